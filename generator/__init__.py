@@ -1,0 +1,1 @@
+"""The generator behind ``python -m generator``. Its interface is the command line."""

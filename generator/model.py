@@ -1,0 +1,102 @@
+"""The op model: what the YAML says, parsed once and frozen."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from spmd import signature as runtime
+
+Scalar = bool | int | float | str | None
+Value = Scalar | tuple[Scalar, ...]
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Place:
+    """A position in a file as the user named it; lines and columns count from 1."""
+
+    file: str
+    line: int = 1
+    column: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+@dataclass(frozen=True, slots=True)
+class Name:
+    """A word and where it stands. Places take no part in equality, here or below."""
+
+    text: str
+    place: Place = field(compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Type:
+    """A type of the dialect, and the runtime's coarser view of it."""
+
+    spelling: str  # Scalar(int64_t), IntArray
+    base: str  # see spmd.signature.Arg
+    is_list: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Default:
+    """An evaluated default. A DataType is ``"int64"``, or None if undefined."""
+
+    value: Value
+
+
+@dataclass(frozen=True, slots=True)
+class Argument:
+    """An argument or an output. An output without a name is called ``out``."""
+
+    name: str
+    type: Type
+    place: Place = field(compare=False)
+    default: Default | None = None
+    optional: bool = False
+
+    def to_runtime(self) -> runtime.Arg:
+        return runtime.Arg(self.name, self.type.base, self.type.is_list, self.optional)
+
+
+@dataclass(frozen=True, slots=True)
+class Forward:
+    """A backward op's ``forward:`` line."""
+
+    name: str
+    args: tuple[Argument, ...]
+    outputs: tuple[Argument, ...]
+    place: Place = field(compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Op:
+    """One entry of an ops or backward file."""
+
+    name: str
+    kind: Literal["forward", "backward"]
+    args: tuple[Argument, ...]
+    outputs: tuple[Argument, ...]
+    place: Place = field(compare=False)
+    rule: Name | None = None
+    backward: Name | None = None
+    forward: Forward | None = None
+    invoke: Name | None = None  # the op that runs in this one's stead
+    kernel_params: tuple[str, ...] | None = None
+
+    def to_runtime(self) -> runtime.Signature:
+        forward = None if self.forward is None else _signature(self.forward, None)
+        return _signature(self, forward)
+
+
+def _signature(
+    op: Op | Forward, forward: runtime.Signature | None
+) -> runtime.Signature:
+    return runtime.Signature(
+        op.name,
+        tuple(arg.to_runtime() for arg in op.args),
+        tuple(output.to_runtime() for output in op.outputs),
+        forward,
+    )

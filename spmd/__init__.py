@@ -1,0 +1,1 @@
+"""SPMD rules: how an op's tensors are sharded over a device mesh."""

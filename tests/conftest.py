@@ -1,0 +1,34 @@
+import importlib
+import importlib.util
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = ROOT.parent / "shared"
+
+
+def _missing(reason):
+    """Skip, except under .ci/run, where a skipped test would hide a hole."""
+    if os.environ.get("SPMDGEN_REQUIRE_ALL"):
+        pytest.fail(reason)
+    pytest.skip(reason, allow_module_level=True)
+
+
+def require(module):
+    if importlib.util.find_spec(module) is None:
+        _missing(f"{module} is not installed")
+    return importlib.import_module(module)
+
+
+def require_program(name):
+    return shutil.which(name) or _missing(f"{name} is not on the PATH")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        _missing("PaddlePaddle's op files and recorded calls are not in ../shared")
+    return SHARED
