@@ -8,6 +8,8 @@ from typing import Literal
 
 from .model import Place
 
+_WIDTH = 160  # of a quoted line
+
 
 @dataclass(frozen=True, slots=True)
 class Diagnostic:
@@ -47,3 +49,53 @@ class InputError(Exception):
     @classmethod
     def at(cls, place: Place | None, message: str) -> InputError:
         return cls([Diagnostic("error", place, message)])
+
+
+def render(diagnostic: Diagnostic, github: bool = False) -> str:
+    """The message with its line and a caret, or a GitHub Actions annotation."""
+    if github:
+        return _annotation(diagnostic)
+    heading = printable(str(diagnostic))
+    if diagnostic.place is None or not diagnostic.source_line:
+        return heading
+    line, column = diagnostic.source_line, diagnostic.place.column - 1
+    start = max(0, min(column - _WIDTH // 2, len(line) - _WIDTH))
+    before = "..." * (start > 0) + printable(line[start:column])
+    after = printable(line[column : start + _WIDTH])
+    after += "..." * (len(line) > start + _WIDTH)
+    return f"{heading}\n    {before}{after}\n    {' ' * len(before)}^"
+
+
+def printable(text: str) -> str:
+    """Users' text on one line, with nothing that a terminal would act on."""
+    return "".join(
+        char if char.isprintable() else " " if char.isspace() else ascii(char)[1:-1]
+        for char in text
+    )
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """`` (did you mean 'x'?)`` for the nearest choice, or nothing if none is near."""
+    match = nearest(word, choices)
+    return "" if match is None else f" (did you mean '{match}'?)"
+
+
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """The choice most like the word, ignoring case."""
+    from difflib import get_close_matches  # a clean run never needs it
+
+    spellings = {choice.lower(): choice for choice in sorted(choices)}
+    matches = get_close_matches(word[:_WIDTH].lower(), spellings, 1, cutoff)
+    return spellings[matches[0]] if matches else None
+
+
+def _annotation(diagnostic: Diagnostic) -> str:
+    place, properties = diagnostic.place, ""
+    if place is not None:
+        file = _escape(place.file).replace(":", "%3A").replace(",", "%2C")
+        properties = f" file={file},line={place.line},col={place.column}"
+    return f"::{diagnostic.severity}{properties}::{_escape(diagnostic.message)}"
+
+
+def _escape(text: str) -> str:
+    return printable(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))
