@@ -1,0 +1,43 @@
+"""Read op definitions in PaddlePaddle's YAML dialect into the op model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from ..diagnostics import Diagnostics
+from ..model import Op, Place
+from . import limits
+from .document import read_entries
+from .entries import read_op
+from .source import File, Refused, Source, load_source
+
+__all__ = ["Source", "load_source", "read_ops"]
+
+
+def read_ops(sources: Iterable[Source], diagnostics: Diagnostics) -> dict[str, Op]:
+    """The ops of all sources, sorted by name. Trust them only if nothing failed."""
+    ops: dict[str, Op] = {}
+    for source in sources:
+        found = Diagnostics()
+        with suppress(Refused):
+            _read_file(File(source, found), ops)
+        diagnostics.items += sorted(
+            found.items, key=lambda item: item.place or Place("")
+        )
+    return dict(sorted(ops.items()))
+
+
+def _read_file(file: File, ops: dict[str, Op]) -> None:
+    for entry in read_entries(file):
+        op = read_op(file, entry)
+        if op is None:
+            continue
+        if op.name in ops:
+            file.error(
+                op.place, f"repeated op '{op.name}' (first at {ops[op.name].place})"
+            )
+        elif len(ops) == limits.OPS:
+            raise file.refuse(op.place, f"over the limit of {limits.OPS:,} ops")
+        else:
+            ops[op.name] = op

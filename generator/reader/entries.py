@@ -1,0 +1,218 @@
+"""One entry's nodes to an op."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection
+from functools import lru_cache
+from typing import Any, Literal, TypeVar
+
+from ..diagnostics import suggest
+from ..model import Argument, Forward, Name, Op, Place
+from . import limits
+from .document import Node
+from .keys import read_keys
+from .scanner import ParseError, Scanner, name_problem, quote
+from .signatures import Item, parse_args, parse_forward, parse_outputs
+from .source import File
+
+T = TypeVar("T")
+Values = dict[str, Node | None]
+
+_NULLS = ("", "~", "null", "Null", "NULL")
+_ANYTHING = re.compile(r".*", re.DOTALL)
+
+
+def read_op(file: File, entry: Node) -> Op | None:
+    """The op, as far as it could be read. Every mistake is reported to ``file``."""
+    usual_key = "op" if file.kind == "forward" else "backward_op"
+    if entry.pairs is None:
+        file.error(entry.place(file), f"expected an op, starting with '- {usual_key}:'")
+        return None
+    values = read_keys(file, entry)
+    key = next((key for key in ("backward_op", "op") if key in values), usual_key)
+    kind: Literal["forward", "backward"] = "forward" if key == "op" else "backward"
+    missing = [f"'{k}'" for k in (key, "args", "output") if k not in values]
+    if missing:
+        file.error(entry.place(file), f"this op has no {' and no '.join(missing)}")
+    if kind == "backward" and (stray := values.get("op")):
+        file.error(stray.place(file), "an entry has 'op' or 'backward_op', not both")
+    if kind == "forward" and (stray := values.get("forward")):
+        file.error(stray.place(file), "only a 'backward_op' has a 'forward' line")
+
+    name = _name(file, values, key, nulls=("",))
+    optional = _names(file, values.get("optional"), "optional")
+    flagged = {word.text for word in optional}
+    args = _signature(file, values, "args", parse_args, flagged)
+    outputs = _signature(file, values, "output", parse_outputs, flagged)
+    if optional and args is not None and outputs is not None:
+        for word, hint in _strangers(optional, args + outputs):
+            message = (
+                f"'optional' names {quote(word.text)}, which is no argument or output"
+            )
+            file.error(word.place, message + hint)
+    rule = _name(file, _section(file, values, "infer_meta"), "spmd_rule")
+    backward = _name(file, values, "backward")
+    forward = _forward(file, values)
+    invoke = _invoke(file, values)
+    kernel_params = _kernel_params(file, _section(file, values, "kernel"), args)
+    if name is None:
+        return None
+    return Op(
+        name.text,
+        kind,
+        args or (),
+        outputs or (),
+        name.place,
+        rule,
+        backward,
+        forward,
+        invoke,
+        kernel_params,
+    )
+
+
+def _text(file: File, node: Node, key: str) -> str | None:
+    if node.text is None:
+        file.error(node.place(file), f"'{key}' takes text, not a list or a mapping")
+    elif len(node.text) > limits.FIELD_CHARACTERS:
+        limit = f"{limits.FIELD_CHARACTERS:,} characters"
+        file.error(node.place(file), f"'{key}' is over the limit of {limit}")
+    else:
+        return node.text
+    return None
+
+
+def _name(
+    file: File, values: Values, key: str, nulls: Collection[str] = _NULLS
+) -> Name | None:
+    node = values.get(key)
+    if node is None or (text := _text(file, node, key)) is None:
+        return None
+    text = text.strip()
+    problem = f"'{key}' is empty" if text in nulls else name_problem(text)
+    if problem:
+        file.error(node.place(file), problem)
+        return None
+    return Name(text, node.locator(file)(0))
+
+
+def _names(file: File, node: Node | None, key: str) -> list[Name]:
+    """Words written ``a, b`` or ``[a, b]``."""
+    if node is None:
+        return []
+    names = []
+    for item in [node] if node.items is None else node.items:
+        text = _text(file, item, key)
+        if text is None:
+            continue
+        locate = item.locator(file)
+        words = list(re.finditer(r"[^,\s](?:[^,]*[^,\s])?", text))
+        names += [Name(word[0], locate(word.start())) for word in words]
+        if not words:
+            file.error(item.place(file), f"'{key}' is empty")
+    return names
+
+
+def _strangers(words: list[Name], args: tuple[Argument, ...]) -> list[tuple[Name, str]]:
+    """The words that name none of ``args``, each with a hint."""
+    known = {arg.name for arg in args}
+    unknown = [word for word in words if word.text not in known][: limits.ARGUMENTS]
+    return [
+        (
+            word,
+            " (is a ',' missing?)" if " " in word.text else suggest(word.text, known),
+        )
+        for word in unknown
+    ]
+
+
+def _section(file: File, values: Values, key: str) -> Values:
+    node = values.get(key)
+    if node is None or node.text in _NULLS:
+        return {}
+    if node.pairs is None:
+        example = "spmd_rule: Name" if key == "infer_meta" else "func: name"
+        file.error(node.place(file), f"'{key}' takes keys, such as '{example}'")
+    return read_keys(file, node, key)
+
+
+@lru_cache(maxsize=512)  # many ops take "(Tensor x)"
+def _parse_text(
+    parser: Callable[[Scanner], Any], text: str
+) -> tuple[Any, list[ParseError]]:
+    scanner = Scanner(text)
+    try:
+        result = parser(scanner)
+        if not scanner.done:
+            raise scanner.expected("the end of the value")
+    except ParseError as error:
+        return None, [*scanner.problems, error]
+    return result, scanner.problems
+
+
+def _parse(
+    file: File, values: Values, key: str, parser: Callable[[Scanner], T]
+) -> tuple[T, Callable[[int], Place]] | None:
+    node = values.get(key)
+    if node is None or (text := _text(file, node, key)) is None:
+        return None
+    result, problems = _parse_text(parser, "" if text in _NULLS else text)
+    locate = node.locator(file)
+    for problem in problems:
+        file.error(locate(problem.offset), problem.message)
+    return None if result is None else (result, locate)
+
+
+def _arguments(
+    items: list[Item], locate: Callable[[int], Place], optional: Collection[str] = ()
+) -> tuple[Argument, ...]:
+    return tuple(
+        Argument(name, type_, locate(offset), default, name in optional)
+        for name, type_, offset, default in items
+    )
+
+
+def _signature(
+    file: File,
+    values: Values,
+    key: str,
+    parser: Callable[[Scanner], list[Item]],
+    optional: Collection[str],
+) -> tuple[Argument, ...] | None:
+    parsed = _parse(file, values, key, parser)
+    return None if parsed is None else _arguments(*parsed, optional)
+
+
+def _forward(file: File, values: Values) -> Forward | None:
+    parsed = _parse(file, values, "forward", parse_forward)
+    if parsed is None:
+        return None
+    (name, args, outputs), locate = parsed
+    return Forward(
+        name, _arguments(args, locate), _arguments(outputs, locate), locate(0)
+    )
+
+
+def _invoked_name(scanner: Scanner) -> str:
+    name = scanner.name("the name of the op to invoke")
+    scanner.match(_ANYTHING)  # its arguments are C++
+    return name
+
+
+def _invoke(file: File, values: Values) -> Name | None:
+    parsed = _parse(file, values, "invoke", _invoked_name)
+    return None if parsed is None else Name(parsed[0], parsed[1](0))
+
+
+def _kernel_params(
+    file: File, kernel: Values, args: tuple[Argument, ...] | None
+) -> tuple[str, ...] | None:
+    node = kernel.get("param")
+    if node is None:
+        return None
+    params = _names(file, node, "param")
+    for word, hint in [] if args is None else _strangers(params, args):
+        message = f"the kernel's 'param' names {quote(word.text)}, which is no argument"
+        file.warning(word.place, message + hint)
+    return tuple(word.text for word in params)

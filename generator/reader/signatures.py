@@ -1,0 +1,159 @@
+"""Parse and print ``args``, ``output`` and ``forward``.
+
+args     = "(" [argument {"," argument} [","]] ")"
+argument = type name ["=" default]
+outputs  = [output {"," output}]
+output   = "Tensor" ["[]"] ["(" name ["@" word] ")"] ["{" size "}"]
+forward  = name args "->" outputs
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from spmd.signature import python_name
+
+from ..diagnostics import suggest
+from ..model import Argument, Default, Type
+from . import limits
+from .defaults import TYPES, format_default, parse_default
+from .scanner import ParseError, Scanner, quote
+
+_TYPE = re.compile(r"\w+(?:\s*\(\s*\w+\s*\))?(?:\s*\[\s*\])?")
+_OUTPUT_TYPE = re.compile(r"\w+(?:\s*\[\s*\])?")
+_SIZE = re.compile(r"\{[^{}]*\}")
+_PIECE = re.compile(r'"(?:[^"\\]|\\.)*"|.', re.DOTALL)
+
+
+class Item(NamedTuple):
+    """An argument or an output, at the offset of its name."""
+
+    name: str
+    type: Type
+    offset: int
+    default: Default | None = None
+
+
+class Call(NamedTuple):
+    name: str
+    args: list[Item]
+    outputs: list[Item]
+
+
+def parse_args(scanner: Scanner) -> list[Item]:
+    scanner.expect("(", "'(' before the arguments")
+    items = []
+    while not scanner.take(")"):
+        item = _argument(scanner)
+        items.append(item)
+        if not scanner.take(",") and not scanner.at(")"):
+            raise scanner.expected(f"',' or ')' after '{item.name}'")
+    _check_names(scanner, items, "argument")
+    return items
+
+
+def parse_outputs(scanner: Scanner) -> list[Item]:
+    items = []
+    while not scanner.done:
+        items.append(_output(scanner))
+        if not scanner.done:
+            scanner.expect(",", "',' between outputs, or a name in brackets")
+    _check_names(scanner, items, "output")
+    return items
+
+
+def parse_forward(scanner: Scanner) -> Call:
+    name = scanner.name("the forward op's name")
+    args = parse_args(scanner)
+    scanner.expect("->", "'->' before the outputs")
+    return Call(name, args, parse_outputs(scanner))
+
+
+def format_args(args: Iterable[Argument | Item]) -> str:
+    return "(" + ", ".join(map(format_argument, args)) + ")"
+
+
+def format_argument(arg: Argument | Item) -> str:
+    text = f"{arg.type.spelling} {arg.name}"
+    if arg.default is None:
+        return text
+    return f"{text} = {format_default(arg.default, arg.type)}"
+
+
+def format_outputs(outputs: Iterable[Argument | Item]) -> str:
+    return ", ".join(f"{output.type.spelling}({output.name})" for output in outputs)
+
+
+def _argument(scanner: Scanner) -> Item:
+    written = scanner.match(_TYPE)
+    if written is None:
+        raise scanner.expected("')'" if scanner.done else "an argument's type")
+    spelling = "".join(written[0].split())
+    type_ = TYPES.get(spelling)
+    if type_ is None:
+        if scanner.at(",") or scanner.at(")"):
+            message = f"expected a type and a name, found only {quote(spelling)}"
+            raise ParseError(written.start(), message)
+        message = f"unknown type {quote(spelling)}{suggest(spelling, TYPES)}"
+        scanner.complain(written.start(), message)
+    offset = scanner.offset
+    name = scanner.name(f"a name after '{spelling}'")
+    default = _default(scanner, type_) if scanner.take("=") else None
+    return Item(name, type_ or TYPES["Tensor"], offset, default)
+
+
+def _default(scanner: Scanner, type_: Type | None) -> Default | None:
+    """A bad default is reported and skipped, so that later arguments are checked too."""
+    start, problem = scanner.offset, None
+    try:
+        if type_ is not None:
+            return parse_default(scanner, type_)
+    except ParseError as error:
+        problem = error
+    depth = 0
+    for piece in _PIECE.finditer(scanner.text, start):
+        if piece[0] == '"':
+            break
+        if depth == 0 and piece[0] in ",)":
+            scanner.problems += [problem] if problem else []
+            scanner.move_to(piece.start())
+            return None
+        depth += (piece[0] in "({") - (piece[0] in ")}")
+    raise problem or ParseError(start, "a bracket or a string is not closed")
+
+
+def _output(scanner: Scanner) -> Item:
+    written = scanner.match(_OUTPUT_TYPE)
+    if written is None:
+        raise scanner.expected("'Tensor' or 'Tensor[]'")
+    spelling, name, offset = "".join(written[0].split()), "out", written.start()
+    if spelling not in ("Tensor", "Tensor[]"):
+        hint = suggest(spelling, ["Tensor", "Tensor[]"]) or ": use Tensor or Tensor[]"
+        scanner.complain(offset, f"unknown output type {quote(spelling)}{hint}")
+        spelling = "Tensor"
+    if scanner.take("("):
+        offset = scanner.offset
+        name = scanner.name("the output's name")
+        if scanner.take("@"):
+            scanner.name("a kind of tensor after '@'")
+        scanner.expect(")", f"')' after '{name}'")
+    if scanner.at("{") and not scanner.match(_SIZE):
+        raise ParseError(scanner.offset, "this '{' is not closed")
+    return Item(name, TYPES[spelling], offset)
+
+
+def _check_names(scanner: Scanner, items: list[Item], noun: str) -> None:
+    if len(items) > limits.ARGUMENTS:
+        message = f"this op is over the limit of {limits.ARGUMENTS} {noun}s"
+        raise ParseError(items[limits.ARGUMENTS].offset, message)
+    seen: dict[str, Item] = {}
+    for item in items:
+        first = seen.setdefault(python_name(item.name), item)
+        if first is item:
+            continue
+        message = f"repeated {noun} '{item.name}'"
+        if first.name != item.name:
+            message += f": Python spells it and '{first.name}' alike"
+        scanner.complain(item.offset, message)

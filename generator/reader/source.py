@@ -1,0 +1,129 @@
+"""Bytes to text, however an editor saved them, and reporting against that text."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import re
+from typing import Literal, NamedTuple
+
+from ..diagnostics import Diagnostics
+from ..model import Place
+from . import limits
+
+# Stands for whatever cannot be read. That is harmless in a comment, and an error elsewhere.
+UNREADABLE = "\ufffd"
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+# What YAML forbids, and the characters that it takes for line breaks but editors do not.
+_FORBIDDEN = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]"
+
+
+class Source(NamedTuple):
+    """A file's name as the user gave it, its bytes, and the kind of op expected in it."""
+
+    name: str
+    data: bytes
+    kind: Literal["forward", "backward"]
+
+
+def load_source(
+    path: str | os.PathLike[str],
+    kind: Literal["forward", "backward"],
+    diagnostics: Diagnostics,
+) -> Source | None:
+    """Read a file, or report why it cannot be read."""
+    name = os.fspath(path)
+    try:
+        with open(name, "rb") as file:
+            return Source(name, file.read(limits.FILE_BYTES + 1), kind)
+    except OSError as error:
+        diagnostics.error(Place(name), f"cannot read this file: {error.strerror}")
+        return None
+
+
+class Refused(Exception):
+    """Reading this file stops here; the reason has been reported."""
+
+
+class File:
+    """A source's text, and the way to report a problem in it."""
+
+    def __init__(self, source: Source, diagnostics: Diagnostics) -> None:
+        self.name = source.name
+        self.kind = source.kind
+        self.lines: list[str] = []
+        self._diagnostics = diagnostics
+        self._reported: set[str] = set()
+        if len(source.data) > limits.FILE_BYTES:
+            limit = f"{limits.FILE_BYTES >> 20} MiB"
+            raise self.refuse(
+                Place(self.name), f"the file is over the limit of {limit}"
+            )
+        self.text = _decode(source.data)
+        self.lines = self.text.split("\n")
+
+    def error(self, place: Place, message: str) -> None:
+        if self._is_new(place, f"{place}: {message}"):
+            self._diagnostics.error(place, message, self.line_at(place))
+
+    def warning(self, place: Place, message: str) -> None:
+        """Warn once a file: a key of the user's own may stand on every op."""
+        if self._is_new(place, message):
+            self._diagnostics.warning(place, message, self.line_at(place))
+
+    def refuse(self, place: Place, message: str) -> Refused:
+        self._diagnostics.error(place, message, self.line_at(place))
+        return Refused()
+
+    def line_at(self, place: Place) -> str | None:
+        return self.lines[place.line - 1] if place.line <= len(self.lines) else None
+
+    def _is_new(self, place: Place, problem: str) -> bool:
+        if problem in self._reported:
+            return False
+        if len(self._reported) == limits.PROBLEMS:
+            raise self.refuse(
+                place, f"stopping at the limit of {limits.PROBLEMS:,} problems"
+            )
+        self._reported.add(problem)
+        return True
+
+
+def _decode(data: bytes) -> str:
+    text = data.decode(_encoding(data), "replace")
+    # Joining files leaves byte order marks inside, and DOS ends a file with Ctrl-Z.
+    text = text.removeprefix("\ufeff").rstrip("\x1a")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
+    text = re.sub(_FORBIDDEN, UNREADABLE, text.replace("\n\f", "\n"))
+    if "\t" in text:
+        text = "\n".join(map(_without_tabs, text.split("\n")))
+    return text
+
+
+def _encoding(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    # YAML starts with an ASCII character, so its zero bytes tell the encoding.
+    if data[:3] == bytes(3):
+        return "utf-32-be"
+    if data[1:4] == bytes(3):
+        return "utf-32-le"
+    if data[:1] == bytes(1):
+        return "utf-16-be"
+    return "utf-16-le" if data[1:2] == bytes(1) else "utf-8"
+
+
+def _without_tabs(line: str) -> str:
+    """Tabs as spaces, except in a string, and in indentation, whose depth would be a guess."""
+    content = line.lstrip(" \t")
+    if not content or content[0] == "#":
+        return line.replace("\t", " ")
+    spaced = re.sub(r'("(?:\\.|[^"\\])*"?)|\t', lambda m: m[1] or " ", content)
+    return line[: -len(content)] + spaced
