@@ -1,0 +1,227 @@
+"""Find ``@rule`` bodies and ``@samples`` generators with ``ast``, importing nothing."""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+import warnings
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import spmd
+from spmd.binding import Parameter
+
+from .diagnostics import Diagnostics
+from .model import Name, Place
+
+SHIPPED_RULES = Path(spmd.__file__).parent / "rules"
+SHIPPED_SAMPLES = Path(spmd.__file__).parent / "verify" / "catalogue"
+SAMPLES_SUFFIX = "_samples.py"
+
+PythonFile = tuple[str, bytes]  # the name to show in messages, and the contents
+
+_LIST_TYPES = {"Sequence", "tuple", "list", "Tuple", "List"}
+_QUOTED_WORD = re.compile(rb"""["']([\w:]+)["']""")
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    """A ``@rule`` function. ``tree`` is the whole file that holds ``node``."""
+
+    rules: tuple[str, ...]
+    place: Place
+    parameters: tuple[Parameter, ...]
+    shipped: bool
+    node: ast.FunctionDef = field(compare=False, repr=False)
+    tree: ast.Module = field(compare=False, repr=False)
+
+
+def load_bodies(
+    folder: Path | None, diagnostics: Diagnostics, needed: Collection[str] | None = None
+) -> dict[str, Body]:
+    """By rule name: all the user's bodies, and under them the needed shipped ones."""
+    files = [f for f in read_folder(folder, diagnostics) if not _holds_samples(f)]
+    own = find_bodies(files, diagnostics)
+    wanted = None if needed is None else set(needed) - own.keys()
+    shipped = read_folder(SHIPPED_RULES, diagnostics)
+    return find_bodies(shipped, diagnostics, needed=wanted, shipped=True) | own
+
+
+def load_samples(folder: Path | None, diagnostics: Diagnostics) -> dict[str, Place]:
+    """By op name: where its samples are, the user's before the shipped ones."""
+    own = filter(_holds_samples, read_folder(folder, diagnostics))
+    shipped = read_folder(SHIPPED_SAMPLES, diagnostics)
+    return find_samples(shipped, diagnostics) | find_samples(own, diagnostics)
+
+
+def find_bodies(
+    files: Iterable[PythonFile],
+    diagnostics: Diagnostics,
+    *,
+    needed: Collection[str] | None = None,
+    shipped: bool = False,
+) -> dict[str, Body]:
+    """Bodies by rule name. With ``needed``, files that name none of them are skipped."""
+    bodies: dict[str, Body] = {}
+    for file, data in files:
+        if needed is not None and not _mentions(data, needed):
+            continue
+        tree = _parse(file, data, diagnostics)
+        if not shipped:
+            _refuse_unreachable(file, tree, diagnostics)
+        for node, names in _decorated(file, tree, "rule", diagnostics):
+            rules = tuple(name.text for name in names)
+            body = Body(
+                rules, _place(file, node), _parameters(node), shipped, node, tree
+            )
+            for name in names:
+                first = bodies.setdefault(name.text, body)
+                if first is not body:
+                    message = f"'{name.text}' already has a body at {first.place}"
+                    diagnostics.error(name.place, message)
+    return bodies
+
+
+def find_samples(
+    files: Iterable[PythonFile], diagnostics: Diagnostics
+) -> dict[str, Place]:
+    """The place of each op's first ``@samples``."""
+    places: dict[str, Place] = {}
+    for file, data in files:
+        tree = _parse(file, data, diagnostics)
+        for _, names in _decorated(file, tree, "samples", diagnostics):
+            for name in names:
+                places.setdefault(name.text, name.place)
+    return places
+
+
+def read_folder(folder: Path | None, diagnostics: Diagnostics) -> list[PythonFile]:
+    """The Python files in and below a folder, sorted, except hidden ones."""
+
+    def report(error: OSError) -> None:
+        diagnostics.error(Place(error.filename), f"cannot read: {error.strerror}")
+
+    if folder is None or not folder.exists():
+        return []
+    files: list[PythonFile] = []
+    for parent, children, names in os.walk(folder, onerror=report):
+        children[:] = [child for child in children if not child.startswith(".")]
+        for name in names:
+            if name.endswith(".py") and not name.startswith("."):
+                path = Path(parent, name)
+                try:
+                    files.append((path.as_posix(), path.read_bytes()))
+                except OSError as error:
+                    report(error)
+    return sorted(files)
+
+
+def _holds_samples(file: PythonFile) -> bool:
+    """An op may be called ``draw_samples``, so its body's file has the suffix too."""
+    return file[0].endswith(SAMPLES_SUFFIX) and b"@rule" not in file[1]
+
+
+def _mentions(data: bytes, names: Collection[str]) -> bool:
+    return any(word.decode() in names for word in _QUOTED_WORD.findall(data))
+
+
+def _parse(file: str, data: bytes, diagnostics: Diagnostics) -> ast.Module:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter(
+                "ignore"
+            )  # Python gives them when it imports the file
+            return ast.parse(data, file)
+    except SyntaxError as error:
+        place = Place(file, error.lineno or 1, max(error.offset or 1, 1))
+        diagnostics.error(place, error.msg, error.text and error.text.rstrip())
+    except (ValueError, RecursionError, MemoryError) as error:
+        diagnostics.error(Place(file), f"Python cannot parse this file: {error}")
+    return ast.Module([], [])
+
+
+def _decorated(
+    file: str, tree: ast.Module, decorator: str, diagnostics: Diagnostics
+) -> Iterator[tuple[ast.FunctionDef, list[Name]]]:
+    """Each top-level function under the decorator, with the names that it is given."""
+    spellings = _spellings(tree, decorator)
+    for node in tree.body:
+        if not isinstance(node, ast.FunctionDef):
+            continue
+        names: list[Name] = []
+        for use in _uses(node, spellings):
+            for arg in (use.args if isinstance(use, ast.Call) else None) or [use]:
+                if isinstance(arg, ast.Constant) and isinstance(arg.value, str):
+                    names.append(Name(arg.value, _place(file, arg)))
+                else:
+                    message = f'write each name in quotes: @{decorator}("name")'
+                    diagnostics.error(_place(file, arg), message)
+        if names:
+            yield node, names
+
+
+def _refuse_unreachable(file: str, tree: ast.Module, diagnostics: Diagnostics) -> None:
+    spellings = _spellings(tree, "rule")
+    reachable = {node for node in tree.body if isinstance(node, ast.FunctionDef)}
+    for node in ast.walk(tree):
+        is_function = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+        if is_function and node not in reachable:
+            for use in _uses(node, spellings):
+                message = "a body must be a plain function at the top of its file"
+                diagnostics.error(_place(file, use), message)
+
+
+def _spellings(tree: ast.Module, name: str) -> set[str]:
+    imports = (node for node in tree.body if isinstance(node, ast.ImportFrom))
+    aliases = (alias for node in imports for alias in node.names if alias.name == name)
+    return {name, *(alias.asname for alias in aliases if alias.asname)}
+
+
+def _uses(function: ast.AST, spellings: set[str]) -> list[ast.expr]:
+    return [
+        node
+        for node in getattr(function, "decorator_list", ())
+        if _last_word(node.func if isinstance(node, ast.Call) else node) in spellings
+    ]
+
+
+def _parameters(function: ast.FunctionDef) -> tuple[Parameter, ...]:
+    args = function.args
+    tensors = [*args.posonlyargs, *args.args]
+    required = len(tensors) - len(args.defaults)
+    found = [
+        Parameter(arg.arg, "tensor", position >= required, _is_list(arg.annotation))
+        for position, arg in enumerate(tensors)
+    ]
+    if args.vararg:
+        found.append(Parameter(args.vararg.arg, "tensors"))
+    for arg, default in zip(args.kwonlyargs, args.kw_defaults, strict=True):
+        found.append(Parameter(arg.arg, "attribute", default is not None))
+    if args.kwarg:
+        found.append(Parameter(args.kwarg.arg, "attributes"))
+    return tuple(found)
+
+
+def _is_list(annotation: ast.expr | None) -> bool | None:
+    """Whether an annotation asks for a list of tensors; None if it does not tell."""
+    match annotation:
+        case ast.BinOp(left, ast.BitOr(), ast.Constant(None)):
+            return _is_list(left)
+        case ast.Subscript(outer, inner) if _last_word(outer) == "Optional":
+            return _is_list(inner)
+        case ast.Subscript(outer) if _last_word(outer) in _LIST_TYPES:
+            return True
+    return False if _last_word(annotation) == "TensorSpec" else None
+
+
+def _last_word(node: ast.expr | None) -> str | None:
+    match node:
+        case ast.Name(word) | ast.Attribute(_, word):
+            return word
+    return None
+
+
+def _place(file: str, node: ast.expr | ast.stmt) -> Place:
+    return Place(file, node.lineno, node.col_offset + 1)

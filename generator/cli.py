@@ -1,0 +1,104 @@
+"""The command line: find the command, parse its flags, and report bad input."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from . import __version__, terminal
+from .config import PATH_FLAGS, add_flags, load_config
+from .diagnostics import InputError, suggest
+
+COMMANDS = {
+    "generate": "write the stubs, the registry and the test skeletons (the default)",
+    "list": "show every op and its coverage",
+    "new": "start a body and its samples",
+    "verify": "run rules against kernels",
+    "explain": "show one inference",
+    "diff": "show what changed since a git revision or a folder",
+    "lint": "report drift between ops, bodies and samples",
+}
+
+EXAMPLES = """\
+examples:
+  spmdgen                     generate from ops.yaml into generated/
+  spmdgen --check             fail if generated/ is out of date
+  spmdgen --ops a.yaml b.yaml --backward grads.yaml --out my_package/sharding
+  spmdgen new roi_align       start rules/roi_align.py
+  spmdgen verify roi_align    check the rule against its kernel
+  spmdgen diff main           show what this branch does to sharding
+
+Exit status: 0 on success, 1 on a finding, 2 on bad input or usage."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        # Users' text must print under any locale.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        status = _run(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+    except SystemExit as stop:  # how argparse ends --help and bad usage
+        return stop.code if isinstance(stop.code, int) else 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # Python flushes once more on exit, and would report the closed pipe then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return status
+
+
+def _run(argv: list[str]) -> int:
+    name, flags = _split_command(argv)
+    command = import_module(f".commands.{name or 'generate'}", __package__)
+    parser = _parser(name)
+    command.configure(parser)
+    if name is None and flags and not flags[0].startswith("-"):
+        parser.error(f"unknown command '{flags[0]}'{suggest(flags[0], COMMANDS)}")
+    args = parser.parse_intermixed_args(flags)
+    try:
+        status: int = command.run(args, load_config(args))
+    except InputError as error:
+        terminal.print_diagnostics(error.diagnostics, github=args.github)
+        return 2
+    return status
+
+
+def _split_command(argv: list[str]) -> tuple[str | None, list[str]]:
+    """Take the command out of the arguments, wherever among the flags it stands."""
+    for position, word in enumerate(argv):
+        is_value = position > 0 and argv[position - 1] in PATH_FLAGS
+        if word in COMMANDS and not is_value:
+            return word, argv[position + 1 :] + argv[:position]
+    return None, argv
+
+
+def _parser(command: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog=f"spmdgen {command}" if command else "spmdgen",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        conflict_handler="resolve",
+        allow_abbrev=False,
+    )
+    if command:
+        parser.description = COMMANDS[command]
+    else:
+        table = "\n".join(f"  {name:10}{job}" for name, job in COMMANDS.items())
+        parser.usage = "spmdgen [COMMAND] [options]"
+        parser.description = (
+            f"Generate SPMD rules from YAML op definitions.\n\ncommands:\n{table}"
+        )
+        parser.epilog = EXAMPLES
+    parser.add_argument("--version", action="version", version=f"spmdgen {__version__}")
+    parser.add_argument(
+        "--github", action="store_true", help="print diagnostics as GitHub annotations"
+    )
+    add_flags(parser)
+    return parser

@@ -1,0 +1,1 @@
+"""A module per command, each with ``configure(parser)`` and ``run(args, config)``."""

@@ -1,0 +1,61 @@
+"""Show every op and its coverage."""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from .. import terminal
+from ..config import Config
+from ..model import Op
+from ..project import Project, load_project
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print a list of objects")
+    parser.epilog = "example:\n  spmdgen list | grep missing"
+
+
+def run(args: argparse.Namespace, config: Config) -> int:
+    project = load_project(config)
+    ops = [op for _, op in sorted(project.ops.items())]
+    if args.json:
+        print(json.dumps([_record(op, project) for op in ops], indent=2))
+    else:
+        heading = ("op", "kind", "rule", "body", "samples")
+        terminal.print_table(heading, [_row(op, project) for op in ops])
+        print(f"\n{_summary('forward', project)}\n{_summary('backward', project)}")
+    terminal.print_diagnostics(project.warnings, args.github)
+    return 0
+
+
+def _record(op: Op, project: Project) -> dict[str, object]:
+    return {
+        "op": op.name,
+        "kind": op.kind,
+        "rule": op.rule.text if op.rule else None,
+        "body": project.body_of(op) is not None,
+        "samples": op.name in project.samples,
+    }
+
+
+def _row(op: Op, project: Project) -> tuple[str, ...]:
+    if op.rule is None:
+        return op.name, op.kind, "-", "-", "-"
+    if body := project.body_of(op):
+        source = "shipped" if body.shipped else body.place.file
+    else:
+        source = "misfit" if op.name in project.misfits else "missing"
+    samples = "yes" if op.name in project.samples else "missing"
+    return op.name, op.kind, op.rule.text, source, samples
+
+
+def _summary(kind: str, project: Project) -> str:
+    ops = [op for op in project.ops.values() if op.kind == kind]
+    ruled = [op for op in ops if op.rule]
+    with_body = sum(project.body_of(op) is not None for op in ruled)
+    with_samples = sum(op.name in project.samples for op in ruled)
+    return (
+        f"{kind} ops: {len(ops)}, with a rule: {len(ruled)},"
+        f" with a body: {with_body}, with samples: {with_samples}"
+    )

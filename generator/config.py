@@ -1,0 +1,144 @@
+"""Where a project's files are: flags, then ``[tool.spmdgen]``, then the defaults."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .diagnostics import Diagnostics, InputError, suggest
+from .model import Place
+
+PYPROJECT = "pyproject.toml"
+DEFAULT_RULES = Path("rules")
+
+_FILE_LISTS = {
+    "ops": "forward ops (default: ops.yaml); with this flag only named files are read",
+    "backward": "backward ops (default: backward.yaml, if present)",
+}
+_FOLDERS = {
+    "rules": "your bodies and samples (default: rules/, if present)",
+    "out": "the output folder (default: generated/)",
+    "templates": "templates that replace the shipped ones of the same name",
+}
+PATH_FLAGS = tuple(f"--{key}" for key in (*_FILE_LISTS, *_FOLDERS))
+
+
+@dataclass(frozen=True, slots=True)
+class Config:
+    """Paths as the user gave them, so relative to the working folder."""
+
+    ops: tuple[Path, ...]
+    backward: tuple[Path, ...] = ()
+    rules: Path | None = None
+    out: Path = Path("generated")
+    templates: Path | None = None
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        f"files (also keys of [tool.spmdgen] in {PYPROJECT})"
+    )
+    for key, text in _FILE_LISTS.items():
+        group.add_argument(
+            f"--{key}",
+            nargs="+",
+            action="extend",
+            type=_path,
+            metavar="FILE",
+            help=text,
+        )
+    for key, text in _FOLDERS.items():
+        group.add_argument(f"--{key}", type=_path, metavar="DIR", help=text)
+
+
+def load_config(args: argparse.Namespace) -> Config:
+    """The configuration of the project in the working folder."""
+    settings = _defaults() | _read_pyproject()
+    if args.ops:
+        settings["backward"] = ()
+    for key in (*_FILE_LISTS, *_FOLDERS):
+        if (value := getattr(args, key)) is not None:
+            settings[key] = tuple(value) if key in _FILE_LISTS else value
+    return Config(**settings)
+
+
+def parse_settings(data: bytes, name: str = PYPROJECT) -> dict[str, Any]:
+    """The fields of Config that the text of a pyproject.toml sets."""
+    if b"spmdgen" not in data:
+        return {}
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+
+    try:
+        text = data.decode("utf-8-sig")
+        tools = tomllib.loads(text).get("tool", {})
+    except (ValueError, RecursionError) as error:
+        at = re.search(r"line (\d+), column (\d+)", str(error))
+        place = Place(name, int(at[1]), int(at[2])) if at else Place(name)
+        raise InputError.at(place, f"not valid TOML: {error}") from None
+    table = tools.get("spmdgen", {}) if isinstance(tools, dict) else {}
+    if not isinstance(table, dict):
+        raise InputError.at(Place(name), "tool.spmdgen must be a table")
+
+    diagnostics = Diagnostics()
+    settings: dict[str, Any] = {}
+    for key, value in table.items():
+        try:
+            settings[key] = _setting(key, value)
+        except argparse.ArgumentTypeError as error:
+            place = Place(name, _line_of(key, text))
+            diagnostics.error(place, f"'{key}' in [tool.spmdgen]: {error}")
+    if diagnostics.failed:
+        raise InputError(diagnostics.items)
+    return settings
+
+
+def _defaults() -> dict[str, Any]:
+    backward = Path("backward.yaml")
+    return {
+        "ops": (Path("ops.yaml"),),
+        "backward": (backward,) if backward.exists() else (),
+        "rules": DEFAULT_RULES if DEFAULT_RULES.is_dir() else None,
+    }
+
+
+def _read_pyproject() -> dict[str, Any]:
+    try:
+        return parse_settings(Path(PYPROJECT).read_bytes())
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        raise InputError.at(
+            Place(PYPROJECT), f"cannot read: {error.strerror}"
+        ) from None
+
+
+def _setting(key: str, value: object) -> Path | tuple[Path, ...]:
+    if key in _FOLDERS:
+        return _path(value)
+    if key in _FILE_LISTS:
+        return tuple(map(_path, value if isinstance(value, list) else [value]))
+    known = [*_FILE_LISTS, *_FOLDERS]
+    hint = suggest(key, known) or f" (the keys are {', '.join(known)})"
+    raise argparse.ArgumentTypeError(f"unknown key{hint}")
+
+
+def _path(value: object) -> Path:
+    if not isinstance(value, str) or not value or "\0" in value:
+        raise argparse.ArgumentTypeError(f"expected a path, not {value!r}")
+    return Path(value)
+
+
+def _line_of(key: str, text: str) -> int:
+    """tomllib keeps no places, so look for the key after the table's heading."""
+    start = max(text.find("[tool.spmdgen]"), 0)
+    found = re.compile(rf"^[ \t\"']*{re.escape(key)}\b", re.MULTILINE).search(
+        text, start
+    )
+    return text.count("\n", 0, found.start() if found else start) + 1

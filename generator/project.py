@@ -1,0 +1,156 @@
+"""A project: its ops, and the bodies bound to them."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+from typing import Literal
+
+from spmd.binding import bind
+from spmd.errors import RuleError
+
+from .bodies import Body, load_bodies, load_samples
+from .config import Config
+from .diagnostics import Diagnostic, Diagnostics, InputError, nearest
+from .model import Op, Place
+from .reader import load_source, read_ops
+
+
+@dataclass(frozen=True)
+class Project:
+    config: Config
+    ops: Mapping[str, Op]
+    bodies: Mapping[str, Body]  # by rule name
+    misfits: Mapping[str, str]  # by op name: why its shipped body does not fit
+    warnings: tuple[Diagnostic, ...]  # of reading; body_problems has the others
+
+    @cached_property
+    def ruled(self) -> Mapping[str, Op]:
+        """The ops that name a rule, sorted by name."""
+        return {name: op for name, op in sorted(self.ops.items()) if op.rule}
+
+    @cached_property
+    def samples(self) -> Mapping[str, Place]:
+        """By op name. A gradient op's samples are derived from its forward op's."""
+        diagnostics = Diagnostics()
+        places = load_samples(self.config.rules, diagnostics)
+        if diagnostics.failed:
+            raise InputError(diagnostics.items)
+        derived = {
+            op.name: places[op.forward.name]
+            for op in self.ops.values()
+            if op.forward and op.forward.name in places
+        }
+        return derived | places
+
+    def body_of(self, op: Op) -> Body | None:
+        """The body that serves an op, if there is one and it fits."""
+        if op.rule is None or op.name in self.misfits:
+            return None
+        return self.bodies.get(op.rule.text)
+
+    def gradient_of(self, op: Op) -> Op | None:
+        """The op's backward op, whichever of the two declares the link."""
+        if op.backward:
+            return self.ops.get(op.backward.text)
+        return self._by_forward_line.get(op.name)
+
+    @cached_property
+    def _by_forward_line(self) -> Mapping[str, Op]:
+        ops = sorted(self.ops.values(), key=lambda op: op.name, reverse=True)
+        return {op.forward.name: op for op in ops if op.forward}
+
+    def body_problems(
+        self, severity: Literal["error", "warning"] = "warning"
+    ) -> list[Diagnostic]:
+        """A diagnostic for each op whose stub can only raise."""
+        problems = []
+        own = [rule for rule, body in self.bodies.items() if not body.shipped]
+        named = {op.rule.text for op in self.ruled.values() if op.rule}
+        unused = [rule for rule in own if rule not in named]
+        for op in self.ops.values():
+            if op.rule is None or self.body_of(op):
+                continue
+            rule, cure = op.rule.text, f"start one with `spmdgen new {op.name}`"
+            if op.name in self.misfits:
+                cause = f"the shipped body of '{rule}' does not fit '{op.name}'"
+                cause += f": {self.misfits[op.name]}"
+            else:
+                cause = f"'{op.name}' has no body for its rule '{rule}'"
+                if close := nearest(rule, unused):
+                    cure = f"did you mean '{close}' at {self.bodies[close].place}?"
+            problems.append(Diagnostic(severity, op.rule.place, f"{cause}; {cure}"))
+        return problems
+
+
+def load_project(config: Config, *, bodies: bool = True) -> Project:
+    """Read the YAML and bind the bodies, or raise InputError with every mistake."""
+    diagnostics = Diagnostics()
+    sources = [load_source(path, "forward", diagnostics) for path in config.ops]
+    sources += [load_source(path, "backward", diagnostics) for path in config.backward]
+    ops = read_ops([source for source in sources if source], diagnostics)
+    found: dict[str, Body] = {}
+    if bodies:
+        if config.rules and not config.rules.is_dir():
+            diagnostics.error(None, f"there is no rules folder '{config.rules}'")
+        else:
+            needed = {op.rule.text for op in ops.values() if op.rule}
+            found = load_bodies(config.rules, diagnostics, needed)
+    misfits = _bind_bodies(ops, found, diagnostics)
+    if diagnostics.failed:
+        raise InputError(diagnostics.items)
+    return Project(config, ops, found, misfits, tuple(diagnostics.items))
+
+
+@contextmanager
+def load_rules(config: Config, project: Project | None = None) -> Iterator[ModuleType]:
+    """The generated package of the YAML as it is now, whatever the output folder holds."""
+    import tempfile
+    from importlib.util import module_from_spec, spec_from_file_location
+
+    from .targets import python
+
+    project = project or load_project(config)
+    with tempfile.TemporaryDirectory(prefix="spmdgen_") as scratch:
+        folder = Path(scratch)
+        (folder / "stubs").mkdir()
+        moved = replace(project, config=replace(config, out=folder))
+        for path, text in python.render_package(moved).items():
+            (folder / path).write_text(text, encoding="utf-8")
+        spec = spec_from_file_location(folder.name, folder / "__init__.py")
+        assert spec and spec.loader
+        package = sys.modules[spec.name] = module_from_spec(spec)
+        try:
+            spec.loader.exec_module(package)
+            yield package
+        finally:
+            for name in list(sys.modules):
+                if name.partition(".")[0] == spec.name:
+                    del sys.modules[name]
+
+
+def _bind_bodies(
+    ops: Mapping[str, Op], bodies: Mapping[str, Body], diagnostics: Diagnostics
+) -> dict[str, str]:
+    """Report a user's body that does not fit, and return the shipped ones' causes."""
+    misfits = {}
+    for op in ops.values():
+        if op.rule is None or (body := bodies.get(op.rule.text)) is None:
+            continue
+        try:
+            bind(body.parameters, op.to_runtime())
+        except RuleError as error:
+            if body.shipped:
+                misfits[op.name] = str(error)
+                continue
+            diagnostics.error(
+                body.place,
+                f"the body of '{op.rule.text}' does not fit '{op.name}',"
+                f" which names it at {op.rule.place}: {error}",
+            )
+    return misfits

@@ -1,0 +1,202 @@
+"""The Python target: stubs, the registry, test skeletons and a page of ops."""
+
+from __future__ import annotations
+
+import math
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from spmd.signature import python_name
+
+from ..bodies import SHIPPED_RULES
+from ..model import Argument, Op
+from ..project import Project
+from ..templating import Templates
+from . import Output
+from .formatting import format_python
+from .spelling import (
+    annotation,
+    bracketed,
+    function_name,
+    literal,
+    long_string,
+    module_name,
+)
+
+_AMBIGUOUS_NAMES = {"l", "O", "I"}  # to linters
+
+
+@dataclass(frozen=True, slots=True)
+class Stub:
+    """What stub.py.jinja lays out. Each string is ready Python."""
+
+    standard_imports: list[str]
+    runtime_names: str
+    op_names: str
+    has_ambiguous_name: bool
+    constant: str
+    op_arguments: list[str]
+    definition: str
+    call: str
+
+
+def build(project: Project) -> Output:
+    templates = Templates("python", project.config.templates)
+    files = {
+        **_render_skeletons(project, templates),
+        "OPS.md": templates.render("OPS.md.jinja", rows=_page_rows(project)),
+        ".gitattributes": templates.render("gitattributes.jinja"),
+        **render_package(project, templates),
+    }
+    patterns = ("stubs/*.py", "tests/*.py")
+    return Output(files, patterns, project.body_problems(), format_python)
+
+
+def render_package(
+    project: Project, templates: Templates | None = None
+) -> dict[str, str]:
+    """The files that ``get_rule`` needs. The registry follows the stubs that it names."""
+    templates = templates or Templates("python", project.config.templates)
+    rules = _rules_from("stubs", project)
+    files = {"stubs/__init__.py": ""}
+    for name, op in project.ruled.items():
+        files[f"stubs/{module_name(name)}.py"] = templates.render(
+            "stub.py.jinja", op=op, stub=_stub(op, _body_arguments(op, project, rules))
+        )
+    entries = {name: _entry(op, project) for name, op in project.ruled.items()}
+    files["registry.py"] = templates.render("registry.py.jinja", entries=entries)
+    files["__init__.py"] = templates.render("__init__.py.jinja")
+    return files
+
+
+def _render_skeletons(project: Project, templates: Templates) -> dict[str, str]:
+    rules = _rules_from("tests", project)
+    package = templates.render("tests.py.jinja", rules=rules and literal(rules))
+    files = {"tests/__init__.py": package}
+    for name, op in project.ruled.items():
+        path = f"tests/test_{module_name(name)}.py"
+        files[path] = templates.render("test.py.jinja", op=op)
+    return files
+
+
+def _stub(op: Op, body_arguments: list[str]) -> Stub:
+    assert op.rule
+    names = [python_name(arg.name) for arg in op.args]
+    function = function_name(op.name)
+    constant = "OP"
+    while constant in (*names, function):
+        constant += "_"
+
+    signature = op.to_runtime()
+    op_arguments = [long_string(str(signature))]
+    if signature.forward:
+        op_arguments.append(long_string(str(signature.forward), "forward"))
+    op_arguments += [long_string(op.rule.text, "rule"), *body_arguments]
+
+    defaults = _defaults(op.args)
+    parameters = [_parameter(*pair) for pair in zip(op.args, defaults, strict=True)]
+    imports = []
+    if any(map(_needs_math, op.args)):
+        imports.append("import math")
+    if any(arg.type.is_list for arg in op.args):
+        imports.append("from collections.abc import Sequence")
+    return Stub(
+        standard_imports=imports,
+        runtime_names="Result, TensorSpec" if signature.tensors else "Result",
+        op_names="REQUIRED, Op" if "REQUIRED" in defaults else "Op",
+        has_ambiguous_name=not _AMBIGUOUS_NAMES.isdisjoint([*names, function]),
+        constant=constant,
+        op_arguments=op_arguments,
+        definition=bracketed(f"def {function}(", parameters, ") -> Result:"),
+        call=bracketed(f"return {constant}.infer(", names, ")", depth=1),
+    )
+
+
+def _defaults(args: tuple[Argument, ...]) -> list[str | None]:
+    """Python wants a default for every parameter after the first that has one."""
+    required = [i for i, arg in enumerate(args) if not (arg.default or arg.optional)]
+    last_required = max(required, default=-1)
+    defaults: list[str | None] = []
+    for position, arg in enumerate(args):
+        after_default = any(defaults[-1:])
+        if arg.default:
+            defaults.append(literal(arg.default.value))
+        elif arg.optional and (after_default or position > last_required):
+            defaults.append("None")
+        else:
+            defaults.append("REQUIRED" if after_default else None)
+    return defaults
+
+
+def _parameter(arg: Argument, default: str | None) -> str:
+    head = f"{python_name(arg.name)}: {annotation(arg)}"
+    if arg.default and isinstance(items := arg.default.value, tuple) and len(items) > 1:
+        # The tail carries the parameter's comma, so that the width counts it.
+        return bracketed(f"{head} = (", list(map(literal, items)), "),", depth=1)[:-1]
+    return f"{head} = {default}" if default else head
+
+
+def _needs_math(arg: Argument) -> bool:
+    value = arg.default and arg.default.value
+    items = value if isinstance(value, tuple) else (value,)
+    return any(isinstance(item, float) and not math.isfinite(item) for item in items)
+
+
+def _body_arguments(op: Op, project: Project, rules: str | None) -> list[str]:
+    """The arguments of the runtime's Op that say where the body is."""
+    if op.name in project.misfits:
+        return [long_string(project.misfits[op.name], "misfit")]
+    body = project.body_of(op)
+    if body is None:
+        return []
+    if body.shipped:
+        module = Path(body.place.file).relative_to(SHIPPED_RULES).with_suffix("")
+        return [long_string(".".join(("spmd.rules", *module.parts)), "body")]
+    assert rules and project.config.rules
+    file = Path(body.place.file).relative_to(project.config.rules).as_posix()
+    return [long_string(file, "body"), long_string(rules, "rules"), "origin=__file__"]
+
+
+def _rules_from(subfolder: str, project: Project) -> str | None:
+    """The way to the user's rules. Links are resolved, since ``..`` does not undo one."""
+    config = project.config
+    if config.rules is None:
+        return None
+    start = os.path.realpath(config.out / subfolder)
+    return Path(os.path.relpath(os.path.realpath(config.rules), start)).as_posix()
+
+
+def _entry(op: Op, project: Project) -> str:
+    """The arguments of the op's Entry. A link is left out if it leads to no rule."""
+    assert op.rule
+    gradient = project.gradient_of(op)
+    links = {
+        "forward": op.forward and op.forward.name,
+        "backward": gradient and gradient.name,
+    }
+    arguments = [literal(op.rule.text), literal(op.kind)]
+    arguments += [f'{key}="{to}"' for key, to in links.items() if to in project.ruled]
+    stub = f"{module_name(op.name)}.{function_name(op.name)}"
+    if stub != f"{op.name}.{op.name}":
+        arguments.append(f"stub={literal(stub)}")
+    return ", ".join(arguments)
+
+
+def _page_rows(project: Project) -> list[list[str]]:
+    """Op, rule, gradient op and its rule, for each pair of which either has a rule."""
+    gradients = {name: project.gradient_of(op) for name, op in project.ops.items()}
+    paired = {gradient.name for gradient in gradients.values() if gradient}
+    rows = []
+    for name, op in sorted(project.ops.items()):
+        gradient = gradients[name]
+        # A gradient op has a row of its own only where no other row shows its rule.
+        if (op.rule and name not in paired) or (gradient and gradient.rule):
+            rows.append([*_page_cells(op), *_page_cells(gradient)])
+    return rows
+
+
+def _page_cells(op: Op | None) -> tuple[str, str]:
+    if op is None:
+        return "", ""
+    return f"`{op.name}`", f"`{op.rule.text}`" if op.rule else "none"

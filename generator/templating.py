@@ -1,0 +1,49 @@
+"""Render a target's templates, the user's before the shipped ones."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import jinja2
+
+from .diagnostics import InputError
+from .model import Place
+
+SHIPPED_TEMPLATES = Path(__file__).parent.parent / "templates"
+
+
+class Templates:
+    """A user's template may lie in a folder named for the target, or directly in theirs."""
+
+    def __init__(self, target: str, overrides: Path | None) -> None:
+        if overrides and not overrides.is_dir():
+            raise InputError.at(None, f"there is no templates folder '{overrides}'")
+        own = [overrides / target, overrides] if overrides else []
+        self._folders = [*own, SHIPPED_TEMPLATES / target]
+        self._environment = jinja2.Environment(
+            loader=jinja2.FileSystemLoader(self._folders, encoding="utf-8-sig"),
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+            auto_reload=False,
+        )
+
+    def render(self, name: str, /, **context: object) -> str:
+        try:
+            return self._environment.get_template(name).render(context)
+        except jinja2.TemplateSyntaxError as error:
+            place = Place(error.filename or name, error.lineno)
+            raise InputError.at(place, str(error.message)) from None
+        except Exception as error:  # a user's template can raise anything
+            raise InputError.at(self._place(name, error), str(error)) from error
+
+    def _place(self, name: str, error: Exception) -> Place:
+        """Jinja rewrites tracebacks so that their frames name the template's lines."""
+        import traceback
+
+        for frame in reversed(traceback.extract_tb(error.__traceback__)):
+            if frame.filename.endswith(".jinja"):
+                return Place(frame.filename, frame.lineno or 1)
+        paths = (folder / name for folder in self._folders)
+        return Place(str(next((path for path in paths if path.exists()), name)))

@@ -1,0 +1,162 @@
+"""Bring an output folder up to date without ever harming a file that is not ours."""
+
+from __future__ import annotations
+
+import errno
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from .diagnostics import Diagnostic, InputError
+from .model import Place
+from .stamp import is_stamped, stamp
+from .targets import Output
+
+_DRAFT_SUFFIX = ".spmdgen-draft"
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """A file to create (``old`` is None), to replace, or to remove (``new`` is None)."""
+
+    path: str
+    old: bytes | None
+    new: bytes | None
+
+
+def find_changes(folder: Path, output: Output) -> list[Change]:
+    """How the folder differs from the output, removals last. Writes nothing."""
+    changes = []
+    with _reporting("read", folder):
+        for path, text in output.files.items():
+            old = _read(folder / path)
+            # Git may check files out with CRLF, which is no reason to write them again.
+            current = old and old.replace(b"\r\n", b"\n")
+            text = stamp(path, text)
+            # The shipped templates emit what black would, so most runs never load it.
+            if output.formatter and _encode(text) != current:
+                text = output.formatter(path, text)
+            if _encode(text) != current:
+                changes.append(Change(path, old, _encode(text)))
+        changes.extend(_find_stale(folder, output))
+    return changes
+
+
+def update(folder: Path, output: Output) -> list[Change]:
+    """Apply the changes. All are drafted first, so a full disk leaves the old state."""
+    # A new folder has nothing to compare, and must not appear if formatting fails.
+    first = None if os.path.isdir(folder) else find_changes(folder, output)
+    with _reporting("write", folder):
+        Path(os.path.realpath(folder)).mkdir(parents=True, exist_ok=True)
+        with _locked(folder):
+            untouched = first is not None and not os.listdir(folder)
+            changes = first if first and untouched else find_changes(folder, output)
+            _refuse_foreign(folder, changes)
+            try:
+                _apply(folder, changes)
+            finally:
+                _remove_drafts(folder, output)
+    return changes
+
+
+def _apply(folder: Path, changes: Sequence[Change]) -> None:
+    drafts = {
+        folder / change.path: _draft(folder / change.path, change.new, number)
+        for number, change in enumerate(changes)
+        if change.new is not None
+    }
+    for file, draft in drafts.items():
+        os.replace(draft, file)
+    for change in changes:
+        if change.new is None:
+            (folder / change.path).unlink(missing_ok=True)
+
+
+def _draft(file: Path, data: bytes, number: int) -> Path:
+    draft = file.with_name(f".{os.urandom(4).hex()}-{number}{_DRAFT_SUFFIX}")
+    try:
+        file.parent.mkdir(exist_ok=True)
+        with open(draft, "xb") as stream:
+            stream.write(data)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(file)) from None
+    with suppress(FileNotFoundError):
+        # Python trusts cached bytecode whose source has the same size and whole second.
+        old, new = file.stat(), draft.stat()
+        if old.st_size == new.st_size and 0 <= old.st_mtime - int(new.st_mtime) < 60:
+            os.utime(draft, (new.st_atime, int(old.st_mtime) + 1))
+    return draft
+
+
+def _remove_drafts(folder: Path, output: Output) -> None:
+    """Ours after a failure, and those of a run that was killed."""
+    for parent in {"", *map(os.path.dirname, (*output.files, *output.patterns))}:
+        for draft in (folder / parent).glob(f".*{_DRAFT_SUFFIX}"):
+            with suppress(OSError):
+                draft.unlink()
+
+
+def _find_stale(folder: Path, output: Output) -> Iterator[Change]:
+    for file in sorted(f for pattern in output.patterns for f in folder.glob(pattern)):
+        path = file.relative_to(folder).as_posix()
+        if path in output.files or file.is_symlink() or not os.access(file, os.R_OK):
+            continue
+        if (data := _read(file)) and is_stamped(path, data):
+            yield Change(path, data, None)
+
+
+def _refuse_foreign(folder: Path, changes: Sequence[Change]) -> None:
+    message = (
+        "spmdgen did not write this, and will not replace it;"
+        " move it away, or choose another --out"
+    )
+    errors = [
+        Diagnostic("error", Place(str(folder / change.path)), message)
+        for change in changes
+        if (folder / change.path).is_symlink()
+        or (change.old is not None and not is_stamped(change.path, change.old))
+    ]
+    if errors:
+        raise InputError(errors)
+
+
+def _read(file: Path) -> bytes | None:
+    """None if nothing is there. A folder or a pipe reads as empty, and so as foreign."""
+    try:
+        return file.read_bytes() if file.is_file() else b"" if file.exists() else None
+    except FileNotFoundError:  # another run has just removed it
+        return None
+
+
+def _encode(text: str) -> bytes:
+    return text.encode("utf-8", "backslashreplace")
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Make runs take turns. The lock is on the folder itself and dies with the process."""
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # some network file systems have no locks
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _reporting(verb: str, folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        path = error.filename2 or error.filename or folder
+        cause = "it is not a folder" if error.errno == errno.EEXIST else error.strerror
+        raise InputError.at(None, f"cannot {verb} '{path}': {cause}") from None
