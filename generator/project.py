@@ -56,9 +56,20 @@ class Project:
 
     def gradient_of(self, op: Op) -> Op | None:
         """The op's backward op, whichever of the two declares the link."""
-        if op.backward:
-            return self.ops.get(op.backward.text)
-        return self._by_forward_line.get(op.name)
+        if op.backward is None:
+            return self._by_forward_line.get(op.name)
+        gradient = self.ops.get(op.backward.text)
+        return gradient if gradient and gradient.kind == "backward" else None
+
+    def pairs(self) -> list[tuple[Op, Op | None]]:
+        """Ops with their gradient ops, sorted, so that every op with a rule appears."""
+        pairs = [(op, self.gradient_of(op)) for _, op in sorted(self.ops.items())]
+        gradients = {gradient.name for _, gradient in pairs if gradient}
+        return [
+            (op, gradient)
+            for op, gradient in pairs
+            if (gradient and gradient.rule) or (op.rule and op.name not in gradients)
+        ]
 
     @cached_property
     def _by_forward_line(self) -> Mapping[str, Op]:

@@ -140,7 +140,7 @@ def _parameter(arg: Argument, default: str | None) -> str:
 def _needs_math(arg: Argument) -> bool:
     value = arg.default and arg.default.value
     items = value if isinstance(value, tuple) else (value,)
-    return any(isinstance(item, float) and not math.isfinite(item) for item in items)
+    return any(item in (math.inf, -math.inf) for item in items)
 
 
 def _body_arguments(op: Op, project: Project, rules: str | None) -> list[str]:
@@ -184,16 +184,8 @@ def _entry(op: Op, project: Project) -> str:
 
 
 def _page_rows(project: Project) -> list[list[str]]:
-    """Op, rule, gradient op and its rule, for each pair of which either has a rule."""
-    gradients = {name: project.gradient_of(op) for name, op in project.ops.items()}
-    paired = {gradient.name for gradient in gradients.values() if gradient}
-    rows = []
-    for name, op in sorted(project.ops.items()):
-        gradient = gradients[name]
-        # A gradient op has a row of its own only where no other row shows its rule.
-        if (op.rule and name not in paired) or (gradient and gradient.rule):
-            rows.append([*_page_cells(op), *_page_cells(gradient)])
-    return rows
+    pairs = project.pairs()
+    return [[*_page_cells(op), *_page_cells(gradient)] for op, gradient in pairs]
 
 
 def _page_cells(op: Op | None) -> tuple[str, str]:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import keyword
-import math
 import re
+import zlib
 from collections.abc import Collection, Sequence
 
 from spmd.signature import python_name
 
 from ..model import Argument, Value
+from ..reader.limits import NAME_CHARACTERS
 
 WIDTH = 88  # black's default
 INDENT = "    "
@@ -21,8 +22,8 @@ _TYPES = {
     "Place": "str | None",
 }
 # What a stub's module uses by name; a function of that name would hide it.
-_MODULE_GLOBALS = {"OP", "Op", "REQUIRED", "Result", "Sequence", "TensorSpec", "math"}
-_MODULE_GLOBALS |= {"bool", "float", "int", "str"}
+MODULE_GLOBALS = {"OP", "Op", "REQUIRED", "Result", "Sequence", "TensorSpec", "math"}
+MODULE_GLOBALS |= {"bool", "float", "int", "str"}
 # Modules that pytest would collect, and files that Windows cannot hold.
 _UNSAFE_MODULE = re.compile(r"test_.*|.*_test|conftest|con|prn|aux|nul|(com|lpt)\d")
 
@@ -35,32 +36,22 @@ def module_name(op: str) -> str:
     plain = re.fullmatch(r"[a-z][a-z0-9_]*", op) and not keyword.iskeyword(op)
     if plain and not _UNSAFE_MODULE.fullmatch(op):
         return op
-    return f"_{re.sub('[^a-z0-9]', lambda match: _escape(match[0]), op)}_op"
+    escaped = re.sub("[A-Z_]", lambda match: f"_{match[0].lower()}", op)
+    if len(escaped) > NAME_CHARACTERS:
+        escaped = f"{escaped[:NAME_CHARACTERS]}{zlib.crc32(op.encode()):08x}"
+    return f"_{escaped}_op"
 
 
-def _escape(char: str) -> str:
-    return f"_{char.lower()}" if char.isascii() else f"_0{ord(char):x}_"
-
-
-def function_name(op: str, taken: Collection[str] = _MODULE_GLOBALS) -> str:
+def function_name(op: str, taken: Collection[str] = MODULE_GLOBALS) -> str:
     special = op in taken or op.startswith("__")
     return f"{op}_op" if special else python_name(op)
 
 
 def annotation(arg: Argument) -> str:
-    """The type of an argument, wide enough for its default."""
-    default = arg.default.value if arg.default else ()
-    items = default if isinstance(default, tuple) else (default,)
-    kinds = _TYPES.get(arg.type.base, arg.type.base).split(" | ")
-    if "str" not in kinds and any(isinstance(item, str) for item in items):
-        kinds.append("str")
+    text = _TYPES.get(arg.type.base, arg.type.base)
     if arg.type.is_list:
-        kinds = [f"Sequence[{' | '.join(kinds)}]"]
-        if arg.type.spelling.startswith("IntArray"):
-            kinds.append("int")
-    if (arg.optional or default is None) and "None" not in kinds:
-        kinds.append("None")
-    return " | ".join(kinds)
+        text = f"Sequence[{text}]"
+    return f"{text} | None" if arg.optional and not text.endswith("None") else text
 
 
 def literal(value: Value) -> str:
@@ -69,9 +60,7 @@ def literal(value: Value) -> str:
     if isinstance(value, str):
         text = ascii(value)
         return text if '"' in value else f'"{text[1:-1]}"'
-    if isinstance(value, float) and not math.isfinite(value):
-        return repr(value).replace("inf", "math.inf").replace("nan", "math.nan")
-    return repr(value).replace("e+", "e")
+    return repr(value).replace("e+", "e").replace("inf", "math.inf")
 
 
 def bracketed(head: str, items: Sequence[str], tail: str, depth: int = 0) -> str:
