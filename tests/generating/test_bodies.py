@@ -1,0 +1,120 @@
+import re
+
+import pytest
+
+from generator.bodies import SHIPPED_RULES, find_bodies, find_samples, load_bodies
+from generator.diagnostics import Diagnostics
+from spmd import Mesh, MissingBodyError, TensorSpec
+from spmd.binding import Parameter
+
+from .workspace import ROWS_ONLY, UNARY, op
+
+X = TensorSpec((4, 6), Mesh((2, 2)), (0, 1))
+
+
+def find(text, **options):
+    diagnostics = Diagnostics()
+    bodies = find_bodies([("f.py", text.encode())], diagnostics, **options)
+    return bodies, [str(item) for item in diagnostics.items]
+
+
+def test_parameters_are_read_with_their_kinds():
+    bodies, _ = find("""
+@rule("A")
+def f(a: Sequence[TensorSpec] | None, b: spmd.TensorSpec, /, c=None, *d, e, f=1, **g): ...
+""")
+    assert bodies["A"].parameters == (
+        Parameter("a", "tensor", is_list=True),
+        Parameter("b", "tensor", is_list=False),
+        Parameter("c", "tensor", has_default=True),
+        Parameter("d", "tensors"),
+        Parameter("e", "attribute"),
+        Parameter("f", "attribute", has_default=True),
+        Parameter("g", "attributes"),
+    )
+
+
+def test_the_decorator_may_be_spelt_in_any_usual_way():
+    bodies, errors = find("""
+from spmd import rule as declares
+@spmd.rule("A", "B")
+@declares("C")
+def f(x): ...
+@other("D")
+def g(x): ...
+""")
+    assert (list(bodies), errors) == (["A", "B", "C"], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "error"),
+    [
+        ("@rule(NAME)\ndef f(x): ...", "f.py:1:7: error: write each name in quotes"),
+        ("@rule\ndef f(x): ...", "f.py:1:2: error: write each name in quotes"),
+        (
+            "@rule('A')\ndef f(x): ...\n" * 2,
+            "f.py:3:7: error: 'A' already has a body at f.py:2",
+        ),
+        ("class C:\n  @rule('A')\n  def f(x): ...", "f.py:2:4: error: a body must be"),
+        ("\ndef f(:", "f.py:2:7: error: "),
+        ("x = 1\0", "f.py:1:1: error: "),
+    ],
+)
+def test_mistakes_are_located(text, error):
+    (found,) = find(text)[1]
+    assert found.startswith(error)
+
+
+def test_only_files_that_name_a_needed_rule_are_parsed():
+    assert find("@rule('A')\ndef f(:", needed={"B"}) == ({}, [])
+
+
+def test_the_shipped_bodies_have_no_mistake():
+    diagnostics = Diagnostics()
+    assert load_bodies(SHIPPED_RULES, diagnostics)
+    assert diagnostics.items == []
+
+
+def test_samples_are_found_by_op():
+    file = ("s.py", b"@samples('a', 'b', kernel=k)\ndef calls(): ...")
+    assert list(find_samples([file], Diagnostics())) == ["a", "b"]
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_a_users_body_comes_before_the_shipped_one(workspace, tmp_path_factory, linked):
+    if linked:
+        workspace.out.symlink_to(tmp_path_factory.mktemp("elsewhere"))
+    workspace.write("rules/it's here/own.py", ROWS_ONLY.format(UNARY, "x"))
+    workspace.generate(op("relu"))
+    assert workspace.load().get_rule("relu")(X).outputs[0].dims == ((0,), ())
+
+
+def test_a_users_misfit_is_an_error_naming_both_places(workspace):
+    workspace.write("rules/own.py", ROWS_ONLY.format("Own", "x, *, axis"))
+    workspace.write(
+        "ops.yaml", op("a", "Tensor x, int axis", "Own"), op("b", rule="Own")
+    )
+    (error,) = workspace.run(status=2).err.splitlines()
+    assert re.match(r"rules/own.py:4:1: error: .*'b'.* ops.yaml:11:17: .*'axis'", error)
+
+
+@pytest.mark.parametrize(
+    ("entry", "rule", "cause"),
+    [
+        (op("odd", rule="OddInferSpmd"), "OddInferSpmd", "has no body"),
+        (op("odd", rule="MatmulInferSpmd"), "MatmulInferSpmd", "does not fit"),
+    ],
+)
+def test_a_missing_or_misfit_shipped_body_warns(workspace, entry, rule, cause):
+    workspace.write("ops.yaml", entry)
+    assert "ops.yaml:5:17: error: " in workspace.run("--strict", status=2).err
+    assert not workspace.out.exists()
+    assert re.match(f"ops.yaml:5:17: warning: .*{cause}", workspace.run().err)
+    with pytest.raises(MissingBodyError, match=rule):
+        workspace.load().get_rule("odd")(X)
+
+
+def test_a_misspelt_rule_points_at_the_unused_body(workspace):
+    workspace.write("rules/own.py", ROWS_ONLY.format("OwnInferSmpd", "x"))
+    warning = workspace.generate(op("own", rule="OwnInferSpmd")).err
+    assert "did you mean 'OwnInferSmpd' at rules/own.py:4:1" in warning

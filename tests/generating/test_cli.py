@@ -1,0 +1,139 @@
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+from generator import __version__
+from generator.cli import COMMANDS
+
+from .workspace import environment, gradient, op, python
+
+
+def listed(workspace, *flags):
+    records = json.loads(workspace.run("list", "--json", *flags).out)
+    return [record["op"] for record in records]
+
+
+def test_defaults_then_pyproject_then_flags(workspace):
+    for name in ("ops", "set", "flag"):
+        workspace.write(f"{name}.yaml", op(f"from_{name}"))
+    workspace.write("backward.yaml", gradient("from_ops"))
+    assert listed(workspace) == ["from_ops", "from_ops_grad"]
+
+    workspace.write("pyproject.toml", '[tool.spmdgen]\nops = "set.yaml"\nout = "a"\n')
+    assert listed(workspace) == ["from_ops_grad", "from_set"]
+    assert listed(workspace, "--ops", "flag.yaml") == ["from_flag"]
+
+    workspace.run()
+    workspace.run("--out", "b")
+    assert {path.parent.name for path in workspace.root.glob("*/registry.py")} == {
+        "a",
+        "b",
+    }
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (
+            'rule = "x"',
+            "pyproject.toml:2:1: error: 'rule' in [tool.spmdgen]: unknown key",
+        ),
+        ("ops = [1]", "expected a path, not 1"),
+        ('out = ""', "expected a path"),
+        ("ops = = 1", "pyproject.toml:2:7: error: not valid TOML"),
+        ('rules = "nowhere"', "there is no rules folder 'nowhere'"),
+        ('templates = "nowhere"', "there is no templates folder 'nowhere'"),
+    ],
+)
+def test_bad_settings(workspace, table, message):
+    workspace.write("ops.yaml", op("relu"))
+    workspace.write("pyproject.toml", f"[tool.spmdgen]\n{table}\n")
+    assert message in workspace.run(status=2).err
+    assert not workspace.out.exists()
+
+
+def test_the_command_may_follow_flags(workspace):
+    workspace.write("list", op("relu"))
+    assert "relu" in workspace.run("--ops", "list", "list").out
+    assert "written" in workspace.run("--ops", "list", "--out", "new").out
+
+
+def test_bad_usage(workspace):
+    assert "did you mean 'verify'" in workspace.run("verfy", status=2).err
+    assert "--chek" in workspace.run("--chek", status=2).err
+    assert "ops.yaml" in workspace.run(status=2).err
+
+
+def test_help_and_version(workspace):
+    text = workspace.run("--help").out
+    assert "examples:" in text
+    assert all(f"  {name} " in text for name in COMMANDS)
+    assert workspace.run("--version").out == f"spmdgen {__version__}\n"
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_takes_the_file_flags(workspace, command):
+    text = workspace.run(command, "--help").out
+    assert all(
+        f"--{flag}" in text for flag in ("ops", "backward", "rules", "out", "templates")
+    )
+
+
+def test_list_shows_coverage(workspace):
+    workspace.write(
+        "ops.yaml", op("relu"), op("bare", rule=None), op("odd", rule="Odd")
+    )
+    workspace.write("backward.yaml", gradient("relu"))
+    records = json.loads(workspace.run("list", "--json").out)
+    assert [(r["op"], r["kind"], r["rule"], r["body"]) for r in records] == [
+        ("bare", "forward", None, False),
+        ("odd", "forward", "Odd", False),
+        ("relu", "forward", "ElementwiseUnaryInferSpmd", True),
+        ("relu_grad", "backward", "ElementwiseUnaryGradInferSpmd", True),
+    ]
+    assert [record["samples"] for record in records] == [False, False, True, True]
+    assert "forward ops: 3, with a rule: 2, with a body: 1" in workspace.run("list").out
+
+
+def test_github_annotations(workspace):
+    workspace.write("ops.yaml", op("odd", rule="Odd"))
+    assert workspace.run("--github").err.startswith("::warning file=ops.yaml,line=5,")
+
+
+@pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
+def test_colour_follows_the_terminal_and_no_color(workspace, no_color, coloured):
+    assert "\x1b" not in workspace.run(status=2).err
+    reader, terminal = pty.openpty()
+    variables = environment(NO_COLOR=no_color, TERM="xterm")
+    command = [sys.executable, "-m", "generator"]
+    subprocess.run(command, stderr=terminal, env=variables, check=False)
+    shown = os.read(reader, 4096)
+    os.close(reader)
+    os.close(terminal)
+    assert b"error" in shown
+    assert (b"\x1b[" in shown) == coloured
+
+
+def test_a_run_without_changes_imports_no_body_and_nothing_heavy(workspace):
+    workspace.write("rules/loud.py", "raise SystemExit('imported')\n")
+    workspace.generate(op("relu"))
+    script = "import sys, generator.cli as c; c.main([]); print(*sys.modules)"
+    modules = python("-c", script).stdout.split()
+    assert "jinja2" in modules
+    assert not {"black", "rich", "numpy", "spmd.rules"} & set(modules)
+
+
+def test_a_closed_pipe_is_no_error(workspace):
+    workspace.write("ops.yaml", op("relu"))
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "generator", "list"]
+    run = subprocess.run(
+        command, stdout=writer, stderr=subprocess.PIPE, env=environment(), check=False
+    )
+    os.close(writer)
+    assert (run.returncode, run.stderr) == (141, b"")

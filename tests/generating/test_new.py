@@ -1,0 +1,85 @@
+import json
+import runpy
+from dataclasses import replace
+
+import pytest
+
+from generator.bodies import find_bodies
+from generator.commands import new
+from generator.config import Config
+from generator.diagnostics import Diagnostics
+from generator.model import Name
+from generator.project import load_project
+from generator.templating import Templates
+from spmd import Mesh, MissingBodyError, TensorSpec
+from spmd.binding import bind
+
+from .workspace import gradient, op, python, snapshot
+
+X = TensorSpec((4, 6), Mesh((2,)), (0, -1))
+OWN = op("own", "Tensor x, Tensor[] ys, int lambda, float eps = 1e-5", "Own")
+
+
+def test_the_started_files_fit_and_say_what_is_left(workspace):
+    workspace.write("ops.yaml", OWN)
+    workspace.write("backward.yaml", gradient("own", "OwnGrad"))
+    assert "spmdgen new own_grad" in workspace.run("new", "own").out
+    workspace.run("new", "own_grad")
+    files = ["own.py", "own_grad.py", "own_samples.py"]
+    assert list(snapshot(workspace.root / "rules")) == files
+    assert python("-m", "ruff", "check", "--isolated", "rules").returncode == 0
+
+    workspace.run("--strict")
+    records = json.loads(workspace.run("list", "--json").out)
+    assert all(record["body"] and record["samples"] for record in records)
+    with pytest.raises(MissingBodyError, match="Own"):
+        workspace.load().get_rule("own")(X, [X], 1)
+    with pytest.raises(NotImplementedError, match="kernel of own"):
+        runpy.run_path("rules/own_samples.py")["kernel"](1, 2, 3, 4)
+
+
+def test_nothing_is_overwritten(workspace):
+    workspace.write("ops.yaml", OWN)
+    body = workspace.write("rules/own.py", "# mine\n")
+    assert "rules/own.py" in workspace.run("new", "own", status=2).err
+    assert snapshot(body.parent) == {"own.py": b"# mine\n"}
+
+    samples = body.rename("rules/own_samples.py")
+    workspace.run("new", "own")
+    assert samples.read_text() == "# mine\n"
+    assert "already has a body" in workspace.run("new", "own", status=2).err
+
+
+def test_the_rules_folder_is_created_where_asked(workspace):
+    workspace.write("ops.yaml", OWN)
+    workspace.run("new", "own", "--rules", "src/sharding")
+    workspace.run("--strict", "--rules", "src/sharding")
+
+
+def test_an_op_that_is_unknown_or_names_no_rule(workspace):
+    workspace.write("ops.yaml", op("top_k", rule=None))
+    assert "did you mean 'top_k'" in workspace.run("new", "topk", status=2).err
+    assert "spmd_rule: TopKInferSpmd" in workspace.run("new", "top_k", status=2).err
+    assert not (workspace.root / "rules").exists()
+
+
+def test_a_started_body_fits_every_op_that_shares_its_rule(workspace):
+    workspace.write("ops.yaml", OWN, op("other", "Tensor a, float eps", "Own"))
+    workspace.run("new", "own")
+    workspace.run("--strict")
+
+
+def test_a_started_body_fits_each_of_paddles_ops(shared):
+    folder = shared / "paddle/yaml"
+    project = load_project(Config((folder / "ops.yaml",), (folder / "backward.yaml",)))
+    templates = Templates("new", None)
+    for entry in project.ops.values():
+        alone = replace(
+            project, ops={entry.name: replace(entry, rule=Name("R", entry.place))}
+        )
+        text = new._body(entry, "R", alone, templates)
+        body = find_bodies([("f.py", text.encode())], Diagnostics())["R"]
+        binding = bind(body.parameters, entry.to_runtime())
+        positions = [*binding.tensors, *(at for _, at in binding.attributes)]
+        assert sorted(positions) == list(range(len(entry.args)))
+        assert list(binding.tensors) == sorted(binding.tensors)

@@ -1,0 +1,117 @@
+"""Install the project in each way, without a network, and use it as a user would."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+import zipfile
+
+import pytest
+
+from tests.conftest import ROOT, require, require_program
+
+from .workspace import ROWS_ONLY, op
+
+USE = """
+import generated, spmd
+x = spmd.TensorSpec((4, 6), spmd.Mesh((2,)), (0, -1))
+assert list(generated.REGISTRY.entries) == ["mine"]
+assert generated.get_rule("mine")(x).outputs == (x,)
+assert spmd.get_rule("matmul")(x, x, transpose_y=True).outputs[0].shape == (4, 4)
+print(spmd.__file__)
+"""
+
+
+def run(*command, cwd=None):
+    variables = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}
+    done = subprocess.run(
+        command, cwd=cwd, env=variables, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def install(folder, *requirement):
+    """A new environment, which borrows pip and the dependencies from this one."""
+    venv.create(folder, symlinks=True)
+    (site,) = folder.glob("lib/*/site-packages")
+    (site / "zz_borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    offline = ("--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir")
+    pip = (folder / "bin/python", "-m", "pip", "install", "--ignore-installed")
+    run(*pip, "--no-compile", *offline, *requirement)
+    return folder / "bin"
+
+
+def build(source, kind):
+    run(sys.executable, "-m", "hatchling", "build", "-t", kind, cwd=source)
+    return next(source.glob("dist/*.whl" if kind == "wheel" else "dist/*.tar.gz"))
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """A copy of the working tree, in a repository of its own."""
+    require("hatchling")
+    require("pip")
+    copy = tmp_path_factory.mktemp("source") / "spmdgen"
+    ignore = shutil.ignore_patterns(".*", "__pycache__", "dist", "tests", "venv")
+    shutil.copytree(ROOT, copy, symlinks=True, ignore=ignore)
+    git = (
+        require_program("git"),
+        "-c",
+        "user.name=A",
+        "-c",
+        "user.email=a@example.com",
+    )
+    for command in ("init", "add .", "commit --no-gpg-sign -m Copy"):
+        run(*git, *command.split(), cwd=copy)
+    return copy
+
+
+@pytest.mark.parametrize("way", ["wheel", "sdist", "git", "editable"])
+def test_an_install_generates_in_a_folder_with_only_an_ops_yaml(source, tmp_path, way):
+    if way in ("wheel", "sdist"):
+        requirement = [build(source, way)]
+    elif way == "git":
+        requirement = [f"git+{source.as_uri()}"]
+    else:
+        requirement = ["--editable", source]
+    programs = install(tmp_path / "env", *requirement)
+
+    project = tmp_path / "project"
+    project.mkdir()
+    (project / "ops.yaml").write_text(op("mine"))
+    run(programs / "python", "-m", "generator", "--strict", cwd=project)
+    run(programs / "spmdgen", "--check", cwd=project)
+    home = source if way == "editable" else tmp_path / "env"
+    assert run(programs / "python", "-c", USE, cwd=project).startswith(str(home))
+
+
+def test_the_wheel_claims_two_top_level_names(source):
+    names = zipfile.ZipFile(build(source, "wheel")).namelist()
+    top = {name.partition("/")[0] for name in names if ".dist-info" not in name}
+    assert top == {"spmd", "generator.py"}
+    assert "spmd/py.typed" in names
+
+
+def test_a_users_package_generates_in_its_own_build(source, tmp_path):
+    """Follows the recipe in the manual, so that the two cannot drift apart."""
+    programs = install(tmp_path / "env", build(source, "wheel"))
+    page = (ROOT / "docs/generating.md").read_text(encoding="utf-8")
+    recipe = page.partition("## In your package's build")[2]
+    project = tmp_path / "project"
+    (project / "shop/rules").mkdir(parents=True)
+    for name, text in re.findall(r'```\w+ title="(.+?)"\n(.*?)```', recipe, re.DOTALL):
+        (project / name).write_text(text)
+    (project / "shop/__init__.py").touch()
+    (project / ".gitignore").write_text("sharding/\n")
+    (project / "ops.yaml").write_text(op("mine", rule="Mine"))
+    (project / "shop/rules/mine.py").write_text(ROWS_ONLY.format("Mine", "x"))
+
+    offline = ("--no-index", "--no-deps", "--no-build-isolation")
+    run(programs / "python", "-m", "pip", "install", *offline, project)
+    shutil.rmtree(project)
+    script = USE.replace("import generated,", "import shop.sharding as generated,")
+    run(programs / "python", "-c", script, cwd=tmp_path)
