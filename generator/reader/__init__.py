@@ -19,9 +19,11 @@ def read_ops(sources: Iterable[Source], diagnostics: Diagnostics) -> dict[str, O
     """The ops of all sources, sorted by name. Trust them only if nothing failed."""
     ops: dict[str, Op] = {}
     for source in sources:
-        found = Diagnostics()
+        found, count = Diagnostics(), len(ops)
         with suppress(Refused):
             _read_file(File(source, found), ops)
+        if len(ops) == count and not found.items and source.kind == "forward":
+            found.warning(Place(source.name), "this file defines no op")
         diagnostics.items += sorted(
             found.items, key=lambda item: item.place or Place("")
         )

@@ -76,6 +76,11 @@ def read_entries(file: File) -> Iterator[Node]:
             return
         except yaml.MarkedYAMLError as error:
             place = _report_syntax_error(file, error)
+        except (ValueError, OverflowError):  # PyYAML lets these through
+            place = builder.place()
+            file.error(
+                place, "invalid YAML: a bad escape, tag or directive from here on"
+            )
         line = builder.next_entry(place.line - 1)
         if line is None:
             return
@@ -111,6 +116,8 @@ def _report_syntax_error(file: File, error: yaml.MarkedYAMLError) -> Place:
     place = Place(file.name, len(file.lines), len(file.lines[-1]) + 1)
     if mark is not None and mark.line < len(file.lines):
         place = Place(file.name, mark.line + 1, mark.column + 1)
+    if "nesting depth" in problem:  # libyaml looks ahead, and may notice first
+        raise file.refuse(place, limits.TOO_DEEP)
     line = file.line_at(place) or ""
     odd = re.search(
         rf"^ *\t|[^\S \t]|[\u200b\ufeff{UNREADABLE}]", line.partition("#")[0]
@@ -121,6 +128,8 @@ def _report_syntax_error(file: File, error: yaml.MarkedYAMLError) -> Place:
         problem = "a control character, or bytes that are not UTF-8"
     elif odd:
         problem = f"the invisible character U+{ord(odd[0]):04X}: use plain spaces"
+    elif line.lstrip().startswith("```"):
+        problem = "a Markdown fence: remove this line"
     elif "mapping values" in problem:
         problem = (
             "unexpected ':': check the indentation, or quote a value that holds ': '"
@@ -169,10 +178,17 @@ class _Builder:
             if len(stack) > 1:
                 children.append(node)
             elif stack:
-                self._last_entry = event.start_mark.line - 1
+                self._last_entry = max(self._last_entry, node.line)
                 yield node
             elif node.text != "":
                 raise self._file.refuse(node.place(self._file), _NOT_A_LIST)
+
+    def place(self) -> Place:
+        """The last place that is known to have been read."""
+        if not self._open:
+            return Place(self._file.name)
+        node = self._open[-1][0]
+        return (node.items or [node])[-1].place(self._file)
 
     def next_entry(self, failed_line: int) -> int | None:
         """The line on which the entry after the broken one starts."""
@@ -199,8 +215,7 @@ class _Builder:
         if not self._open and type(event) is yaml.MappingStartEvent:
             raise file.refuse(node.place(file), _NOT_A_LIST)
         if len(self._open) == limits.NESTING:
-            message = f"nesting is over the limit of {limits.NESTING} levels"
-            raise file.refuse(node.place(file), message)
+            raise file.refuse(node.place(file), limits.TOO_DEEP)
         node.items = []
         self._open.append((node, event.anchor, self._nodes, self._characters))
         self._nodes += 1

@@ -46,11 +46,7 @@ def read_op(file: File, entry: Node) -> Op | None:
     args = _signature(file, values, "args", parse_args, flagged)
     outputs = _signature(file, values, "output", parse_outputs, flagged)
     if optional and args is not None and outputs is not None:
-        for word, hint in _strangers(optional, args + outputs):
-            message = (
-                f"'optional' names {quote(word.text)}, which is no argument or output"
-            )
-            file.error(word.place, message + hint)
+        _check_optional(file, optional, args + outputs)
     rule = _name(file, _section(file, values, "infer_meta"), "spmd_rule")
     backward = _name(file, values, "backward")
     forward = _forward(file, values)
@@ -114,17 +110,12 @@ def _names(file: File, node: Node | None, key: str) -> list[Name]:
     return names
 
 
-def _strangers(words: list[Name], args: tuple[Argument, ...]) -> list[tuple[Name, str]]:
-    """The words that name none of ``args``, each with a hint."""
+def _check_optional(file: File, words: list[Name], args: tuple[Argument, ...]) -> None:
     known = {arg.name for arg in args}
-    unknown = [word for word in words if word.text not in known][: limits.ARGUMENTS]
-    return [
-        (
-            word,
-            " (is a ',' missing?)" if " " in word.text else suggest(word.text, known),
-        )
-        for word in unknown
-    ]
+    for word in (word for word in words if word.text not in known):
+        hint = " (is a ',' missing?)" if " " in word.text else suggest(word.text, known)
+        message = f"'optional' names {quote(word.text)}, which is no argument or output"
+        file.error(word.place, message + hint)
 
 
 def _section(file: File, values: Values, key: str) -> Values:
@@ -212,7 +203,11 @@ def _kernel_params(
     if node is None:
         return None
     params = _names(file, node, "param")
-    for word, hint in [] if args is None else _strangers(params, args):
-        message = f"the kernel's 'param' names {quote(word.text)}, which is no argument"
-        file.warning(word.place, message + hint)
+    known = {arg.name for arg in args or ()}
+    for word in params:
+        if args is not None and word.text not in known:
+            message = (
+                f"the kernel's 'param' names {quote(word.text)}, which is no argument"
+            )
+            file.warning(word.place, message)
     return tuple(word.text for word in params)

@@ -44,6 +44,7 @@ _INTEGER = re.compile(
 )
 _WORD = re.compile(r"\w+")
 _STRING = re.compile(r'"((?:[^"\\]|\\.)*)"', re.DOTALL)
+_NOT_TEXT = rf"[{UNREADABLE}\ud800-\udfff]"
 _ESCAPE = r"(?s)\\(x[0-9a-fA-F]+|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[0-7]{1,3}|.)"
 
 
@@ -91,9 +92,9 @@ def parse_string(scanner: Scanner) -> str:
         )
     if literal is None:
         raise scanner.expected("a string in double quotes")
-    if UNREADABLE in literal[0]:
+    if not literal[0].isascii() and (bad := re.search(_NOT_TEXT, literal[0])):
         raise ParseError(
-            start + literal[0].index(UNREADABLE),
+            start + bad.start(),
             "a control character, or bytes that are not UTF-8: save the file as UTF-8",
         )
 
@@ -132,7 +133,7 @@ def _expression(scanner: Scanner, floor: int, depth: int) -> Number:
 def _operand(scanner: Scanner, depth: int) -> Number:
     start = scanner.offset
     if depth > limits.NESTING:
-        raise ParseError(start, f"nesting is over the limit of {limits.NESTING} levels")
+        raise ParseError(start, limits.TOO_DEEP)
     if literal := scanner.match(_NUMBER):
         return _literal(literal[0], start)
     if word := scanner.match(_WORD):

@@ -92,8 +92,8 @@ def _find_buried_rule(file: File, value: Node) -> None:
         node = pending.pop()
         if node.text is not None:
             if "spmd_rule:" in node.text and "\n" not in node.text:
-                place = node.locator(file)(node.text.index("spmd_rule:"))
-                file.error(place, f"{_MISPLACED_RULE}, with a space after its ':'")
+                message = f"{_MISPLACED_RULE}, with a space after its ':'"
+                file.error(node.place(file), message)
             continue
         pending += node.items or ()
         for key, child in node.pairs or ():

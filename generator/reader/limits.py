@@ -9,3 +9,5 @@ ARGUMENTS = 255  # of one op, and as many outputs
 NAME_CHARACTERS = 200  # a name may become part of a file's name
 PROBLEMS = 1_000  # errors and warnings in a file
 SYNTAX_ERRORS = 50  # each one restarts the YAML parser
+
+TOO_DEEP = f"nesting is over the limit of {NESTING} levels"

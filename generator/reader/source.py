@@ -60,6 +60,7 @@ class File:
         self.lines: list[str] = []
         self._diagnostics = diagnostics
         self._reported: set[str] = set()
+        self._problems = 0
         if len(source.data) > limits.FILE_BYTES:
             limit = f"{limits.FILE_BYTES >> 20} MiB"
             raise self.refuse(
@@ -69,12 +70,15 @@ class File:
         self.lines = self.text.split("\n")
 
     def error(self, place: Place, message: str) -> None:
-        if self._is_new(place, f"{place}: {message}"):
+        self._count(place)
+        # An aliased node is read once for each use.
+        if self._is_new(f"{place}: {message}"):
             self._diagnostics.error(place, message, self.line_at(place))
 
     def warning(self, place: Place, message: str) -> None:
         """Warn once a file: a key of the user's own may stand on every op."""
-        if self._is_new(place, message):
+        if self._is_new(message):
+            self._count(place)
             self._diagnostics.warning(place, message, self.line_at(place))
 
     def refuse(self, place: Place, message: str) -> Refused:
@@ -84,15 +88,17 @@ class File:
     def line_at(self, place: Place) -> str | None:
         return self.lines[place.line - 1] if place.line <= len(self.lines) else None
 
-    def _is_new(self, place: Place, problem: str) -> bool:
-        if problem in self._reported:
-            return False
-        if len(self._reported) == limits.PROBLEMS:
+    def _is_new(self, problem: str) -> bool:
+        is_new = problem not in self._reported
+        self._reported.add(problem)
+        return is_new
+
+    def _count(self, place: Place) -> None:
+        self._problems += 1
+        if self._problems > limits.PROBLEMS:
             raise self.refuse(
                 place, f"stopping at the limit of {limits.PROBLEMS:,} problems"
             )
-        self._reported.add(problem)
-        return True
 
 
 def _decode(data: bytes) -> str:
@@ -125,5 +131,5 @@ def _without_tabs(line: str) -> str:
     content = line.lstrip(" \t")
     if not content or content[0] == "#":
         return line.replace("\t", " ")
-    spaced = re.sub(r'("(?:\\.|[^"\\])*"?)|\t', lambda m: m[1] or " ", content)
+    spaced = re.sub(r'("[^"\\]*(?:\\.[^"\\]*)*"?)|\t', lambda m: m[1] or " ", content)
     return line[: -len(content)] + spaced
