@@ -1,0 +1,123 @@
+"""Finding the base's files in a revision or a folder."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from .conftest import OPS
+
+SHIFT, REST = OPS.split("\n\n", 1)
+GRADIENT = """\
+- backward_op : shift_grad
+  args : (Tensor out_grad)
+  output : Tensor(x_grad)
+  infer_meta : {spmd_rule: Pointwise}
+"""
+
+
+def test_a_folder(project):
+    shutil.copytree(".", "../old")
+    project.edit("ops.yaml", "0.5f", "1")
+    assert project.changes("../old") == [("shift", "signature")]
+    absolute = Path("ops.yaml").absolute()
+    assert project.changes("../old", "--ops", absolute) == [("shift", "signature")]
+
+
+def test_a_wrong_folder(project):
+    assert "holds none of the op files" in project.error("diff", "rules")
+
+
+def test_a_file_that_both_sides_would_share(project):
+    shutil.copytree(".", "../old")
+    project.write("../ops.yaml", OPS)
+    assert "outside the project" in project.error(
+        "diff", "../old", "--ops", "../ops.yaml"
+    )
+
+
+def test_no_repository(project):
+    assert "no repository" in project.error("diff", "main")
+
+
+@pytest.mark.parametrize("base", ["nope", "HEAD~5", "HEAD..HEAD", "HEAD:ops.yaml", ""])
+def test_a_bad_revision(repo, base):
+    assert "neither a folder nor a git revision" in repo.error("diff", base)
+
+
+def test_a_name_that_is_a_folder_and_a_branch(repo):
+    repo.git("branch", "rules")
+    assert "both a folder and a git revision" in repo.error("diff", "rules")
+    assert repo.changes("rules^{commit}") == []
+
+
+def test_a_shallow_clone(repo, monkeypatch):
+    repo.commit()
+    repo.git("clone", "--depth=1", Path.cwd().as_uri(), "../shallow")
+    monkeypatch.chdir("../shallow")
+    assert repo.changes("HEAD") == []
+    assert "shallow clone" in repo.error("diff", "HEAD~1")
+
+
+def test_a_new_file_and_a_deleted_one(repo):
+    repo.write("backward.yaml", GRADIENT)
+    assert repo.changes() == [("shift_grad", "added")]
+    repo.commit()
+    Path("backward.yaml").unlink()
+    assert repo.changes() == [("shift_grad", "removed")]
+
+
+def test_a_project_in_a_subfolder(repo, monkeypatch):
+    Path("sub é").mkdir()
+    monkeypatch.chdir("sub é")
+    repo.start()
+    assert repo.changes() == [("shift", "added"), ("twist", "added")]
+    repo.commit()
+    repo.edit("rules/letters.py", "abcd", "ijkl")
+    assert repo.changes() == [("shift", "body"), ("twist", "body")]
+    assert repo.changes("HEAD", "--ops", "../ops.yaml", "--rules", "../rules") == []
+
+
+def test_each_side_has_its_own_settings(repo):
+    Path("ops.yaml").unlink()
+    Path("rules").rename("bodies")
+    repo.write("a.yaml", SHIFT)
+    repo.write("b.yaml", REST)
+    settings = '[tool.spmdgen]\nops = ["a.yaml", "b.yaml"]\nrules = "bodies"\n'
+    repo.write("pyproject.toml", settings)
+    assert repo.changes() == []
+    repo.commit()
+    repo.edit("pyproject.toml", '"a.yaml", ', "")
+    assert repo.changes() == [("shift", "removed")]
+
+
+def test_links_are_followed(repo):
+    Path("ops.yaml").rename("real.yaml")
+    Path("ops.yaml").symlink_to("real.yaml")
+    repo.commit()
+    repo.edit("real.yaml", "0.5f", "1")
+    assert repo.changes() == [("shift", "signature")]
+
+
+def test_files_that_the_revision_cannot_hold(repo):
+    repo.write("../outside.yaml", OPS)
+    repo.write("vendor/ops.yaml", OPS)
+    repo.git("init", "vendor")
+    assert "outside the repo" in repo.error("diff", "HEAD", "--ops", "../outside.yaml")
+    assert "of its own" in repo.error("diff", "HEAD", "--ops", "vendor/ops.yaml")
+
+
+@pytest.mark.parametrize(
+    "file, text, place",
+    [
+        ("ops.yaml", "- op : 1\n", "HEAD:ops.yaml:1:8: error"),
+        ("ops.yaml", "#" * 2**24, "HEAD:ops.yaml:1:1: error: the file is over"),
+        ("rules/letters.py", "\ndef", "HEAD:rules/letters.py:2:"),
+    ],
+    ids=["yaml", "size", "python"],
+)
+def test_a_mistake_in_the_base_is_placed_there(repo, file, text, place):
+    repo.write(file, text)
+    repo.commit()
+    repo.start()
+    assert place in repo.error("diff", "HEAD")
