@@ -23,30 +23,36 @@ SAMPLES_SUFFIX = "_samples.py"
 PythonFile = tuple[str, bytes]  # the name to show in messages, and the contents
 
 _LIST_TYPES = {"Sequence", "tuple", "list", "Tuple", "List"}
-_QUOTED_WORD = re.compile(rb"""["']([\w:]+)["']""")
+_QUOTED_WORD = re.compile(rb'"(\w+)"')
+_HEADER = re.compile(
+    rb"\n@rule\((?:.*\n)+?def (?:.*\n)*?.*\)(?: -> .*)?:(?= *(?:#.*)?\r?\n)"
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Body:
-    """A ``@rule`` function. ``tree`` is the whole file that holds ``node``."""
+    """A ``@rule`` function. ``node`` may lack its statements: see ``load_bodies``."""
 
     rules: tuple[str, ...]
     place: Place
     parameters: tuple[Parameter, ...]
     shipped: bool
     node: ast.FunctionDef = field(compare=False, repr=False)
-    tree: ast.Module = field(compare=False, repr=False)
 
 
 def load_bodies(
     folder: Path | None, diagnostics: Diagnostics, needed: Collection[str] | None = None
 ) -> dict[str, Body]:
-    """By rule name: all the user's bodies, and under them the needed shipped ones."""
+    """By rule name: all the user's bodies, and under them the shipped ones.
+
+    With ``needed``, only those rules' headers are parsed of the shipped files.
+    """
     files = [f for f in read_folder(folder, diagnostics) if not _holds_samples(f)]
     own = find_bodies(files, diagnostics)
-    wanted = None if needed is None else set(needed) - own.keys()
     shipped = read_folder(SHIPPED_RULES, diagnostics)
-    return find_bodies(shipped, diagnostics, needed=wanted, shipped=True) | own
+    if needed is not None:
+        shipped = [(file, _outline(data, needed)) for file, data in shipped]
+    return find_bodies(shipped, diagnostics, shipped=True) | own
 
 
 def load_samples(folder: Path | None, diagnostics: Diagnostics) -> dict[str, Place]:
@@ -57,25 +63,17 @@ def load_samples(folder: Path | None, diagnostics: Diagnostics) -> dict[str, Pla
 
 
 def find_bodies(
-    files: Iterable[PythonFile],
-    diagnostics: Diagnostics,
-    *,
-    needed: Collection[str] | None = None,
-    shipped: bool = False,
+    files: Iterable[PythonFile], diagnostics: Diagnostics, *, shipped: bool = False
 ) -> dict[str, Body]:
-    """Bodies by rule name. With ``needed``, files that name none of them are skipped."""
+    """Bodies by rule name."""
     bodies: dict[str, Body] = {}
     for file, data in files:
-        if needed is not None and not _mentions(data, needed):
-            continue
         tree = _parse(file, data, diagnostics)
         if not shipped:
             _refuse_unreachable(file, tree, diagnostics)
         for node, names in _decorated(file, tree, "rule", diagnostics):
             rules = tuple(name.text for name in names)
-            body = Body(
-                rules, _place(file, node), _parameters(node), shipped, node, tree
-            )
+            body = Body(rules, _place(file, node), _parameters(node), shipped, node)
             for name in names:
                 first = bodies.setdefault(name.text, body)
                 if first is not body:
@@ -123,8 +121,19 @@ def _holds_samples(file: PythonFile) -> bool:
     return file[0].endswith(SAMPLES_SUFFIX) and b"@rule" not in file[1]
 
 
-def _mentions(data: bytes, names: Collection[str]) -> bool:
-    return any(word.decode() in names for word in _QUOTED_WORD.findall(data))
+def _outline(data: bytes, rules: Collection[str]) -> bytes:
+    """Only the headers of the rules' bodies, on the lines where they stood.
+
+    Parsing the whole catalogue would take a fifth of a run. This relies on black's layout.
+    """
+    outline, end = b"", 0
+    for header in _HEADER.finditer(data):
+        if any(word.decode() in rules for word in _QUOTED_WORD.findall(header[0])):
+            outline += (
+                b"\n" * data.count(b"\n", end, header.start()) + header[0] + b"..."
+            )
+            end = header.end()
+    return outline
 
 
 def _parse(file: str, data: bytes, diagnostics: Diagnostics) -> ast.Module:

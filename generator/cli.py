@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -33,6 +34,17 @@ examples:
   spmdgen diff main           show what this branch does to sharding
 
 Exit status: 0 on success, 1 on a finding, 2 on bad input or usage."""
+
+
+def launch() -> int:
+    """Run as a process of its own, where the garbage collector can be kept quiet.
+
+    A run builds many objects that live to its end, and scanning them finds nothing.
+    """
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()  # spares the scan at exit
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

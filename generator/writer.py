@@ -50,7 +50,8 @@ def update(folder: Path, output: Output) -> list[Change]:
     # A new folder has nothing to compare, and must not appear if formatting fails.
     first = None if os.path.isdir(folder) else find_changes(folder, output)
     with _reporting("write", folder):
-        Path(os.path.realpath(folder)).mkdir(parents=True, exist_ok=True)
+        if first is not None:
+            Path(os.path.realpath(folder)).mkdir(parents=True, exist_ok=True)
         with _locked(folder):
             untouched = first is not None and not os.listdir(folder)
             changes = first if first and untouched else find_changes(folder, output)

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from generator.bodies import SHIPPED_RULES, find_bodies, find_samples, load_bodies
+from generator.bodies import find_bodies, find_samples, load_bodies
 from generator.diagnostics import Diagnostics
 from spmd import Mesh, MissingBodyError, TensorSpec
 from spmd.binding import Parameter
@@ -12,9 +12,9 @@ from .workspace import ROWS_ONLY, UNARY, op
 X = TensorSpec((4, 6), Mesh((2, 2)), (0, 1))
 
 
-def find(text, **options):
+def find(text):
     diagnostics = Diagnostics()
-    bodies = find_bodies([("f.py", text.encode())], diagnostics, **options)
+    bodies = find_bodies([("f.py", text.encode())], diagnostics)
     return bodies, [str(item) for item in diagnostics.items]
 
 
@@ -65,13 +65,13 @@ def test_mistakes_are_located(text, error):
     assert found.startswith(error)
 
 
-def test_only_files_that_name_a_needed_rule_are_parsed():
-    assert find("@rule('A')\ndef f(:", needed={"B"}) == ({}, [])
-
-
-def test_the_shipped_bodies_have_no_mistake():
+def test_the_headers_alone_give_the_same_shipped_bodies():
     diagnostics = Diagnostics()
-    assert load_bodies(SHIPPED_RULES, diagnostics)
+    whole = load_bodies(None, diagnostics)
+    assert load_bodies(None, diagnostics, needed=whole.keys()) == whole
+    assert set(load_bodies(None, diagnostics, needed={UNARY})) == set(
+        whole[UNARY].rules
+    )
     assert diagnostics.items == []
 
 
