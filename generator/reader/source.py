@@ -129,7 +129,8 @@ def _encoding(data: bytes) -> str:
 def _without_tabs(line: str) -> str:
     """Tabs as spaces, except in a string, and in indentation, whose depth would be a guess."""
     content = line.lstrip(" \t")
-    if not content or content[0] == "#":
+    # No string is read from an overlong line, and finding them costs memory.
+    if not content or content[0] == "#" or len(content) > limits.FIELD_CHARACTERS:
         return line.replace("\t", " ")
     spaced = re.sub(r'("[^"\\]*(?:\\.[^"\\]*)*"?)|\t', lambda m: m[1] or " ", content)
     return line[: -len(content)] + spaced

@@ -37,6 +37,7 @@ PAST_A_LIMIT = {
     "1,000,000 nodes (merges)": lambda: doubling("{a: }", "{<<: [@, @]}"),
     "8 MiB (aliases)": lambda: doubling("x" * 100_000, "[@, @]"),
     "20,000 characters": lambda: entry(args=arguments(100_000)),
+    "20,000 characters (tab)": lambda: entry(args="\t'\"" + "\\a" * 4_000_000 + "'"),
     "255 arguments": lambda: entry(args=arguments(limits.ARGUMENTS + 1)),
     "200 characters": lambda: entry("f" * (limits.NAME_CHARACTERS + 1)),
     "1,000 problems": lambda: "- x\n" * 1_000_000,
