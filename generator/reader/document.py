@@ -162,7 +162,14 @@ class _Builder:
         children: list[Node] = []
         while (kind := type(event := next_event())) is not yaml.StreamEndEvent:
             if kind is yaml.ScalarEvent:
-                node = self._scalar(event)
+                # Most events come this way, so it calls as little as it can.
+                node = Node(event.start_mark, event.value)
+                self._nodes += 1
+                self._characters += len(event.value)
+                if event.anchor:
+                    self._anchors[event.anchor] = node, 1, len(event.value)
+                if event.tag or self._nodes > limits.NODES:
+                    self._check(node, event.tag)
             elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
                 children = self._start(event)
                 continue
@@ -200,16 +207,6 @@ class _Builder:
         later = range(failed_line + 1, len(lines))
         return next((line for line in later if dash.match(lines[line])), None)
 
-    def _scalar(self, event: Any) -> Node:
-        node = Node(event.start_mark, event.value)
-        self._nodes += 1
-        self._characters += len(event.value)
-        if event.anchor:
-            self._anchors[event.anchor] = node, 1, len(event.value)
-        if event.tag or self._nodes > limits.NODES:
-            self._check(node, event.tag)
-        return node
-
     def _start(self, event: Any) -> list[Node]:
         node, file = Node(event.start_mark), self._file
         if not self._open and type(event) is yaml.MappingStartEvent:
@@ -219,7 +216,8 @@ class _Builder:
         node.items = []
         self._open.append((node, event.anchor, self._nodes, self._characters))
         self._nodes += 1
-        self._check(node, event.tag)
+        if event.tag or self._nodes > limits.NODES:
+            self._check(node, event.tag)
         return node.items
 
     def _end(self, is_mapping: bool) -> Node:
@@ -227,7 +225,7 @@ class _Builder:
         if is_mapping:
             items, node.items = node.items or [], None
             node.pairs = list(zip(items[::2], items[1::2], strict=True))
-            if "<<" in [key.text for key in items[::2]]:
+            if "<<" in [key.text for key, _ in node.pairs]:
                 node.pairs = self._merge(node.pairs)
         if anchor:
             self._anchors[anchor] = (

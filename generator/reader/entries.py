@@ -30,7 +30,11 @@ def read_op(file: File, entry: Node) -> Op | None:
         file.error(entry.place(file), f"expected an op, starting with '- {usual_key}:'")
         return None
     values = read_keys(file, entry)
-    key = next((key for key in ("backward_op", "op") if key in values), usual_key)
+    key = (
+        "backward_op"
+        if "backward_op" in values
+        else "op" if "op" in values else usual_key
+    )
     kind: Literal["forward", "backward"] = "forward" if key == "op" else "backward"
     missing = [f"'{k}'" for k in (key, "args", "output") if k not in values]
     if missing:
@@ -90,7 +94,7 @@ def _name(
     if problem:
         file.error(node.place(file), problem)
         return None
-    return Name(text, node.locator(file)(0))
+    return Name(text, node.place(file))
 
 
 def _names(file: File, node: Node | None, key: str) -> list[Name]:
@@ -101,6 +105,9 @@ def _names(file: File, node: Node | None, key: str) -> list[Name]:
     for item in [node] if node.items is None else node.items:
         text = _text(file, item, key)
         if text is None:
+            continue
+        if text.isidentifier():
+            names.append(Name(text, item.place(file)))
             continue
         locate = item.locator(file)
         words = list(re.finditer(r"[^,\s](?:[^,]*[^,\s])?", text))

@@ -33,26 +33,25 @@ def read_keys(file: File, mapping: Node, section: str = "") -> dict[str, Node | 
     """The values that are read. None marks a key that was reported as misspelt."""
     read, ignored = READ[section], IGNORED[section]
     values: dict[str, Node | None] = {}
-    seen: dict[str, Node] = {}
+    seen: dict[str | None, Node] = {}
     for key, value in mapping.pairs or ():
         name = key.text
         if name is None:
             file.error(key.place(file), "a key must be a word")
         elif name in seen:
+            first = seen[name]
             report = file.error if name in read else file.warning
-            message = (
-                f"repeated key {quote(name)} (first on line {seen[name].line + 1})"
-            )
+            message = f"repeated key {quote(name)} (first on line {first.line + 1})"
             report(key.place(file), message)
+            if name not in read:
+                _find_buried_rule(file, value)
         elif name in read:
             values[name] = value
         elif name not in ignored and (meant := _report_unknown(file, key, section)):
             values.setdefault(meant, None)
-            continue
-        if name is not None:
-            seen.setdefault(name, key)
-        if name not in read:
+        elif value.text is None or "spmd_rule" in value.text:
             _find_buried_rule(file, value)
+        seen.setdefault(name, key)
     return values
 
 

@@ -10,7 +10,8 @@ forward  = name args "->" outputs
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from spmd.signature import python_name
@@ -24,6 +25,8 @@ from .scanner import ParseError, Scanner, quote
 _TYPE = re.compile(r"\w+(?:\s*\(\s*\w+\s*\))?(?:\s*\[\s*\])?")
 _OUTPUT_TYPE = re.compile(r"\w+(?:\s*\[\s*\])?")
 _SIZE = re.compile(r"\{[^{}]*\}")
+_PLAIN_ARGUMENTS = re.compile(r"([^,(){}]+)(?:,\s*|(?=\)))")
+_PLAIN_OUTPUTS = re.compile(r"([^,{}]+)(?:,\s*|\Z)")
 _PIECE = re.compile(r'"(?:[^"\\]|\\.)*"|.', re.DOTALL)
 
 
@@ -36,6 +39,9 @@ class Item(NamedTuple):
     default: Default | None = None
 
 
+_Parser = Callable[[Scanner], Item]
+
+
 class Call(NamedTuple):
     name: str
     args: list[Item]
@@ -44,8 +50,10 @@ class Call(NamedTuple):
 
 def parse_args(scanner: Scanner) -> list[Item]:
     scanner.expect("(", "'(' before the arguments")
-    items = []
+    items: list[Item] = []
     while not scanner.take(")"):
+        if _take_plain(scanner, _PLAIN_ARGUMENTS, _argument, items):
+            continue
         item = _argument(scanner)
         items.append(item)
         if not scanner.take(",") and not scanner.at(")"):
@@ -55,8 +63,10 @@ def parse_args(scanner: Scanner) -> list[Item]:
 
 
 def parse_outputs(scanner: Scanner) -> list[Item]:
-    items = []
+    items: list[Item] = []
     while not scanner.done:
+        if _take_plain(scanner, _PLAIN_OUTPUTS, _output, items):
+            continue
         items.append(_output(scanner))
         if not scanner.done:
             scanner.expect(",", "',' between outputs, or a name in brackets")
@@ -84,6 +94,32 @@ def format_argument(arg: Argument | Item) -> str:
 
 def format_outputs(outputs: Iterable[Argument | Item]) -> str:
     return ", ".join(f"{output.type.spelling}({output.name})" for output in outputs)
+
+
+def _take_plain(
+    scanner: Scanner, plain: re.Pattern[str], parser: _Parser, items: list[Item]
+) -> bool:
+    """Take a run of items whose ends show without parsing. Most recur in many ops."""
+    start = scanner.offset
+    while found := plain.match(scanner.text, scanner.offset):
+        item = _parse_alone(parser, found[1])
+        if item is None:
+            break
+        name, type_, offset, default = item
+        items.append(Item(name, type_, scanner.offset + offset, default))
+        scanner.offset = found.end()
+    return scanner.offset > start
+
+
+@lru_cache(maxsize=4096)
+def _parse_alone(parser: _Parser, text: str) -> Item | None:
+    """None for a mistake, which is then reported by parsing it in its place."""
+    scanner = Scanner(text)
+    try:
+        item = parser(scanner)
+    except ParseError:
+        return None
+    return item if scanner.done and not scanner.problems else None
 
 
 def _argument(scanner: Scanner) -> Item:
@@ -148,6 +184,8 @@ def _check_names(scanner: Scanner, items: list[Item], noun: str) -> None:
     if len(items) > limits.ARGUMENTS:
         message = f"this op is over the limit of {limits.ARGUMENTS} {noun}s"
         raise ParseError(items[limits.ARGUMENTS].offset, message)
+    if len({item.name.rstrip("_") for item in items}) == len(items):
+        return
     seen: dict[str, Item] = {}
     for item in items:
         first = seen.setdefault(python_name(item.name), item)

@@ -4,6 +4,7 @@ from random import Random
 import pytest
 
 from benchmarks import fuzz_yaml
+from generator.reader import signatures
 
 from .support import entry, read, read_clean
 
@@ -97,10 +98,26 @@ def test_a_backward_op():
 
 def test_signatures_survive_printing_and_parsing():
     random = Random(0)
-    signatures = [fuzz_yaml.random_signature(random) for _ in range(2000)]
-    assert sum(map(fuzz_yaml.check_signature, signatures)) > 1500
+    texts = [fuzz_yaml.random_signature(random) for _ in range(2000)]
+    assert sum(map(fuzz_yaml.check_signature, texts)) > 1500
 
 
 @pytest.mark.usefixtures("each_loader")
 def test_only_located_errors_come_out():
     assert fuzz_yaml.run(3000) == []
+
+
+def test_remembered_items_are_read_like_any_others(monkeypatch):
+    def read_all():
+        random = Random(1)
+        lines = (fuzz_yaml.random_signature(random) for _ in range(500))
+        entries = (
+            f"- backward_op : g{n}\n  forward : {line}\n"
+            for n, line in enumerate(lines)
+        )
+        return repr(read("  args : ()\n  output :\n".join(entries)))
+
+    remembered = read_all()
+    monkeypatch.setattr(signatures, "_take_plain", lambda *_: False)
+    assert remembered.count("Argument(") > 1000
+    assert read_all() == remembered
