@@ -55,7 +55,7 @@ def update(folder: Path, output: Output) -> list[Change]:
         with _locked(folder):
             untouched = first is not None and not os.listdir(folder)
             changes = first if first and untouched else find_changes(folder, output)
-            _refuse_foreign(folder, changes)
+            _refuse_foreign(folder, output, changes)
             try:
                 _apply(folder, changes)
             finally:
@@ -109,25 +109,28 @@ def _find_stale(folder: Path, output: Output) -> Iterator[Change]:
             yield Change(path, data, None)
 
 
-def _refuse_foreign(folder: Path, changes: Sequence[Change]) -> None:
+def _refuse_foreign(folder: Path, output: Output, changes: Sequence[Change]) -> None:
+    holds_our_files = bool(output.files.keys() - {change.path for change in changes})
+
+    def is_foreign(change: Change) -> bool:
+        file = folder / change.path
+        if change.old is None or not file.is_file() or file.is_symlink():
+            return os.path.lexists(file)
+        # A power cut can leave a file of ours too short to hold its stamp.
+        is_cut_short = holds_our_files and (change.new or b"").startswith(change.old)
+        return not (is_cut_short or is_stamped(change.path, change.old))
+
     message = (
         "spmdgen did not write this, and will not replace it;"
         " move it away, or choose another --out"
     )
-    errors = [
-        Diagnostic("error", Place(str(folder / change.path)), message)
-        for change in changes
-        if (folder / change.path).is_symlink()
-        or (change.old is not None and not is_stamped(change.path, change.old))
-    ]
-    if errors:
-        raise InputError(errors)
+    if foreign := [str(folder / c.path) for c in changes if is_foreign(c)]:
+        raise InputError(Diagnostic("error", Place(file), message) for file in foreign)
 
 
 def _read(file: Path) -> bytes | None:
-    """None if nothing is there. A folder or a pipe reads as empty, and so as foreign."""
     try:
-        return file.read_bytes() if file.is_file() else b"" if file.exists() else None
+        return file.read_bytes() if file.is_file() else None
     except FileNotFoundError:  # another run has just removed it
         return None
 

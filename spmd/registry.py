@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from types import MappingProxyType
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from .errors import UnknownOpError
+from .result import Result
 
 
 class Entry(NamedTuple):
@@ -29,9 +30,9 @@ class Registry:
     def __init__(self, module: str, entries: Mapping[str, Entry]) -> None:
         self.entries: Mapping[str, Entry] = MappingProxyType(dict(entries))
         self._package = module.rpartition(".")[0]
-        self._stubs: dict[str, Any] = {}
+        self._stubs: dict[str, Callable[..., Result]] = {}
 
-    def get_rule(self, name: str) -> Any:
+    def get_rule(self, name: str) -> Callable[..., Result]:
         """The stub of a forward or backward op, imported on first use."""
         try:
             return self._stubs[name]

@@ -86,6 +86,13 @@ def test_an_edit_by_hand_is_found_and_undone(workspace):
     assert_the_next_run_mends(workspace)
 
 
+@pytest.mark.parametrize("length", [0, 10, 100])
+def test_a_file_cut_short_by_a_crash_is_mended(workspace, length):
+    workspace.generate(op("relu"))
+    os.truncate(workspace.out / "registry.py", length)
+    assert_the_next_run_mends(workspace)
+
+
 def test_a_checkout_with_crlf_is_up_to_date(workspace):
     workspace.generate(op("relu"))
     for path, data in snapshot(workspace.out).items():
