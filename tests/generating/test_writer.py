@@ -178,7 +178,7 @@ def test_a_full_disk_leaves_the_old_state(workspace):
 def test_a_read_only_folder(workspace):
     # Permissions do not bind root, so it gives up its rights just before writing.
     prelude = """
-import os, black, generator.writer as writer
+import fcntl, os, black, generator.writer as writer
 update = writer.update
 def update_without_rights(*args):
     if os.geteuid() == 0:
