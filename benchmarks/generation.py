@@ -108,7 +108,7 @@ def _scaled_input(source: Path, scratch: Path, scale: int) -> Iterator[str]:
 
 
 def _copy(entry: dict[str, Any], number: int) -> dict[str, Any]:
-    renamed = {
+    renamed: dict[str, str] = {
         key: f"c{number}_{entry[key]}"
         for key in ("op", "backward_op", "backward", "forward", "invoke")
         if key in entry

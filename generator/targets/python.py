@@ -161,7 +161,8 @@ def _body_arguments(op: Op, project: Project, rules: str | None) -> list[str]:
 def _rules_from(subfolder: str, project: Project) -> str | None:
     """The way to the user's rules. Links are resolved, since ``..`` does not undo one."""
     config = project.config
-    if config.rules is None:
+    # Git keeps no empty folder, so one without code must change nothing.
+    if config.rules is None or not any(config.rules.rglob("*.py")):
         return None
     start = os.path.realpath(config.out / subfolder)
     return Path(os.path.relpath(os.path.realpath(config.rules), start)).as_posix()

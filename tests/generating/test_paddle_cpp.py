@@ -1,6 +1,7 @@
 import importlib.util
 import json
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -121,6 +122,21 @@ def test_the_tables_are_sorted_paired_and_kept_current(workspace):
     workspace.write("ops.yaml", op("b", rule="B"), op("c", rule=None))
     workspace.run(*TARGET, "--check", status=1)
     assert "1 removed" in workspace.run(*TARGET).out
+
+
+def test_cmake_adds_the_listed_tests_that_exist(workspace):
+    cmake = shutil.which("cmake") or pytest.skip("cmake is not on the PATH")
+    workspace.write("ops.yaml", op("a"), op("b"))
+    workspace.run(*TARGET)
+    workspace.write("test_b_rule.py")
+    script = workspace.write(
+        "script.cmake",
+        "cmake_minimum_required(VERSION 3.15)\n",
+        'function(py_test_modules)\n  message("${ARGV}")\nendfunction()\n',
+        "include(generated/tests.cmake)\n",
+    )
+    run = subprocess.run([cmake, "-P", script], capture_output=True, check=True)
+    assert run.stderr.split() == [b"test_b_rule;MODULES;test_b_rule"]
 
 
 def test_two_targets_can_share_a_folder(workspace):

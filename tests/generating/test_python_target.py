@@ -107,6 +107,12 @@ def test_the_bytes_depend_on_no_seed_locale_folder_or_order(workspace):
     assert outputs[0] == outputs[1]
 
 
+def test_a_rules_folder_without_code_changes_nothing(workspace):
+    workspace.generate(op("relu"))
+    (workspace.root / "rules/__pycache__").mkdir(parents=True)
+    workspace.run("--check")
+
+
 def test_plain_pytest_runs_the_skeletons(workspace):
     workspace.generate(op("own_relu"), op("odd", rule="OddInferSpmd"))
     run = python("-m", "pytest", "generated", "-q", "-rs")
