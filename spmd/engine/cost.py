@@ -1,0 +1,45 @@
+"""How much data a change of placement moves."""
+
+from __future__ import annotations
+
+import functools
+import math
+
+from ..spec import Placement, TensorSpec
+
+
+@functools.lru_cache(maxsize=16384)
+def weight(mesh: tuple[int, ...], given: Placement, wanted: Placement) -> int:
+    """The share of a tensor that each device receives, times the mesh's size squared.
+
+    That unit keeps it an integer, so equal costs tie exactly. Taking a slice is free, and
+    so is turning a replica into a partial. Reductions are costed as ring collectives.
+    """
+    unit = math.prod(mesh) ** 2
+    held = needed = in_common = 1
+    for old, new in zip(given.dims, wanted.dims):
+        held *= math.prod(mesh[axis] for axis in old)
+        needed *= math.prod(mesh[axis] for axis in new)
+        for old_axis, new_axis in zip(old, new):
+            if old_axis != new_axis:
+                break
+            in_common *= mesh[old_axis]
+    gathering = unit // needed - unit * in_common // (held * needed)
+
+    sharded = {axis for axes in wanted.dims for axis in axes}
+    settled = [item[0] for item in given.partial if item not in wanted.partial]
+    scattered = math.prod(mesh[axis] for axis in settled if axis in sharded)
+    reduced = math.prod(mesh[axis] for axis in settled if axis not in sharded)
+    piece = unit // (held * scattered)
+    return gathering + piece * (scattered - 1) + 2 * (piece - piece // reduced)
+
+
+def volume(tensor: TensorSpec) -> int:
+    """The number of elements, with an unknown size counted as 1."""
+    return abs(math.prod(tensor.shape))
+
+
+def received(given: TensorSpec, wanted: TensorSpec) -> float:
+    """The elements that a device receives when ``given`` is placed as ``wanted``."""
+    share = weight(given.mesh.shape, given._placement, wanted._placement)
+    return share * volume(given) / given.mesh.size**2

@@ -1,0 +1,100 @@
+"""The arrangements worth considering: those that some tensor's placement suggests.
+
+So no answer shards over a mesh dimension a factor that nobody had sharded over it.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Literal
+
+from ..spec import Placement
+from .plan import Arrangement, Choice, Plan, arrange
+from .problem import Problem
+
+Suggestions = dict[int, list[int]]  # indices of strategies, by mesh dimension
+EXACT_LIMIT = 4096  # choices; past it, one mesh dimension is settled at a time
+
+
+def suggest(
+    plan: Plan,
+    side: Literal["inputs", "outputs"],
+    given: Sequence[Placement | None],
+) -> Suggestions:
+    """Mesh dimensions come in the order in which the tensors use them, major first."""
+    found: dict[int, set[int]] = {}
+    strategies = list(enumerate(plan.strategies))
+    for i, (placement, dims) in enumerate(zip(given, getattr(plan, side))):
+        if placement is None:
+            continue
+        for axes, factor in zip(placement.dims, dims):
+            parts = plan.layout.compounds.get(factor, (factor,))
+            for axis in axes:
+                splits = [n for n, s in strategies if s.factor in parts]
+                found.setdefault(axis, set()).update(splits)
+        for axis, kind in placement.partial:
+            found.setdefault(axis, set()).update(
+                n
+                for n, s in strategies
+                if getattr(s, side)[i] == kind
+                and (s.factor is None or side == "outputs")
+            )
+    # Reductions that do not commute are settled together or not at all.
+    mixed = [
+        i for i, placement in enumerate(given) if placement and placement.mixes_kinds()
+    ]
+    barred = {n for n, s in strategies if any(getattr(s, side)[i] for i in mixed)}
+    return {axis: sorted(indices - barred) for axis, indices in found.items()}
+
+
+def every_arrangement(plan: Plan, suggestions: Suggestions) -> list[Arrangement] | None:
+    """None if there are too many. Replicating everything is always among them."""
+    if math.prod(len(indices) + 1 for indices in suggestions.values()) > EXACT_LIMIT:
+        return None
+    choices = list(itertools.islice(_choices(plan, suggestions), EXACT_LIMIT + 1))
+    if len(choices) > EXACT_LIMIT:
+        return None
+    return [found for choice in choices if (found := arrange(plan, choice))]
+
+
+def best(
+    problem: Problem, suggestions: Suggestions, rank: Callable[[Arrangement], Any]
+) -> Arrangement:
+    """The arrangement of least ``rank`` that fits the sizes."""
+    arrangements = every_arrangement(problem.plan, suggestions)
+    if arrangements is not None:
+        return min(filter(problem.fits, arrangements), key=rank)
+    settled: Choice = ()
+    for axis, indices in suggestions.items():
+        options = [*((*settled, (axis, index)) for index in indices), settled]
+        arranged = {choice: arrange(problem.plan, choice) for choice in options}
+        fitting = {c: a for c, a in arranged.items() if a and problem.fits(a)}
+        settled = min(fitting, key=lambda choice: rank(fitting[choice]))
+    return fitting[settled]
+
+
+def _choices(plan: Plan, suggestions: Suggestions) -> Iterator[Choice]:
+    per_axis = [[*indices, None] for indices in suggestions.values()]
+    for picks in itertools.product(*per_axis):
+        choice = tuple([(a, n) for a, n in zip(suggestions, picks) if n is not None])
+        splits = [n for _, n in choice if plan.strategies[n].factor is not None]
+        if len(set(splits)) == len(splits):
+            yield choice
+        else:
+            yield from _orders(plan, choice)
+
+
+def _orders(plan: Plan, choice: Choice) -> Iterator[Choice]:
+    """The choice with each factor's mesh dimensions in every order."""
+    if not choice:
+        yield ()
+        return
+    index = choice[0][1]
+    same = tuple(pair for pair in choice if pair[1] == index)
+    rest = tuple(pair for pair in choice if pair[1] != index)
+    is_split = plan.strategies[index].factor is not None
+    for head in itertools.permutations(same) if is_split else [same]:
+        for tail in _orders(plan, rest):
+            yield head + tail

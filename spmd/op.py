@@ -1,0 +1,198 @@
+"""What stands behind a generated stub: checks, the body, the engine and the cache.
+
+Generated packages call ``Op``, ``Op.stub``, ``Op.infer`` and ``REQUIRED``, so those are
+promised. The rest serves this project's own tools.
+"""
+
+from __future__ import annotations
+
+import functools
+import logging
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar, cast
+
+from . import body as bodies
+from .arguments import REQUIRED, Checker
+from .binding import Binding, bind
+from .describing import Notation
+from .engine.layout import Frame
+from .engine.policy import choose
+from .engine.problem import Problem
+from .errors import MissingBodyError, RuleError, SpmdError, SpmdTypeError
+from .placing import Placed, checked_result
+from .result import Result
+from .signature import Signature, python_name
+from .spec import flatten
+
+__all__ = ["REQUIRED", "Op"]
+
+CACHE_SIZE = 1024  # answers kept per op
+Rule = Callable[..., Result]
+_Stub = TypeVar("_Stub", bound=Rule)
+_log = logging.getLogger("spmd")
+
+
+class Op:
+    """``body`` is a shipped module, or a file in the folder ``rules``, seen from ``origin``."""
+
+    def __init__(
+        self,
+        signature: str,
+        *,
+        rule: str,
+        forward: str | None = None,
+        body: str | None = None,
+        rules: str | None = None,
+        origin: str | None = None,
+        misfit: str | None = None,
+    ) -> None:
+        self.signature = Signature.parse(signature, forward)
+        self.name = self.signature.name
+        self.rule = rule
+        self.frame = Frame(self.signature)
+        self.defaults: dict[str, Any] = {}
+        self._body = body
+        self._rules = rules and os.path.join(os.path.dirname(origin or ""), rules)
+        self._misfit = misfit
+        self._check = Checker(self.signature.args)
+        self._lists = [i for i, arg in enumerate(self.signature.args) if arg.is_list]
+        self._cached = functools.lru_cache(CACHE_SIZE, typed=True)(self._solve)
+
+    def stub(self, function: _Stub) -> _Stub:
+        """Tie a generated function to this op."""
+        args = self.signature.args
+        defaults = zip(reversed(args), reversed(function.__defaults__ or ()))
+        self.defaults = {a.name: v for a, v in defaults if v is not REQUIRED}
+        spelt = function.__code__.co_varnames[: len(args)]
+        renamed = {a.name: name for a, name in zip(args, spelt) if a.name != name}
+        stub = _accepting(renamed, function) if renamed else function
+        vars(stub).update(op=self, defaults=self.defaults)
+        return cast(_Stub, stub)
+
+    def infer(self, *values: Any) -> Result:
+        """Answer a call whose arguments are all given, in order."""
+        is_logged = _log.isEnabledFor(logging.DEBUG)
+        if is_logged:
+            named = zip(self.signature.args, values)
+            shown = ", ".join(f"{arg.name}={value!r}" for arg, value in named)
+            _log.debug("%s(%s)", self.name, shown)
+        key: Sequence[Any] = values
+        if self._lists:
+            key = [*values]
+            for position in self._lists:
+                items = values[position]
+                if isinstance(items, (list, tuple)):
+                    # The cache tells 1 from 1.0 and True only at its key's top level.
+                    key[position] = tuple(items)
+                    key += items
+        try:
+            result = self._cached(*key)
+        except (SpmdError, MissingBodyError):
+            raise
+        except TypeError:  # unhashable: the checks convert it or say what is wrong
+            result = self._solve(*values)
+        if is_logged:
+            _log.debug("%s -> %r", self.name, result)
+        return result
+
+    def arguments(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
+        """A call's values in order, with the defaults filled in and nothing checked."""
+        declared = self.signature.args
+        if len(args) > len(declared):
+            raise SpmdTypeError(f"{self.name} takes at most {len(declared)} arguments")
+        values, left = list(args), dict(kwargs)
+        for arg in declared[len(args) :]:
+            default = self.defaults.get(arg.name, None if arg.optional else REQUIRED)
+            name = arg.name if arg.name in left else python_name(arg.name)
+            values.append(left.pop(name, default))
+        for name in left:
+            raise SpmdTypeError(
+                f"{self.name}: unexpected or repeated argument '{name}'"
+            )
+        return values
+
+    @functools.cached_property
+    def bound(self) -> tuple[bodies.Body, Binding]:
+        """The body, imported now, and what it takes of the op's arguments."""
+        body = self._find_body()
+        return body, bind(bodies.parameters(body), self.signature)
+
+    def problem(self, values: Sequence[Any], strict: bool = True) -> Problem | Result:
+        """The call as the engine sees it; or the answer, if the body gives it itself."""
+        try:
+            values = self._check(values)
+            described = self._describe(values)
+            entries = [values[position] for position in self._check.tensors]
+            if isinstance(described, Notation):
+                return Problem(self.frame, described, entries, strict)
+            mesh = flatten(entries)[0].mesh
+            return checked_result(described, self.signature, entries, mesh)
+        except SpmdError as error:
+            error.args = (f"{self.name}: {error}",)
+            raise
+
+    def _solve(self, *key: Any) -> Result:
+        problem = self.problem(key)
+        return (
+            problem.answer(choose(problem)) if isinstance(problem, Problem) else problem
+        )
+
+    def _describe(self, values: Sequence[Any]) -> Notation | Placed:
+        body, binding = self.bound
+        tensors = [values[position] for position in binding.tensors]
+        attributes = {name: values[position] for name, position in binding.attributes}
+        try:
+            described = body(*tensors, **attributes)
+        except (SpmdError, MissingBodyError):
+            raise
+        except Exception as error:
+            raise RuleError(f"the body of {self.rule} raised {error!r}") from error
+        if not isinstance(described, (Notation, Placed)):
+            raise RuleError(
+                f"the body of {self.rule} must return notation(...) or placed(...),"
+                f" not {described!r}"
+            )
+        return described
+
+    def _find_body(self) -> bodies.Body:
+        found = None
+        if self._body is not None and self._rules is not None:
+            from pathlib import Path
+
+            from .folder import import_file
+
+            if Path(self._rules, self._body).is_file():
+                module = import_file(Path(self._rules), Path(self._body))
+                found = bodies.find_in(module, self.rule)
+        elif self._body is not None and self._misfit is None:
+            found = bodies.find_shipped(self.rule, self._body)
+        if found is not None:
+            return found
+        if self._misfit is not None:
+            cause = f"the shipped body of {self.rule} does not fit ({self._misfit})"
+        elif self._body is not None:
+            cause = f"the body of {self.rule} is no longer in {self._body}"
+        else:
+            cause = f"{self.rule} has no body"
+        raise MissingBodyError(
+            f"{self.name}: {cause}. Write a function with @rule({self.rule!r}) in the rules"
+            f" folder (`python -m generator new {self.name}` starts one) and generate again"
+        )
+
+
+def op_of(rule: Rule) -> Op:
+    op = getattr(rule, "op", None)
+    if not isinstance(op, Op):
+        raise SpmdTypeError(f"expected a rule, as get_rule gives it, not {rule!r}")
+    return op
+
+
+def _accepting(renamed: Mapping[str, str], function: Rule) -> Rule:
+    """Let callers use the YAML's name too, where Python forbids it: ``**{"lambda": 1}``."""
+
+    @functools.wraps(function)
+    def stub(*args: Any, **kwargs: Any) -> Result:
+        return function(*args, **{renamed.get(k, k): v for k, v in kwargs.items()})
+
+    return stub

@@ -1,0 +1,70 @@
+"""Inference from outputs to inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from .engine.policy import choose_for_outputs
+from .engine.problem import Problem
+from .errors import SpmdError, SpmdTypeError
+from .op import Rule, op_of
+from .placing import EntryLike
+from .result import Result
+from .spec import TensorSpec
+
+
+def reverse(
+    rule: Rule, outputs: TensorSpec | Sequence[EntryLike], /, *args: Any, **kwargs: Any
+) -> Result:
+    """Place a call's inputs so that its outputs come out as asked, or as near as they can.
+
+    ``outputs`` has an entry per output, None where any placement will do. The other
+    arguments are the call's. The result is what ``rule`` answers for the inputs found.
+    """
+    op = op_of(rule)
+    values = op.arguments(args, kwargs)
+    problem = op.problem(values)
+    if not isinstance(problem, Problem):
+        raise SpmdError(f"{op.name}: its body gives no notation, so it has no reverse")
+    try:
+        asked = _spread(
+            problem, [outputs] if isinstance(outputs, TensorSpec) else outputs
+        )
+    except SpmdError as error:
+        raise type(error)(f"{op.name}: {error}") from None
+    inputs = iter(problem.answer(choose_for_outputs(problem, asked)).inputs)
+    args_and_values = zip(op.signature.args, values)
+    return op.infer(
+        *(next(inputs) if a.type == "Tensor" else v for a, v in args_and_values)
+    )
+
+
+def _spread(problem: Problem, outputs: Sequence[EntryLike]) -> list[TensorSpec | None]:
+    layout = problem.plan.layout
+    counts = layout.result_counts
+    if not isinstance(outputs, Sequence) or len(outputs) != len(counts):
+        raise SpmdError(f"ask for {len(counts)} output(s), with None for any placement")
+    asked: list[TensorSpec | None] = []
+    for position, (entry, count) in enumerate(zip(outputs, counts)):
+        tensors = list(entry) if isinstance(entry, Sequence) else [entry]
+        if entry is None:
+            asked += [None] * abs(count or 0)
+        elif len(tensors) == abs(count or 0):
+            asked += tensors
+        else:
+            raise SpmdError(f"output {position} holds {abs(count or 0)} tensor(s)")
+    for tensor, use, dims in zip(asked, layout.results, problem.plan.outputs):
+        if tensor is not None:
+            _check(problem, use.name, tensor, [problem.sizes[f] for f in dims])
+    return asked
+
+
+def _check(problem: Problem, name: str, tensor: TensorSpec, shape: list[int]) -> None:
+    if not isinstance(tensor, TensorSpec):
+        raise SpmdTypeError(f"{name} must be a TensorSpec, not {tensor!r}")
+    if tensor.mesh is not problem.mesh:
+        raise SpmdError(f"{name} is on {tensor.mesh}, not on {problem.mesh}")
+    sizes = zip(tensor.shape, shape)
+    if tensor.ndim != len(shape) or any(a != b and -1 not in (a, b) for a, b in sizes):
+        raise SpmdError(f"{name} has shape {tuple(shape)}, not {tensor.shape}")
