@@ -1,0 +1,1 @@
+"""Sample calls for the shipped catalogue, a file per family of rules."""

@@ -1,0 +1,254 @@
+"""Verify one rule: draw its samples, collect its answers, and judge each once."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import random
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import MissingBodyError, SpmdError
+from ..mesh import Mesh
+from ..op import Rule, op_of
+from ..result import Result
+from ..spec import flatten
+from . import missed
+from .case import Case, draw, draw_blind
+from .declarations import Call, Declarations, Kernel, Samples
+from .guard import Death, guarded
+from .placements import to_try
+from .report import Failure, Report, show_call, show_failure, show_tensor
+from .simulation import Simulation
+from .soundness import Mismatch, brief, judge
+from .structure import check_structure
+from .subject import BrokenSamples, Sample, samples_of, user_declarations
+
+# Each with its share of the limit. Sizes of 3 and 4 give uneven and empty pieces.
+MESHES = {(2,): 3.0, (3,): 0.5, (4,): 0.5, (2, 2): 1.0, (2, 3): 0.5, (2, 2, 2): 0.25}
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: int = 0
+    limit: int = 100  # placements per sample, on a mesh with a share of 1
+    timeout: float = 30.0
+    sample: int | None = None
+    mesh: tuple[int, ...] | None = None
+
+
+class _Trial(NamedTuple):
+    sample: int
+    given: missed.Given
+    answer: Result | None
+
+
+class _Drawn(NamedTuple):
+    case: Case | None
+    reason: str  # why there is no case, or why no kernel judges it
+    seconds: float = 0.0
+
+
+class _Unsound(Exception):
+    def __init__(self, trial: _Trial, mismatch: Mismatch) -> None:
+        self.trial, self.mismatch = trial, mismatch
+
+
+def verify(
+    rule: Rule,
+    calls: Iterable[Call] | None = None,
+    *,
+    kernel: Kernel | None = None,
+    rules: str | Path | None = None,
+    seed: int = Settings.seed,
+    limit: int = Settings.limit,
+    timeout: float = Settings.timeout,
+) -> Report:
+    """Check ``rule``, as ``get_rule`` gives it, against ``kernel`` on ``calls``.
+
+    Without ``calls``, both come from the samples files in the folder ``rules``, or from the
+    catalogue. ``limit`` scales how many placements are tried, and ``timeout`` is the
+    seconds that the kernel may take over one of them.
+    """
+    name = op_of(rule).name
+    declared = user_declarations(rules)
+    if calls is not None:
+        declared.samples[name] = [Samples(functools.partial(list, calls), kernel)]
+    elif kernel is not None:
+        declared.kernels[name] = kernel
+    return check(rule, declared, Settings(seed, limit, timeout))
+
+
+def check(rule: Rule, declared: Declarations, settings: Settings) -> Report:
+    op = op_of(rule)
+    try:
+        body, _ = op.bound
+        samples = dict(enumerate(samples_of(rule, declared)))
+        if not samples:
+            return Report(op.name, "unverified", reason="it has no samples")
+        if settings.sample is not None:
+            if settings.sample not in samples:
+                raise BrokenSamples(f"its samples are numbered 0 to {len(samples) - 1}")
+            samples = {settings.sample: samples[settings.sample]}
+        report = _Verification(rule, samples, settings).run()
+    except MissingBodyError:
+        return Report(op.name, "unverified", reason=f"{op.rule} has no body")
+    except Exception as error:  # noqa: BLE001 - a user's file may raise anything
+        reason = str(error) if isinstance(error, SpmdError) else brief(error)
+        place = error.place if isinstance(error, BrokenSamples) else None
+        return Report(op.name, "unverified", reason=reason, broken=True, place=place)
+    return replace(report, declined="Declines" in (body.__doc__ or ""))
+
+
+def _draw(sample: Sample, seed: Sequence[int]) -> _Drawn:
+    started = time.process_time()
+    try:
+        try:
+            case, reason = draw(sample, seed), sample.unverified or ""
+        except NotImplementedError as lack:
+            reason = sample.options.unverified or str(lack) or "it has no kernel"
+            case = draw_blind(sample, seed)
+    except Exception as error:  # noqa: BLE001 - a kernel may raise anything
+        return _Drawn(None, brief(error))
+    if not case.arrays:
+        return _Drawn(None, "it has no tensor")
+    return _Drawn(case, reason, time.process_time() - started)
+
+
+class _Verification:
+    def __init__(
+        self, rule: Rule, samples: dict[int, Sample], settings: Settings
+    ) -> None:
+        self.rule = rule
+        self.op = op_of(rule)
+        self.samples = samples
+        self.settings = settings
+        self.cases: dict[int, Case] = {}
+        self.unjudged: list[str] = []
+        self.trials: list[_Trial] = []  # one per distinct answer, the smallest first
+        self.suspects: list[_Trial] = []
+        self.placements = 0
+        self.slowest_run = 0.0
+
+    def run(self) -> Report:
+        self._draw_cases()
+        name, judge_name = self.op.name, next(iter(self.samples.values())).judge
+        try:
+            self._collect_answers()
+            self._judge_answers()
+        except _Unsound as found:
+            number, given, answer = found.trial
+            text = show_failure(self.cases[number], given, answer, found.mismatch)
+            failure = Failure(number, given[0].mesh.shape, text)
+            cause = found.mismatch.cause
+            return Report(
+                name, "unsound", self.placements, 0, cause, judge_name, failure
+            )
+        answers = [trial.answer.inputs for trial in self.trials if trial.answer]
+        shards = any(any(spec.dims) for inputs in answers for spec in flatten(inputs))
+        if self.unjudged:
+            return Report(name, "unverified", reason=self.unjudged[0], shards=shards)
+        misses = self._find_misses()
+        return Report(
+            name,
+            "sound",
+            self.placements,
+            len(misses),
+            judge=judge_name,
+            misses=tuple(misses),
+            shards=shards,
+        )
+
+    def _seed(self, number: int) -> Sequence[int]:
+        return [self.settings.seed, number]
+
+    def _draw_cases(self) -> None:
+        def attempt(number: int) -> _Drawn:
+            return _draw(self.samples[number], self._seed(number))
+
+        numbers = list(self.samples)
+        outcomes = list(guarded(attempt, numbers, self.settings.timeout))
+        for number, drawn in zip(numbers, outcomes):
+            if isinstance(drawn, Death):
+                drawn = _Drawn(None, drawn.cause)
+            if drawn.case is None:
+                raise BrokenSamples(f"sample {number} fails unsharded: {drawn.reason}")
+            self.cases[number] = drawn.case
+            self.unjudged += [drawn.reason] if drawn.reason else []
+            self.slowest_run = max(self.slowest_run, drawn.seconds)
+
+    def _collect_answers(self) -> None:
+        settings = self.settings
+        meshes = [settings.mesh] if settings.mesh else list(MESHES)
+        by_size = sorted(
+            self.cases, key=lambda n: sum(a.size for a in self.cases[n].arrays)
+        )
+        for shape in meshes:
+            limit = max(round(settings.limit * MESHES.get(shape, 1.0)), 4)
+            for number in by_size:
+                rng = random.Random(repr((settings.seed, number, shape)))
+                placements = to_try(self.cases[number].arrays, Mesh(shape), limit, rng)
+                self._ask(number, placements)
+
+    def _ask(self, number: int, placements: list[missed.Given]) -> None:
+        sample, case = self.samples[number], self.cases[number]
+        seen = set()
+        for given in placements:
+            self.placements += 1
+            answer = mismatch = None
+            try:
+                answer = self.op.infer(*case.with_tensors(given))
+                if answer not in seen:
+                    mismatch = check_structure(self.rule, case, placements[0], answer)
+            except SpmdError as error:
+                mismatch = Mismatch(f"the rule raises: {error}")
+            trial = _Trial(number, given, answer)
+            if mismatch is not None or answer is None:
+                raise _Unsound(trial, mismatch or Mismatch("the rule gives no answer"))
+            if answer not in seen:
+                seen.add(answer)
+                self.trials.append(trial)
+            if given[0].mesh is missed.MESH and missed.is_suspect(
+                sample, case, given, answer
+            ):
+                self.suspects.append(trial)
+
+    def _judge_answers(self) -> None:
+        simulations = {n: Simulation(self.samples[n], c) for n, c in self.cases.items()}
+        trials = [t for t in self.trials if self.cases[t.sample].expected is not None]
+
+        def attempt(trial: _Trial) -> Mismatch | None:
+            assert trial.answer is not None
+            return judge(simulations[trial.sample], trial.answer)
+
+        with contextlib.closing(
+            guarded(attempt, trials, self.settings.timeout)
+        ) as outcomes:
+            for trial, outcome in zip(trials, outcomes):
+                if outcome is not None:
+                    is_death = isinstance(outcome, Death)
+                    raise _Unsound(
+                        trial,
+                        Mismatch(outcome.cause) if is_death else Mismatch(*outcome),
+                    )
+
+    def _find_misses(self) -> list[str]:
+        probers = {
+            number: missed.Prober(self.samples[number], case, self._seed(number))
+            for number, case in self.cases.items()
+        }
+
+        def probe(trial: _Trial) -> str | None:
+            outputs = probers[trial.sample].outputs_as_it_stands(trial.given)
+            if outputs is None:
+                return None
+            call = show_call(self.cases[trial.sample], trial.given)
+            return f"{call} -> {', '.join(map(show_tensor, outputs))}"
+
+        # Most of these pieces do not fit together, so a crash only means "not sound".
+        gamble = 0.1 + 30 * self.slowest_run
+        outcomes = guarded(probe, self.suspects, self.settings.timeout, gamble)
+        return [outcome for outcome in outcomes if isinstance(outcome, str)]

@@ -1,0 +1,102 @@
+"""What a samples file declares: sample calls, and kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any, NamedTuple, TypeVar
+
+from ..errors import SpmdTypeError
+
+Kernel = Callable[..., Any]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class Call(NamedTuple):
+    args: tuple[Any, ...]
+    kwargs: Mapping[str, Any]
+
+
+def call(*args: Any, **kwargs: Any) -> Call:
+    """One sample: the op's arguments, with recipes or arrays for its tensors."""
+    return Call(args, kwargs)
+
+
+@dataclass(frozen=True)
+class Samples:
+    calls: Callable[[], Iterable[Call]]
+    kernel: Kernel | None = None
+    unverified: str | None = None
+    tolerance: float | None = None
+    ignore: tuple[str, ...] = ()
+    empty_pieces: bool = True
+    differences: bool = False
+
+
+def samples(
+    *ops: str,
+    kernel: Kernel | None = None,
+    unverified: str | None = None,
+    tolerance: float | None = None,
+    ignore: Iterable[str] = (),
+    empty_pieces: bool = True,
+    differences: bool = False,
+) -> Callable[[_Function], _Function]:
+    """Declare that a function yields calls of ``ops``. Their gradients' calls are derived.
+
+    Args:
+        kernel: Runs the op on numpy arrays, and takes all its arguments by position.
+        unverified: Why no kernel can judge the op. It then gets the structural checks only.
+        tolerance: For comparing floats; by default it follows the dtype.
+        ignore: Outputs that the kernel does not compute, such as a scratch buffer.
+        empty_pieces: False if the kernel cannot run on an empty tensor. Answers that would
+            need it to are left out.
+        differences: Judge the gradient by finite differences, though it has a kernel.
+    """
+    _check_names("samples", ops)
+
+    def declare(function: _Function) -> _Function:
+        ignored = (ignore,) if isinstance(ignore, str) else tuple(ignore)
+        declared = Samples(
+            function, kernel, unverified, tolerance, ignored, empty_pieces, differences
+        )
+        vars(function).setdefault("samples_of", []).extend((op, declared) for op in ops)
+        return function
+
+    return declare
+
+
+def kernel_of(*ops: str) -> Callable[[_Function], _Function]:
+    """Declare a function the kernel of ``ops``: the way to give a gradient op one."""
+    _check_names("kernel_of", ops)
+
+    def declare(function: _Function) -> _Function:
+        vars(function).setdefault("kernel_for", []).extend(ops)
+        return function
+
+    return declare
+
+
+@dataclass
+class Declarations:
+    """Everything that some files declare, by op."""
+
+    samples: dict[str, list[Samples]] = field(default_factory=dict)
+    kernels: dict[str, Kernel] = field(default_factory=dict)
+
+    def collect(self, module: ModuleType) -> None:
+        for value in filter(callable, vars(module).values()):
+            marks = getattr(value, "__dict__", {})
+            for op, declared in marks.get("samples_of", ()):
+                known = self.samples.setdefault(op, [])
+                if declared not in known:  # one file may import another's
+                    known.append(declared)
+            self.kernels.update(dict.fromkeys(marks.get("kernel_for", ()), value))
+
+
+def _check_names(decorator: str, ops: tuple[object, ...]) -> None:
+    if not ops or not all(isinstance(op, str) for op in ops):
+        raise SpmdTypeError(
+            f'@{decorator} takes the names of ops: @{decorator}("relu")'
+        )

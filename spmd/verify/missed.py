@@ -1,0 +1,121 @@
+"""Find needless resharding: placements that would have been sound as they stood.
+
+The rule says nothing of such a placement's outputs, so every placement of them is tried.
+That is affordable on one mesh dimension, and what a rule misses there it misses anywhere.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+
+from ..engine.cost import received
+from ..mesh import Mesh
+from ..result import Result
+from ..spec import Placement, TensorSpec, assemble, flatten
+from .case import Case, draw
+from .data import Array
+from .shares import kinds_for
+from .simulation import Simulation
+from .soundness import compare, judged_outputs, tolerance_of
+from .subject import Sample
+
+MESH = Mesh((2,))
+CONFIRMATIONS = 6  # other data sets: on few elements, a match may be luck
+Given = tuple[TensorSpec, ...]
+
+
+def is_suspect(sample: Sample, case: Case, given: Given, answer: Result) -> bool:
+    """Whether the answer moves data that a kernel could show to be well placed."""
+    if not any(map(received, given, flatten(answer.inputs))):
+        return False
+    for spec, array in zip(given, case.arrays):
+        if any(axes and size < 2 for axes, size in zip(spec.dims, spec.shape)):
+            return False  # one device has it all, which proves nothing
+        if spec.partial and (spec.partial[0] != "sum" or array.dtype.kind not in "fc"):
+            return False
+    forward = case.signature.forward
+    if forward is None:
+        return True
+    roles = [role and role.kind for role in case.signature.argument_roles()]
+    # The forward pass has already reduced what it could not leave pending.
+    saved = [e for r, e in zip(roles, case.grouped(given)) if r != "output_grad"]
+    if any(spec.partial for spec in flatten(saved)):
+        return False
+    # Differentiating would not know how to cut an input that the op is not given.
+    return sample.kernel is not None or roles.count("input") == len(forward.tensors)
+
+
+class Prober:
+    def __init__(self, sample: Sample, case: Case, seed: Sequence[int]) -> None:
+        self._sample = sample
+        self._seed = seed
+        self._first = Simulation(sample, case)
+
+    @functools.cached_property
+    def _others(self) -> list[Simulation]:
+        seeds = ([*self._seed, number + 1] for number in range(CONFIRMATIONS))
+        return [Simulation(self._sample, draw(self._sample, s)) for s in seeds]
+
+    def outputs_as_it_stands(self, given: Given) -> list[TensorSpec] | None:
+        """How the outputs would lie, or None if running the op so is unsound."""
+        fitting = _fitting(self._first, given)
+        for simulation in self._others if fitting else ():
+            fitting = fitting and _shared(fitting, _fitting(simulation, given))
+        if not fitting:
+            return None
+        # A tensor that the kernel never looks at may lie anywhere. That is no finding.
+        for i, spec in enumerate(given):
+            simpler = (*given[:i], spec.with_placement(), *given[i + 1 :])
+            if any(spec.dims) and _shared(fitting, _fitting(self._first, simpler)):
+                return None
+        shapes = (output.whole.shape for output in judged_outputs(self._first))
+        return [assemble(s, MESH, found[0]) for s, found in zip(shapes, fitting)]
+
+
+# For each output, the placements under which the devices' pieces make it up. Empty as soon
+# as one output has none.
+_Fitting = list[list[Placement]]
+
+
+def _fitting(simulation: Simulation, given: Given) -> _Fitting:
+    try:
+        by_device = {d: simulation.run(given, {}, d) for d in MESH.coordinates()}
+    except Exception:  # noqa: BLE001 - however the kernel refuses, it is not sound
+        return []
+    is_pending = any(spec.partial for spec in given)
+    tolerance = tolerance_of(simulation)
+    fitting = []
+    for output in judged_outputs(simulation):
+        pieces = {device: output.pick(entries) for device, entries in by_device.items()}
+        specs = _possible(output.whole, is_pending)
+        found = [
+            s._placement for s in specs if not compare(output, s, pieces, tolerance)
+        ]
+        if not found:
+            return []
+        fitting.append(found)
+    return fitting
+
+
+def _shared(first: _Fitting, second: _Fitting) -> _Fitting:
+    both = [[p for p in ours if p in theirs] for ours, theirs in zip(first, second)]
+    return both if all(both) else []
+
+
+def _possible(whole: Array, is_pending: bool) -> list[TensorSpec]:
+    # A sum passes through as a sum: that exp makes a product of it serves nobody.
+    return _every_spec(whole.shape, ("sum",) if is_pending else kinds_for(whole))
+
+
+@functools.lru_cache(maxsize=256)
+def _every_spec(shape: tuple[int, ...], kinds: tuple[str, ...]) -> list[TensorSpec]:
+    dims = range(len(shape))
+    return [
+        TensorSpec(shape, MESH),
+        *(
+            TensorSpec(shape, MESH, [0 if d == cut else -1 for d in dims])
+            for cut in dims
+        ),
+        *(TensorSpec(shape, MESH, partial={0: kind}) for kind in kinds),
+    ]

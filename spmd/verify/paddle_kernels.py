@@ -1,0 +1,126 @@
+"""Paddle's own CPU kernels on numpy arrays: the judge of the shipped catalogue."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import importlib.util
+import os
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..signature import Signature
+from .data import as_list
+from .derivatives import Weights
+
+INSTALL_HINT = "Paddle's kernel is the judge: pip install 'spmdgen[paddle]'"
+
+
+@functools.cache
+def is_installed() -> bool:
+    return importlib.util.find_spec("paddle") is not None
+
+
+@functools.cache
+def load() -> Any:
+    """Import paddle. Do so before forking, and every worker has it at no cost."""
+    if not is_installed():
+        raise NotImplementedError(INSTALL_HINT)
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # thread pools do not survive a fork
+    os.environ.setdefault("GLOG_minloglevel", "2")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        paddle = importlib.import_module("paddle")
+    paddle.disable_signal_handler()  # or a crash prints a stack, and may hang
+    paddle.set_device("cpu")
+    paddle._C_ops.relu(paddle.ones([1]))  # pay for start-up once
+    return paddle
+
+
+def paddle_op(name: str, *args: Any) -> Any:
+    """``paddle._C_ops.<name>``, from arrays to arrays. An absent output is None."""
+    return _to_numpy(_call(name, _to_paddle(args)))
+
+
+def paddle_dtype(name: str | None) -> Any:
+    """What ``paddle_op`` takes for a DataType argument."""
+    return getattr(load().base.core.DataType, (name or "undefined").upper())
+
+
+def serves_gradient(signature: Signature) -> bool:
+    """Some gradient kernels are not exposed, and none can return a list to Python."""
+    is_exposed = not is_installed() or hasattr(load()._C_ops, signature.name)
+    return is_exposed and not any(output.is_list for output in signature.outputs)
+
+
+def kernel(signature: Signature, *values: Any) -> Any:
+    """Run an op whose signature is Paddle's."""
+    return paddle_op(signature.name, *_typed(signature, values))
+
+
+def autograd(signature: Signature, values: list[Any], weights: Weights) -> list[Any]:
+    """Reach Paddle's gradient kernel through the forward op, whose ``signature`` it is."""
+    paddle = load()
+    args = _to_paddle(_typed(signature, values))
+    tensors = [
+        a if arg.type == "Tensor" else None for arg, a in zip(signature.args, args)
+    ]
+    leaves = [tensor for entry in tensors for tensor in as_list(entry)]
+    for leaf in leaves:
+        leaf.stop_gradient = not (leaf.is_floating_point() or leaf.is_complex())
+    returned = _call(signature.name, args)
+    outputs = returned if isinstance(returned, tuple) else (returned,)
+    paddle.autograd.backward(
+        [tensor for position in weights for tensor in as_list(outputs[position])],
+        _to_paddle([array for arrays in weights.values() for array in arrays]),
+    )
+
+    def gradient(entry: Any) -> Any:
+        if entry is None or isinstance(entry, list):
+            return entry and [gradient(item) for item in entry]
+        return np.zeros(entry.shape) if entry.grad is None else entry.grad.numpy()
+
+    return list(map(gradient, tensors))
+
+
+def _call(name: str, args: Sequence[Any]) -> Any:
+    function = getattr(load()._C_ops, name, None)
+    if function is None:
+        raise NotImplementedError(f"Paddle has no op {name}")
+    try:
+        return function(*args)
+    except RuntimeError as error:
+        if "(NotFound)" in str(error) and "kernel" in str(error):
+            cause = f"Paddle has no CPU kernel for {name} on this dtype"
+            raise NotImplementedError(cause) from error
+        raise
+
+
+def _typed(signature: Signature, values: Sequence[Any]) -> list[Any]:
+    def convert(type_: str, value: Any) -> Any:
+        if type_ == "Place":
+            return load().CPUPlace()
+        return paddle_dtype(value) if type_ == "DataType" else value
+
+    return [convert(arg.type, value) for arg, value in zip(signature.args, values)]
+
+
+def _to_paddle(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        paddle = load()
+        # Several times quicker than paddle.to_tensor.
+        return paddle.Tensor(np.array(value, order="C"), paddle.CPUPlace())
+    if isinstance(value, (list, tuple)):
+        return [_to_paddle(item) for item in value]
+    return value
+
+
+def _to_numpy(value: Any) -> Any:
+    if isinstance(value, (list, tuple)):
+        return type(value)(map(_to_numpy, value))
+    if value is None or not (value._is_initialized() or 0 in value.shape):
+        return None
+    return value.numpy()

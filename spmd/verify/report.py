@@ -1,0 +1,93 @@
+"""What a verification found, and how it reads."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from ..result import Result
+from ..signature import Arg
+from ..spec import TensorSpec
+from .case import Case
+from .soundness import Mismatch
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The smallest unsound case. ``sample`` and ``mesh`` select it for another run."""
+
+    sample: int
+    mesh: tuple[int, ...]
+    text: str
+
+
+@dataclass(frozen=True)
+class Report:
+    """``placements`` counts those tried, and ``missed`` those resharded without need."""
+
+    op: str
+    status: Literal["sound", "unsound", "unverified"]
+    placements: int = 0
+    missed: int = 0
+    reason: str = ""  # why it is unverified or unsound
+    judge: str = ""
+    failure: Failure | None = None
+    misses: tuple[str, ...] = ()
+    declined: bool = False  # the body's docstring says why it misses some
+    shards: bool = False  # some answer keeps a tensor sharded
+    broken: bool = False  # unverified because its samples or kernel fail
+    place: tuple[str, int] | None = None  # the file and line at fault, where known
+
+    def __str__(self) -> str:
+        if self.status == "unverified":
+            return f"{self.op}: unverified: {self.reason}"
+        if self.failure is not None:
+            return f"{self.op}: unsound: {self.reason}\n{self.failure.text}"
+        missed = f", {self.missed} missed" if self.missed else ""
+        declined = " (declined)" if self.missed and self.declined else ""
+        return f"{self.op}: sound on {self.placements} placements{missed}{declined}"
+
+
+def show_tensor(entry: Any) -> str:
+    """``[4, 6] S0,P(sum)``: per mesh dimension, replicated, sharded or partial."""
+    if entry is None:
+        return "None"
+    if not isinstance(entry, TensorSpec):
+        return f"({', '.join(map(show_tensor, entry))})"
+    uses = ["R"] * entry.mesh.ndim
+    for dim, axes in enumerate(entry.dims):
+        for order, axis in enumerate(axes):
+            uses[axis] = f"S{dim}" if list(axes) == sorted(axes) else f"S{dim}.{order}"
+    for axis, kind in entry.partial.items():
+        uses[axis] = f"P({kind})"
+    return f"{list(entry.shape)} {','.join(uses)}"
+
+
+def show_call(case: Case, given: Sequence[TensorSpec]) -> str:
+    return f"{case.signature.name}({_named(case.signature.args, case.with_tensors(given))})"
+
+
+def show_failure(
+    case: Case, given: Sequence[TensorSpec], answer: Result | None, mismatch: Mismatch
+) -> str:
+    mesh = "x".join(map(str, given[0].mesh.shape))
+    rows = [("call", f"{show_call(case, given)} on mesh {mesh}")]
+    if answer is not None:
+        rows.append(("requires", _named(case.signature.tensors, answer.inputs)))
+        rows.append(("claims", _named(case.signature.outputs, answer.outputs)))
+    for label, array in (("expected", mismatch.expected), ("actual", mismatch.actual)):
+        if array is not None:
+            shown = np.array2string(array, 76, 4, suppress_small=True, threshold=48)
+            rows.append((label, textwrap.indent(shown, " " * 12).lstrip()))
+    return "\n".join(f"  {label + ':':<10}{text}" for label, text in rows)
+
+
+def _named(args: Sequence[Arg], values: Sequence[Any]) -> str:
+    return ", ".join(
+        f"{arg.name}={show_tensor(value) if arg.type == 'Tensor' else repr(value)}"
+        for arg, value in zip(args, values)
+    )

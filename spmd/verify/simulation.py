@@ -1,0 +1,141 @@
+"""A mesh of numpy arrays: place a case's tensors, and run its kernel on each device."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..errors import MissingBodyError, SpmdError
+from ..mesh import Coordinate, cut
+from ..spec import KINDS, Shape, TensorSpec, flatten
+from .case import Case, run
+from .data import Array, as_list
+from .shares import split
+from .subject import Sample
+
+Bounds = tuple[tuple[int, int], ...]  # the start and length of a piece, per dimension
+
+
+@functools.lru_cache(maxsize=65536)
+def bounds(shape: Shape, spec: TensorSpec, coordinate: Coordinate) -> Bounds:
+    """``shape`` is the real one, where the spec's may hold unknown sizes."""
+    return tuple(cut(n, spec.mesh, a, coordinate) for n, a in zip(shape, spec.dims))
+
+
+def take(array: Array, where: Bounds) -> Array:
+    return np.asarray(array[tuple([slice(start, start + n) for start, n in where])])
+
+
+class Simulation:
+    """Devices that hold the same pieces share one run of the kernel."""
+
+    def __init__(self, sample: Sample, case: Case) -> None:
+        self.sample = sample
+        self.case = case
+        self._arrays = case.arrays
+        self._positions = {arg.name: i for i, arg in enumerate(case.signature.args)}
+        self._shares: dict[Any, list[Array]] = {}
+        self._runs: dict[Any, list[Any]] = {}
+
+    def run(
+        self,
+        inputs: Sequence[TensorSpec],
+        attributes: Mapping[str, Any],
+        coordinate: Coordinate,
+        outputs: Sequence[Any] = (),
+    ) -> list[Any]:
+        """One device's outputs. Differentiating also needs to know the ``outputs``."""
+        places = [
+            (
+                bounds(spec.shape, spec, coordinate),
+                tuple(
+                    [
+                        (k, spec.mesh.shape[a], coordinate[a])
+                        for a, k in spec._placement.partial
+                    ]
+                ),
+            )
+            for spec in inputs
+        ]
+        forward: list[Any] = []
+        key: Any = (*places, repr(attributes))
+        if self.sample.kernel is None:
+            forward, told = self._forward_values(inputs, outputs, coordinate)
+            key = (key, told)
+        if key not in self._runs:
+            pieces = [
+                take(self._share(i, path), at) for i, (at, path) in enumerate(places)
+            ]
+            values = self.case.with_tensors(pieces)
+            for name, value in attributes.items():
+                if name not in self._positions:
+                    raise SpmdError(f"the op has no attribute '{name}' to rewrite")
+                values[self._positions[name]] = value
+            self._runs[key] = run(self.sample, self.case, values, forward)
+        return self._runs[key]
+
+    def _share(self, index: int, path: tuple[tuple[str, int, int], ...]) -> Array:
+        """A tensor's share after one split per pending reduction."""
+        if not path:
+            return self._arrays[index]
+        kind, count, position = path[-1]
+        key = (index, path[:-1], kind, count)
+        if key not in self._shares:
+            parent = self._share(index, path[:-1])
+            # Seeded by the data, so that each data set is split differently.
+            seed = [index, KINDS.index(kind), *(p for *_, p in path[:-1]), len(path)]
+            rng = np.random.default_rng([*seed, *parent.tobytes()[:16]])
+            self._shares[key] = split(parent, kind, count, rng)
+        return self._shares[key][position]
+
+    def _forward_values(
+        self,
+        inputs: Sequence[TensorSpec],
+        outputs: Sequence[Any],
+        coordinate: Coordinate,
+    ) -> tuple[list[Any], Any]:
+        """The forward call on this device, and a key for it.
+
+        An input that the gradient op is not given is cut as its gradient is.
+        """
+        whole, source, signature = (
+            self.case.forward,
+            self.sample.forward,
+            self.case.signature,
+        )
+        assert whole is not None and source is not None
+        mesh = inputs[0].mesh
+        known = {
+            role.position: flatten([entry])
+            for role, entry in (
+                *zip(signature.output_roles(), outputs),
+                *zip(signature.argument_roles(), self.case.grouped(inputs)),
+            )
+            if role is not None and role.kind.startswith("input")
+        }
+        specs = []
+        for position, entry in enumerate(whole.entries):
+            arrays = as_list(entry)
+            placed = known.get(position) or [TensorSpec(a.shape, mesh) for a in arrays]
+            specs += [TensorSpec(a.shape, mesh, s.dims) for a, s in zip(arrays, placed)]
+        cuts = [bounds(spec.shape, spec, coordinate) for spec in specs]
+        values = whole.with_tensors(list(map(take, whole.arrays, cuts)))
+        attributes = _local_attributes(source, whole, specs, coordinate)
+        for position, arg in enumerate(whole.signature.args):
+            values[position] = attributes.get(arg.name, values[position])
+        return values, (*cuts, repr(attributes))
+
+
+def _local_attributes(
+    sample: Sample, case: Case, specs: list[TensorSpec], at: Coordinate
+) -> dict[str, Any]:
+    """What the forward rule rewrites, if it has a body and takes ``specs`` as they are."""
+    try:
+        answer = sample.op.infer(*case.with_tensors(specs))
+    except MissingBodyError:
+        return {}
+    is_kept = [s.dims for s in flatten(answer.inputs)] == [s.dims for s in specs]
+    return answer.local_attrs(at) if is_kept else {}
