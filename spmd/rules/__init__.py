@@ -1,0 +1,1 @@
+"""The shipped bodies, a file per family of ops."""
