@@ -12,6 +12,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from statistics import median
 from typing import Any, NamedTuple
 
 import yaml
@@ -40,8 +41,8 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def run(source: Path = PADDLE_YAML, repeats: int = 5, scale: int = 10) -> list[str]:
-    """A Markdown table of whole-process CPU time, the least of ``repeats`` runs."""
+def run(source: Path = PADDLE_YAML, repeats: int = 9, scale: int = 10) -> list[str]:
+    """A Markdown table of whole-process CPU time, the median of ``repeats`` runs."""
     with tempfile.TemporaryDirectory() as scratch:
         rows = [*_real_input(source, Path(scratch), repeats)]
         if scale > 1:
@@ -82,7 +83,7 @@ def _real_input(source: Path, scratch: Path, repeats: int) -> Iterator[str]:
                 prepare()
             measured.append(_measure(folder, args))
     for (label, target, _, _), measured in zip(cases, costs, strict=True):
-        yield _row(label, min(measured), min(costs[0]), target)
+        yield _row(label, measured, costs[0], target)
 
 
 def _scaled_input(source: Path, scratch: Path, scale: int) -> Iterator[str]:
@@ -104,7 +105,7 @@ def _scaled_input(source: Path, scratch: Path, scale: int) -> Iterator[str]:
             cost = costs[label, copies] = _measure(folder, GENERATE)
             target = f"{scale} x" if copies > 1 else ""
             title = f"{count:,} ops, all with rules: {label}"
-            yield _row(title, cost, costs[label, 1], target)
+            yield _row(title, [cost], [costs[label, 1]], target)
 
 
 def _copy(entry: dict[str, Any], number: int) -> dict[str, Any]:
@@ -133,15 +134,18 @@ def _measure(folder: Path, args: tuple[str, ...]) -> Cost:
     return Cost(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10))
 
 
-def _row(label: str, cost: Cost, base: Cost, target: str) -> str:
-    ratio = f"{cost.seconds / base.seconds:.2f} x"
-    return f"| {label} | {cost.seconds:.2f} s | {ratio} | {target} | {cost.megabytes:.0f} MB |"
+def _row(label: str, costs: list[Cost], bases: list[Cost], target: str) -> str:
+    """Each run is compared with the base of its own round."""
+    seconds = median(cost.seconds for cost in costs)
+    ratio = median(a.seconds / b.seconds for a, b in zip(costs, bases, strict=True))
+    peak = max(cost.megabytes for cost in costs)
+    return f"| {label} | {seconds:.2f} s | {ratio:.2f} x | {target} | {peak:.0f} MB |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--yaml", type=Path, default=PADDLE_YAML, metavar="DIR")
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=9)
     parser.add_argument("--scale", type=int, default=10, help="1 leaves out scaling")
     args = parser.parse_args()
     print(*run(args.yaml, args.repeats, args.scale), sep="\n")

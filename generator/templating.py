@@ -27,6 +27,7 @@ class Templates:
             lstrip_blocks=True,
             keep_trailing_newline=True,
             auto_reload=False,
+            optimized=False,  # folding constants costs more than it saves here
         )
 
     def render(self, name: str, /, **context: object) -> str:

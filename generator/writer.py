@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from glob import glob
 from pathlib import Path
 
 from .diagnostics import Diagnostic, InputError
@@ -101,11 +102,11 @@ def _remove_drafts(folder: Path, output: Output) -> None:
 
 
 def _find_stale(folder: Path, output: Output) -> Iterator[Change]:
-    for file in sorted(f for pattern in output.patterns for f in folder.glob(pattern)):
-        path = file.relative_to(folder).as_posix()
-        if path in output.files or file.is_symlink() or not os.access(file, os.R_OK):
-            continue
-        if (data := _read(file)) and is_stamped(path, data):
+    found = (p for pattern in output.patterns for p in glob(pattern, root_dir=folder))
+    for path in sorted({p.replace(os.sep, "/") for p in found} - output.files.keys()):
+        file = folder / path
+        data = _read(file) if os.access(file, os.R_OK) else None
+        if data and is_stamped(path, data) and not file.is_symlink():
             yield Change(path, data, None)
 
 
