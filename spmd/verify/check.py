@@ -50,6 +50,9 @@ class _Drawn(NamedTuple):
     case: Case | None
     reason: str  # why there is no case, or why no kernel judges it
     seconds: float = 0.0
+    lacks_body: bool = (
+        False  # the forward rule's, which was to tell the outputs' shapes
+    )
 
 
 class _Unsound(Exception):
@@ -111,6 +114,8 @@ def _draw(sample: Sample, seed: Sequence[int]) -> _Drawn:
         except NotImplementedError as lack:
             reason = sample.options.unverified or str(lack) or "it has no kernel"
             case = draw_blind(sample, seed)
+    except MissingBodyError:
+        return _Drawn(None, "", lacks_body=True)
     except Exception as error:  # noqa: BLE001 - a kernel may raise anything
         return _Drawn(None, brief(error))
     if not case.arrays:
@@ -174,6 +179,8 @@ class _Verification:
         for number, drawn in zip(numbers, outcomes):
             if isinstance(drawn, Death):
                 drawn = _Drawn(None, drawn.cause)
+            if drawn.lacks_body:
+                raise MissingBodyError
             if drawn.case is None:
                 raise BrokenSamples(f"sample {number} fails unsharded: {drawn.reason}")
             self.cases[number] = drawn.case
