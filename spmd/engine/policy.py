@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ..spec import Placement, TensorSpec
 from .cost import volume, weight
-from .plan import Arrangement, Plan
+from .plan import Arrangement, Plan, arrange
 from .problem import Problem, keep_pending
 from .search import best, every_arrangement, suggest
 
@@ -25,13 +25,13 @@ class _Candidate(NamedTuple):
 def choose(problem: Problem) -> Arrangement:
     plan, mesh = problem.plan, problem.mesh.shape
     given = tuple([tensor._placement for tensor in problem.tensors])
+    standing = _as_it_stands(plan, given)
+    if standing is not None and problem.fits(standing):
+        return standing
     candidates = _candidates(plan, mesh, given)
     if candidates is None:
         suggestions = suggest(plan, "inputs", given)
         return best(problem, suggestions, functools.partial(_rank, problem))
-    weights, _, first = candidates[0]
-    if not any(weights) and problem.fits(first):
-        return first
     volumes = list(map(volume, problem.tensors))
     costs = [sum(map(operator.mul, c.weights, volumes)) for c in candidates]
     cheapest_first = sorted(range(len(costs)), key=costs.__getitem__)
@@ -61,6 +61,14 @@ def choose_for_outputs(
         )
 
     return best(problem, suggestions, rank)
+
+
+@functools.lru_cache(maxsize=4096)
+def _as_it_stands(plan: Plan, given: tuple[Placement, ...]) -> Arrangement | None:
+    """Most calls need no resharding, and the first suggestions show that with no search."""
+    suggestions = suggest(plan, "inputs", given)
+    found = arrange(plan, tuple([(a, ns[0]) for a, ns in suggestions.items() if ns]))
+    return found if found is not None and found.inputs == given else None
 
 
 @functools.lru_cache(maxsize=4096)
