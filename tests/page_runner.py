@@ -28,9 +28,8 @@ def run_page(page):
             Path(title).parent.mkdir(parents=True, exist_ok=True)
             Path(title).write_text(body, encoding="utf-8")
         elif language == "python":
-            exec(
-                compile("\n" * line + body, str(page), "exec"), namespace
-            )  # noqa: S102
+            code = compile("\n" * line + body, str(page), "exec")
+            exec(code, namespace)  # noqa: S102
         elif language == "pycon":
             test = doctest.DocTestParser().get_doctest(
                 body, namespace, "", str(page), line

@@ -64,7 +64,7 @@ def test_an_answer_that_changes_when_fed_back_is_unsound():
         (lambda: os.kill(os.getpid(), signal.SIGSEGV), "crashed"),
         (lambda: os._exit(3), "status 3"),
         (lambda: time.sleep(60), "did not finish"),
-        (lambda: [][0], "IndexError"),
+        (lambda: int("x"), "ValueError"),
     ],
 )
 def test_a_kernel_that_dies_on_a_piece_is_a_finding(mishap, reason):

@@ -1,0 +1,67 @@
+"""Time the verifier: on numpy kernels in one process, and on the whole catalogue."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spmd import get_rule
+from spmd.verify import bools, call, floats, verify
+from spmd.verify.pool import usable_cores
+
+ROOT = Path(__file__).resolve().parent.parent
+CASES: dict[str, tuple[Any, list[Any]]] = {
+    "matmul": (lambda x, y, *_: x @ y, [call(floats(2, 4, 6), floats(6, 5))]),
+    "add": (np.add, [call(floats(4, 1, 6), floats(4, 2, 6))]),
+    "where": (np.where, [call(bools(4, 6), floats(4, 6), floats(6))]),
+    "sum": (lambda x, axis, *_: x.sum(axis), [call(floats(3, 4, 6), [0, 2])]),
+}
+
+
+def run() -> list[str]:
+    """A Markdown table of wall times, with forking, drawing data and probing included."""
+    return [
+        "| Run | Placements | Time | Placements a second |",
+        "|---|---|---|---|",
+        _numpy_kernels(),
+        *_catalogue(),
+    ]
+
+
+def _numpy_kernels() -> str:
+    started = time.perf_counter()
+    reports = [
+        verify(get_rule(op), calls, kernel=kernel, limit=1000)
+        for op, (kernel, calls) in CASES.items()
+    ]
+    assert all(report.status == "sound" for report in reports)
+    label = f"`{'`, `'.join(CASES)}` on numpy kernels, `limit=1000`, one core"
+    return _row(label, sum(report.placements for report in reports), started)
+
+
+def _catalogue() -> list[str]:
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "generator", "verify", "--json"]
+    rows = json.loads(subprocess.check_output(command, cwd=ROOT))
+    label = f"The catalogue, {len(rows)} ops, {usable_cores()} cores"
+    statuses = Counter(row["status"] for row in rows)
+    judges = Counter(row["judge"] for row in rows if row["status"] == "sound")
+    return [
+        _row(label, sum(row["placements"] for row in rows), started),
+        "",
+        f"Statuses: {dict(statuses)}. Judges of the sound ops: {dict(judges)}.",
+    ]
+
+
+def _row(label: str, placements: int, started: float) -> str:
+    seconds = time.perf_counter() - started
+    return (
+        f"| {label} | {placements:,} | {seconds:.1f} s | {placements / seconds:,.0f} |"
+    )
