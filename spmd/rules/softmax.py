@@ -10,4 +10,22 @@ from ._terms import along
 @rule("SoftmaxInferSpmd", "SoftmaxGradInferSpmd")
 def softmax(x: TensorSpec, /, *, axis: int) -> Notation:
     dims = along(x.ndim, axis, "K")
-    return notation(f"{dims}->{dims}", whole="K" if x.ndim else "")
+    if not dims:  # a scalar is always normalised to 1
+        return notation("->", shape_only=[0])
+    return notation(f"{dims}->{dims}", whole="K")
+
+
+@rule("FusedSoftmaxMaskInferSpmd")
+def masked_softmax(x: TensorSpec, mask: TensorSpec, /) -> Notation:
+    return notation("bhqk,b1qk->bhqk", whole="k")
+
+
+@rule("FusedSoftmaxMaskGradInferSpmd")
+def masked_softmax_grad(out_grad: TensorSpec, /) -> Notation:
+    return notation("bhqk,b1qk->bhqk", whole="k")
+
+
+@rule("CausalSoftmaxInferSpmd", "CausalSoftmaxGradInferSpmd")
+def causal_softmax(x: TensorSpec, /) -> Notation:
+    """A row's position tells how much of it is masked, so rows stay whole too."""
+    return notation("bhss->bhss")

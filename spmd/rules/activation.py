@@ -1,0 +1,56 @@
+"""Activations that have a weight, or that combine several elements."""
+
+from __future__ import annotations
+
+from spmd import Notation, SpmdError, TensorSpec, letters, notation, rule
+
+from ._terms import along
+
+
+@rule("PreluInferSpmd", "PreluGradInferSpmd")
+def prelu(
+    x: TensorSpec, alpha: TensorSpec, /, *, data_format: str, mode: str
+) -> Notation:
+    dims = letters(x.ndim)
+    if mode == "all":
+        slopes = "1" * alpha.ndim
+    elif mode == "element":
+        slopes = "1" + dims[1:] if dims else ""
+    elif mode == "channel":
+        slopes = _vector(alpha, _channel(dims, data_format))
+    else:
+        raise SpmdError(f"mode must be all, channel or element, not {mode!r}")
+    return notation(f"{dims},{slopes}->{dims}")
+
+
+@rule("MaxoutInferSpmd", "MaxoutGradInferSpmd")
+def maxout(x: TensorSpec, /, *, groups: int, axis: int) -> Notation:
+    if groups < 1:
+        raise SpmdError(f"groups must be positive, not {groups}")
+    if axis not in (1, 3, -1):
+        raise SpmdError(f"axis must be 1, 3 or -1, not {axis}")
+    terms = f"{along(4, axis, '(CG)')}->{along(4, axis, 'C')}"
+    return notation(terms, sizes={"G": groups})
+
+
+@rule("SwiGLUInferSpmd", "SwiGLUGradInferSpmd")
+def swiglu(x: TensorSpec, y: TensorSpec | None, /) -> Notation:
+    """Without ``y`` the kernel halves the last dimension, which must then be whole."""
+    if y is None:
+        return notation("...(Hk),_->...k", sizes={"H": 2}, whole="k")
+    dims = letters(x.ndim)
+    return notation(f"{dims},{dims}->{dims}", linear="1")
+
+
+def _channel(dims: str, data_format: str) -> str:
+    if data_format not in ("NCHW", "NHWC"):
+        raise SpmdError(f"data_format must be NCHW or NHWC, not {data_format!r}")
+    if len(dims) < 2:
+        raise SpmdError(f"x has rank {len(dims)}, but needs rank 2 or more")
+    return dims[1 if data_format == "NCHW" else -1]
+
+
+def _vector(tensor: TensorSpec, label: str) -> str:
+    """The term of a vector that may be padded with dimensions of size 1."""
+    at = next((i for i, size in enumerate(tensor.shape) if size != 1), 0)
+    return "1" * at + label + "1" * (tensor.ndim - at - 1)
