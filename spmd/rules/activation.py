@@ -23,6 +23,17 @@ def prelu(
     return notation(f"{dims},{slopes}->{dims}")
 
 
+@rule("AffineChannelInferSpmd", "AffineChannelGradInferSpmd")
+def affine_channel(
+    x: TensorSpec, scale: TensorSpec, bias: TensorSpec, /, *, data_layout: str
+) -> Notation:
+    """The default layout has channels last. The kernels divide by the batch's size."""
+    dims = letters(x.ndim)
+    channel = _channel(dims, "NHWC" if data_layout == "AnyLayout" else data_layout)
+    terms = f"{dims},{channel},{channel}->{dims}"
+    return notation(terms, linear="0*1+2", nonempty=dims.replace(channel, ""))
+
+
 @rule("MaxoutInferSpmd", "MaxoutGradInferSpmd")
 def maxout(x: TensorSpec, /, *, groups: int, axis: int) -> Notation:
     if groups < 1:
@@ -44,7 +55,7 @@ def swiglu(x: TensorSpec, y: TensorSpec | None, /) -> Notation:
 
 def _channel(dims: str, data_format: str) -> str:
     if data_format not in ("NCHW", "NHWC"):
-        raise SpmdError(f"data_format must be NCHW or NHWC, not {data_format!r}")
+        raise SpmdError(f"the layout must be NCHW or NHWC, not {data_format!r}")
     if len(dims) < 2:
         raise SpmdError(f"x has rank {len(dims)}, but needs rank 2 or more")
     return dims[1 if data_format == "NCHW" else -1]

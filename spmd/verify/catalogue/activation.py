@@ -17,6 +17,13 @@ def prelu() -> Iterator[Call]:
     yield call(floats(2, 3, 4), floats(1, 3, 4), mode="element")
 
 
+@samples("affine_channel")
+def affine_channel() -> Iterator[Call]:
+    yield call(floats(2, 4, 3, 1), floats(4), floats(4), "NCHW")
+    yield call(floats(1, 2, 4, 3), floats(3), floats(3))
+    yield call(floats(5, 4), floats(4), floats(4), "NHWC")
+
+
 @samples("maxout")
 def maxout() -> Iterator[Call]:
     yield call(floats(2, 6, 3, 1), groups=3)
