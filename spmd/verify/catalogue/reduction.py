@@ -3,17 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
-from ..data import floats
-from ..declarations import Call, call, samples
+import numpy as np
+
+from ..data import Array, Recipe, bools, drawn, floats
+from ..declarations import Call, call, kernel_of, samples
+from ..paddle_kernels import paddle_dtype, paddle_op
+
+# A shape, the axes to reduce, and whether to keep them.
+AXES = [
+    ((4, 6), [-1], False),
+    ((2, 3, 4), [0, 2], True),
+    ((5,), [], False),
+    ((), [], False),
+]
 
 
-@samples("sum")
+def tied(*shape: int) -> Recipe:
+    """So few values that a row often has its extreme twice."""
+    return drawn(lambda rng: rng.choice([-2.0, -1.0, 0.0, 1.0, 2.0], shape))
+
+
+@samples("sum", "mean", "max", "min", "amax", "amin")
 def reductions() -> Iterator[Call]:
-    yield call(floats(4, 6), axis=[-1], keepdim=False)
-    yield call(floats(2, 3, 4), axis=[0, 2], keepdim=True)
-    yield call(floats(5), axis=[], keepdim=False)
-    yield call(floats(), axis=[], keepdim=False)
+    for shape, axis, keepdim in AXES:
+        yield call(floats(*shape), axis=axis, keepdim=keepdim)
 
 
 @samples("sum")
@@ -21,7 +36,89 @@ def sums_in_another_type() -> Iterator[Call]:
     yield call(floats(4, 6, high=9), axis=[0], dtype="int64")
 
 
-@samples("numel")
-def numel() -> Iterator[Call]:
+@samples("max", "min", "amax", "amin")
+def ties() -> Iterator[Call]:
+    yield call(tied(5, 6), axis=[1])
+
+
+@samples("numel", "mean_all")
+def whole_tensors() -> Iterator[Call]:
     for shape in [(4, 6), (5,), ()]:
         yield call(floats(*shape))
+
+
+@samples("prod", "logsumexp")
+def reductions_with_a_flag() -> Iterator[Call]:
+    for shape, axis, keepdim in AXES:
+        yield call(floats(*shape), axis, keepdim, False)
+    yield call(floats(3, 4), [0, 1], True, True)
+
+
+@samples("all")
+def mostly_true() -> Iterator[Call]:
+    for shape, axis, keepdim in AXES:
+        yield call(bools(*shape, p=0.85), axis, keepdim)
+
+
+@samples("any")
+def mostly_false() -> Iterator[Call]:
+    for shape, axis, keepdim in AXES:
+        yield call(bools(*shape, p=0.15), axis, keepdim)
+
+
+@samples("argmax", "argmin")
+def positions() -> Iterator[Call]:
+    yield call(floats(4, 6), -1)
+    yield call(tied(2, 5, 3), 1, keepdims=True)
+    yield call(floats(3, 4), 0, flatten=True)
+    yield call(floats(3, 4), 0, keepdims=True, flatten=True)
+    yield call(floats(), 0)
+
+
+def _position(op: str, x: Array, axis: int, keep: bool, flat: bool, dtype: str) -> Any:
+    """The wheel's binding spells ``flatten`` as no axis."""
+    return paddle_op(op, x, None if flat else axis, keep, paddle_dtype(dtype))
+
+
+@kernel_of("argmax")
+def argmax_kernel(*args: Any) -> Any:
+    return _position("argmax", *args)
+
+
+@kernel_of("argmin")
+def argmin_kernel(*args: Any) -> Any:
+    return _position("argmin", *args)
+
+
+@samples("nanmedian")
+def nanmedian() -> Iterator[Call]:
+    def holed(*shape: int) -> Recipe:
+        return drawn(
+            lambda rng: np.where(rng.random(shape) < 0.2, np.nan, rng.random(shape))
+        )
+
+    yield call(holed(4, 6), [-1], False, "avg")
+    yield call(holed(2, 3, 4), [0, 2], True, "min")
+    yield call(floats(5), [], True, "avg")
+
+
+@kernel_of("nanmedian_grad")
+def nanmedian_grad_kernel(x: Array, medians: Array, out_grad: Array, *rest: Any) -> Any:
+    """The wheel's kernel also takes the forward result."""
+    out, _ = paddle_op("nanmedian", x, *rest)
+    return paddle_op("nanmedian_grad", x, out, medians, out_grad, *rest)
+
+
+@samples("trace")
+def trace() -> Iterator[Call]:
+    yield call(floats(4, 6))
+    yield call(floats(5, 3, 4), offset=1, axis1=-1, axis2=0)
+    yield call(floats(2, 6, 3), offset=-2, axis1=1, axis2=2)
+
+
+@samples("reduce_as")
+def reduce_as() -> Iterator[Call]:
+    yield call(floats(2, 3, 4), floats(3, 1))
+    yield call(floats(4, 6), floats(1, 6))
+    yield call(floats(2, 5), floats(5))
+    yield call(floats(3, 4), floats())
