@@ -1,85 +1,134 @@
-"""Write a change of shape in factors that both shapes share."""
+"""Write a change of shape in factors that both shapes share.
+
+An unknown size stands in as a huge number that has no divisor in common with any other
+size, so that products, quotients and divisors treat it as they would a symbol.
+"""
 
 from __future__ import annotations
 
 import itertools
 import math
 from collections.abc import Sequence
+from fractions import Fraction
 
 from spmd import SpmdError, letters
 
-# An unknown size stands in as a power of this prime, which divides no real size.
-_UNKNOWN = 2**61 - 1
+Size = int | Fraction  # (-1, 3) as (-1, 2) makes the unknown size one and a half times
+Regrouped = tuple[str, str, dict[str, int]]  # both terms, and their factors' sizes
+
+_HUGE = 2**64
 
 
-def resolve_shape(old: Sequence[int], target: Sequence[int]) -> list[int]:
-    """A reshape's target, with 0 copied from ``old`` and -1 worked out where it can be."""
-    if min(target, default=0) < -1 or list(target).count(-1) > 1:
+def regroup_as(old: Sequence[int], target: Sequence[int]) -> Regrouped:
+    """For a reshape's target, in which 0 copies a size and -1 takes what is left."""
+    if min(target, default=0) < -1 or target.count(-1) > 1:
         raise SpmdError(f"the shape {tuple(target)} may hold one -1 and no lower size")
-    if 0 in target[len(old) :] and 0 not in old:
+    if 0 in old:
+        return _unrelated(old, _empty_shape(old, target))
+    if 0 in target[len(old) :]:
         raise SpmdError(f"the shape {tuple(target)} copies a dimension that x lacks")
-    sizes = [_UNKNOWN if size < 0 else size for size in old]
-    new = [sizes[i] if n == 0 and i < len(old) else n for i, n in enumerate(target)]
-    total, stated = math.prod(sizes), abs(math.prod(new))
-    if (
-        0 in target and total == 0 and stated != 0
-    ):  # nothing to copy: the zeros are meant
-        return list(target)
-    if -1 in new:
-        fits = stated != 0 and total % stated == 0
-        new[new.index(-1)] = total // stated if fits else -1
+    return _regroup(old, target)
+
+
+def regroup(old: Sequence[int], new: Sequence[int]) -> Regrouped:
+    """For two shapes alone, where each -1 is an unknown size."""
+    if 0 in old or 0 in new:
+        if all(0 in shape or -1 in shape for shape in (old, new)):
+            return _unrelated(old, new)
+        raise _misfit(old, new)
+    if new.count(-1) < 2:
+        return _regroup(old, new)
+    pairs = itertools.zip_longest(old, new, fillvalue=1)
+    if all((a < 0) == (b < 0) for a, b in pairs) and math.prod(old) == math.prod(new):
+        return _regroup(old, [max(size, 0) for size in new])
+    # Nothing tells which unknown size became which.
+    sizes = _with_stand_ins([*old, *new], ())
+    return _walk(sizes[: len(old)], sizes[len(old) :])
+
+
+def _regroup(old: Sequence[int], target: Sequence[int]) -> Regrouped:
+    before = _with_stand_ins(old, target)
+    stated = [size or before[i] for i, size in enumerate(target)]
+    ratio = Fraction(math.prod(before), abs(math.prod(stated)))
+    lost = [i for i, n in enumerate(old) if n < 0 and 0 not in target[i : i + 1]]
+    if -1 in target:
+        fits = ratio.denominator == 1 or bool(lost)
     else:
-        fits = total == stated
-    if not fits and -1 not in old:
-        raise SpmdError(f"cannot reshape {tuple(old)} into {tuple(target)}")
-    return [-1 if size >= _UNKNOWN else size for size in new]
+        needed = math.prod(before[i] for i in lost) / ratio  # of the sizes not copied
+        fits = needed.denominator == 1 if lost else needed == 1
+        if len(lost) == 1:
+            before[lost[0]] = needed.numerator
+    if not fits:
+        raise _misfit(old, target)
+    return _walk(before, [ratio if size < 0 else size for size in stated])
 
 
-def regroup(old: Sequence[int], new: Sequence[int]) -> tuple[str, str, dict[str, int]]:
-    """Terms for both shapes, and their factors' sizes.
+def _walk(old: Sequence[Size], new: Sequence[Size]) -> Regrouped:
+    """From the major end, what is left of two dimensions shares its greatest divisor.
 
-    Walking both from the major end, the greatest common divisor of what is left of two
-    dimensions is a shared factor. Where there is none, each side keeps factors of its own
-    until the two have covered as many elements again.
+    Where they have none, each side keeps factors of its own until the two have covered as
+    many elements again.
     """
-    left = [[_UNKNOWN if n < 0 else n for n in shape] for shape in (old, new)]
+    left = [list(old), list(new)]
     terms = [[""] * len(old), [""] * len(new)]
     sizes: dict[str, int] = {}
-
-    def take(size: int, *places: tuple[int, int]) -> None:
-        factor = letters(1, len(sizes))
-        sizes[factor] = -1 if size >= _UNKNOWN else size
-        for side, dim in places:
-            terms[side][dim] += factor
-            left[side][dim] = left[side][dim] // size if size else 1
-
-    # Two unknown sizes need not be equal, unless the shapes say so by position.
-    is_comparable = 0 not in old and (old.count(-1) < 2 or _same_unknowns(old, new))
-    covered = [1, 1]
+    covered: list[Size] = [1, 1]
     at = [0, 0]
+
+    def take(size: Size, *sides: int) -> None:
+        factor = letters(1, len(sizes))
+        sizes[factor] = -1 if size.numerator >= _HUGE else size.numerator
+        for side in sides:
+            terms[side][at[side]] += factor
+            left[side][at[side]] = Fraction(left[side][at[side]], size)
+
     while True:
         for side in (0, 1):
             while at[side] < len(left[side]) and left[side][at[side]] == 1:
                 at[side] += 1
-        open_sides = [side for side in (0, 1) if at[side] < len(left[side])]
-        if not open_sides:
-            break
-        common = 1
-        if is_comparable and len(open_sides) == 2 and covered[0] == covered[1]:
-            common = math.gcd(left[0][at[0]], left[1][at[1]])
-        if common > 1:
-            take(common, (0, at[0]), (1, at[1]))
+        rest = {s: left[s][at[s]] for s in (0, 1) if at[s] < len(left[s])}
+        if not rest:
+            return _written(terms[0]), _written(terms[1]), sizes
+        whole = [size.numerator for size in rest.values() if size.denominator == 1]
+        if len(whole) == 2 and covered[0] == covered[1] and math.gcd(*whole) > 1:
+            take(math.gcd(*whole), 0, 1)
         else:
-            side = min(open_sides, key=covered.__getitem__)
-            covered[side] *= left[side][at[side]]
-            take(left[side][at[side]], (side, at[side]))
-    return _written(terms[0]), _written(terms[1]), sizes
+            side = min(rest, key=covered.__getitem__)
+            covered[side] *= rest[side]
+            take(rest[side], side)
 
 
-def _same_unknowns(old: Sequence[int], new: Sequence[int]) -> bool:
-    return all(
-        (a < 0) == (b < 0) for a, b in itertools.zip_longest(old, new, fillvalue=1)
-    )
+def _with_stand_ins(shape: Sequence[int], others: Sequence[int]) -> list[int]:
+    taken = math.prod(size for size in (*shape, *others) if size > 0)
+    sizes = []
+    for size in shape:
+        if size < 0:
+            size = next(n for n in itertools.count(_HUGE) if math.gcd(n, taken) == 1)
+            taken *= size
+        sizes.append(size)
+    return sizes
+
+
+def _empty_shape(old: Sequence[int], target: Sequence[int]) -> list[int]:
+    """With no elements, 0 means 0, and -1 takes what is left of the other sizes."""
+    if 0 not in target and -1 not in target:
+        raise _misfit(old, target)
+    rest = 0
+    if 0 in target and -1 in target:
+        total, stated = (abs(math.prod(filter(None, shape))) for shape in (old, target))
+        if target.count(0) != old.count(0) or (total % stated and -1 not in old):
+            raise _misfit(old, target)
+        rest = -1 if -1 in old else total // stated
+    return [rest if size < 0 else size for size in target]
+
+
+def _unrelated(old: Sequence[int], new: Sequence[int]) -> Regrouped:
+    before, after = letters(len(old)), letters(len(new), len(old))
+    return before, after, dict(zip(before + after, (*old, *new)))
+
+
+def _misfit(old: Sequence[int], new: Sequence[int]) -> SpmdError:
+    return SpmdError(f"cannot reshape {tuple(old)} into {tuple(new)}")
 
 
 def _written(dims: list[str]) -> str:

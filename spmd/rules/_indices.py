@@ -1,0 +1,45 @@
+"""Terms of index tensors, for the ops that read through them and those that write."""
+
+from __future__ import annotations
+
+from spmd import SpmdError, TensorSpec, letters
+
+from ._moving import check_count, dimension
+
+
+def listed(index: TensorSpec) -> tuple[str, str]:
+    """The term of one index, a row or a column of them, and what it puts in the output."""
+    if index.ndim > 2:
+        raise SpmdError(f"index has rank {index.ndim}, but needs rank 2 or less")
+    return "I1"[: index.ndim], "I"[: index.ndim]
+
+
+def addressed(x: TensorSpec, index: TensorSpec) -> tuple[str, str, str]:
+    """For rows of coordinates: the terms of ``x``, of ``index`` and of what they pick."""
+    if index.ndim == 0 or not 0 <= index.shape[-1] <= x.ndim:
+        raise SpmdError(
+            f"index has shape {index.shape}, but its last size must be from 0 to {x.ndim}"
+        )
+    depth, rows = index.shape[-1], letters(index.ndim - 1, x.ndim)
+    dims = letters(x.ndim)
+    return dims, f"{rows}_", rows + dims[depth:]
+
+
+def aligned(x: TensorSpec, indices: TensorSpec, axis: int) -> tuple[str, str, str]:
+    """For an index per element: both terms, and the factors that they have in common.
+
+    Beside the axis, smaller indices address a corner of ``x``, which no cut would respect.
+    """
+    check_count("the shape of indices", indices.shape, x.ndim)
+    axis = dimension(axis, x.ndim)
+    dims, own = letters(x.ndim), list(letters(x.ndim, x.ndim))
+    for i, (size, count) in enumerate(zip(x.shape, indices.shape)):
+        if i == axis:
+            own[i] = "I"
+        elif size == count:
+            own[i] = dims[i]
+        elif 0 <= size < count:
+            raise SpmdError(
+                f"dimension {i} of indices has size {count}, more than {size}"
+            )
+    return dims, "".join(own), "".join([dim for dim in dims if dim in own])

@@ -1,0 +1,86 @@
+"""Ops that order the elements along an axis, which therefore stays whole."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from spmd import (
+    Notation,
+    SpmdError,
+    TensorSpec,
+    letters,
+    normalize_axis,
+    notation,
+    rule,
+)
+
+from ._moving import around, check_at_least, moving
+from ._terms import along
+
+
+@rule("ArgsortInferSpmd", "ArgsortGradInferSpmd")
+def argsort(x: TensorSpec, /, *, axis: int) -> Notation:
+    return _ordering(x, axis, "K", whole="K")
+
+
+@rule("TopkInferSpmd", "TopkGradInferSpmd")
+def topk(x: TensorSpec, /, *, k: int, axis: int) -> Notation:
+    _check_k(x, k, axis)
+    return _ordering(x, axis, "T", sizes={"T": k})
+
+
+@rule(
+    "KthvalueInferSpmd", "KthvalueGradInferSpmd", "ModeInferSpmd", "ModeGradInferSpmd"
+)
+def kthvalue(x: TensorSpec, /, *, axis: int, keepdim: bool, k: int = 1) -> Notation:
+    _check_k(x, k, axis)
+    return _ordering(x, axis, "1" * keepdim)
+
+
+@rule("SearchsortedInferSpmd")
+def searchsorted(sequence: TensorSpec, values: TensorSpec, /) -> Notation:
+    """Declines to add up the positions found in each piece: a NaN would misdirect them."""
+    if sequence.ndim <= 1:
+        return notation("K,...->...")
+    rows = letters(sequence.ndim - 1)
+    return notation(f"{rows}K,{rows}V->{rows}V")
+
+
+@rule("UniqueInferSpmd")
+def unique(
+    x: TensorSpec,
+    /,
+    *,
+    return_index: bool,
+    return_inverse: bool,
+    return_counts: bool,
+    axis: Sequence[int],
+) -> Notation:
+    """Whole slices are compared, so every dimension stays whole."""
+    if len(axis) > 1:
+        raise SpmdError(f"axis takes one element at most, not {tuple(axis)}")
+    dims, out, sizes = "...", "U", {"K": -1 if -1 in x.shape else math.prod(x.shape)}
+    if axis:
+        before, after = around(x.ndim, axis[0])
+        dims, out, sizes = f"{before}K{after}", f"{before}U{after}", {}
+    asked = zip("UKU", (return_index, return_inverse, return_counts))
+    extras = ",".join([term if is_asked else "-" for term, is_asked in asked])
+    sizes = sizes if return_inverse else {}
+    return notation(f"{dims}->{out},{extras}", sizes=sizes, shard="")
+
+
+def _ordering(x: TensorSpec, axis: int, label: str, **options: Any) -> Notation:
+    """Values and their indices, both with ``label`` for the axis. A scalar is in order."""
+    dims, out = along(x.ndim, axis, "K"), along(x.ndim, axis, label)
+    if not dims:
+        return moving("->,", constant=[1])
+    return notation(f"{dims}->{out},{out}", **options)
+
+
+def _check_k(x: TensorSpec, k: int, axis: int) -> None:
+    check_at_least("k", 1, k)
+    size = (x.shape or (1,))[normalize_axis(axis, x.ndim)]
+    if 0 < size < k:
+        raise SpmdError(f"k is {k}, but axis {axis} has only {size} element(s)")

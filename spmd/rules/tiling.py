@@ -1,0 +1,94 @@
+"""Ops that repeat elements."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from spmd import Notation, SpmdError, TensorSpec, letters, rule
+
+from ._moving import around, check_at_least, moving
+
+
+@rule("TileInferSpmdDynamic", "TileGradInferSpmd")
+def tile(x: TensorSpec, /, *, repeat_times: Sequence[int]) -> Notation:
+    """The copies may be shared out: each device then makes fewer of them."""
+    check_at_least("repeat_times", 0, *repeat_times)
+    ndim = max(x.ndim, len(repeat_times))
+    counts = [1] * (ndim - len(repeat_times)) + list(repeat_times)
+    dims = [""] * (ndim - x.ndim) + list(letters(x.ndim))
+    copies = ["" if n == 1 else letters(1, ndim + i) for i, n in enumerate(counts)]
+    out = "".join([f"({c}{d})" if c or d else "1" for c, d in zip(copies, dims)])
+    return moving(
+        f"{letters(x.ndim)}->{out}",
+        sizes={copy: count for copy, count in zip(copies, counts) if copy},
+        free="".join(copies),
+        nonempty="".join(copies),
+        local=lambda piece: {"repeat_times": [piece.size(c or "1") for c in copies]},
+    )
+
+
+@rule("ExpandInferSpmd", "ExpandGradInferSpmd")
+def expand(x: TensorSpec, /, *, shape: Sequence[int]) -> Notation:
+    check_at_least("shape", -1, *shape)
+    added = len(shape) - x.ndim
+    if -1 in shape[: max(added, 0)]:
+        raise SpmdError(
+            f"the shape {tuple(shape)} has a -1 for a dimension that x lacks"
+        )
+    own = (1,) * added + x.shape
+    target = [size if wanted < 0 else wanted for wanted, size in zip(shape, own)]
+    old, new, options = _expanded(x.shape, target)
+    return moving(
+        f"{old}->{new}", local=lambda piece: {"shape": piece.shape(new)}, **options
+    )
+
+
+@rule("ExpandAsInferSpmd")
+def expand_as(
+    x: TensorSpec, y: TensorSpec | None, /, *, target_shape: Sequence[int]
+) -> Notation:
+    """The shape of ``y``, if it is given, counts in place of ``target_shape``."""
+    if y is None:
+        check_at_least("target_shape", 0, *target_shape)
+    return _expanding_as(x.shape, target_shape if y is None else y.shape)
+
+
+@rule("ExpandAsGradInferSpmd")
+def expand_as_grad(x: TensorSpec, out_grad: TensorSpec, /) -> Notation:
+    return _expanding_as(x.shape, out_grad.shape)
+
+
+@rule("RepeatInterleaveInferSpmd", "RepeatInterleaveGradInferSpmd")
+def repeat_interleave(x: TensorSpec, /, *, repeats: int, axis: int) -> Notation:
+    check_at_least("repeats", 1, repeats)
+    before, after = around(x.ndim, axis)
+    return moving(f"{before}K{after}->{before}(KR){after}", sizes={"R": repeats})
+
+
+def _expanding_as(shape: Sequence[int], target: Sequence[int]) -> Notation:
+    old, new, options = _expanded(shape, target)
+    return moving(
+        f"{old},{new}->{new}",
+        shape_only=[1],
+        local=lambda piece: {"target_shape": piece.shape(new)},
+        **options,
+    )
+
+
+def _expanded(
+    shape: Sequence[int], target: Sequence[int]
+) -> tuple[str, str, dict[str, Any]]:
+    """Both terms, and the options that let a device make just its part of the copies."""
+    if len(target) < len(shape):
+        raise SpmdError(
+            f"cannot expand {tuple(shape)} to the lower rank of {tuple(target)}"
+        )
+    new, added = letters(len(target)), len(target) - len(shape)
+    old, free = "", new[:added]
+    for dim, size, wanted in zip(new[added:], shape, target[added:]):
+        if size == 1 != wanted:
+            old, free = old + "1", free + dim
+        else:
+            old += "_" if size < 0 <= wanted else dim  # it may turn out 1, or not
+    return old, new, {"sizes": dict(zip(new, target)), "free": free}

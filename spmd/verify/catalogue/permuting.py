@@ -1,0 +1,46 @@
+"""Samples of the ops that reorder elements."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..data import floats
+from ..declarations import Call, call, samples
+
+
+@samples("transpose")
+def transpose() -> Iterator[Call]:
+    yield call(floats(2, 3, 4), [1, -1, 0])
+    yield call(floats(5), [0])
+    yield call(floats(), [])
+
+
+@samples("flip", "reverse")
+def flip() -> Iterator[Call]:
+    yield call(floats(4, 6), [-1])
+    yield call(floats(4, 3, 2), [2, 0])
+
+
+@samples("roll")
+def roll() -> Iterator[Call]:
+    yield call(floats(4, 5), [2], [-1])
+    yield call(floats(4, 3, 2), [1, 0, 2], [0, 1, 0])
+    yield call(floats(4, 3), [5], [])
+
+
+@samples("pixel_shuffle")
+def pixel_shuffle() -> Iterator[Call]:
+    yield call(floats(2, 8, 4, 3), 2)
+    yield call(floats(1, 3, 2, 18), 3, "NHWC")
+
+
+@samples("pixel_unshuffle")
+def pixel_unshuffle() -> Iterator[Call]:
+    yield call(floats(2, 3, 4, 6), 2)
+    yield call(floats(1, 3, 6, 2), 3, "NHWC")
+
+
+@samples("channel_shuffle")
+def channel_shuffle() -> Iterator[Call]:
+    yield call(floats(2, 6, 4, 3), 2)
+    yield call(floats(3, 2, 1, 6), 3, "NHWC")
