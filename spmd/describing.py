@@ -35,6 +35,7 @@ def notation(
     kinds: Iterable[str] = LINEAR_KINDS,
     shape_only: Iterable[int] = (),
     constant: Iterable[int] = (),
+    saves: Mapping[int, int] | None = None,
     local: Callable[[Piece], Mapping[str, Any]] | None = None,
     as_is: bool = False,
 ) -> Notation:
@@ -61,6 +62,7 @@ def notation(
         shape_only: Positions of inputs whose values are not read.
         constant: Positions of outputs that do not depend on the values that are sharded or
             pending, and so are never partial.
+        saves: Outputs that are copies of inputs, kept for the gradient: ``{1: 0}``.
         local: Gives the attributes that one device must pass in place of the call's.
         as_is: In a gradient's body: this describes the gradient op, not its forward op.
     """
@@ -78,6 +80,7 @@ def notation(
             tuple(kinds),
             tuple(shape_only),
             tuple(constant),
+            tuple(saves.items()) if saves else (),
             as_is,
         )
     except (TypeError, AttributeError) as error:

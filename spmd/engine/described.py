@@ -48,6 +48,12 @@ class Described:
         """Whether this is an output that depends on the inputs' values."""
         return key.side == "output" and key.position not in self.form.constant
 
+    def original(self, key: Key) -> Key:
+        """The input of which this is a saved copy, or else itself."""
+        if key.side == "output" and key.position in self.form.saves:
+            return Key("input", self.form.saves[key.position], key.element)
+        return key
+
     def groups(self) -> list[Group]:
         """Each set of inputs in which the op is jointly linear: one from every summand."""
         if not self.summands:

@@ -3,29 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from collections.abc import Set as AbstractSet
 
 from .described import Described, Strategy
+from .layout import Key
 
 
 def strategies(op: Described) -> Iterator[Strategy]:
     arguments = [use.key for use in op.layout.arguments]
     results = [use.key for use in op.layout.results]
+
+    def strategy(
+        factor: int | None, pending: AbstractSet[Key], kind: str | None
+    ) -> Strategy:
+        return Strategy(
+            factor,
+            tuple(kind if key in pending else None for key in arguments),
+            tuple(kind if op.original(key) in pending else None for key in results),
+        )
+
+    varying = set(filter(op.varies, results))
     for factor in op.splittable():
+        reduced = {key for key in varying if factor not in op.factors[key]}
         # An addend becomes a pending sum, so that it counts once.
         addends = {key for summand in op.addends(factor) for key in summand[0]}
-        reduced = [op.varies(key) and factor not in op.factors[key] for key in results]
-        yield Strategy(
-            factor,
-            tuple("sum" if key in addends else None for key in arguments),
-            tuple(op.reduction(factor) if is_so else None for is_so in reduced),
-        )
+        yield strategy(factor, reduced | addends, op.reduction(factor))
     for group in op.groups():
         for kind in op.form.kinds:
-            yield Strategy(
-                None,
-                tuple(kind if key in group else None for key in arguments),
-                tuple(kind if op.varies(key) else None for key in results),
-            )
+            yield strategy(None, varying | group, kind)
 
 
 def unread(op: Described) -> tuple[bool, ...]:

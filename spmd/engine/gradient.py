@@ -43,13 +43,14 @@ def unread(op: Described) -> tuple[bool, ...]:
     groups = _groups(op)
     flags = []
     for use in op.layout.arguments:
+        key = op.original(use.key)
         if use.is_gradient:
             flags.append(False)
-        elif use.key.side == "output":
-            flags.append(op.varies(use.key) and any(wanted <= g for g in groups))
+        elif key.side == "output":
+            flags.append(op.varies(key) and any(wanted <= g for g in groups))
         else:
-            partners = {key for group in groups if use.key in group for key in group}
-            flags.append(wanted <= partners or use.key.position in op.form.shape_only)
+            partners = {k for group in groups if key in group for k in group}
+            flags.append(wanted <= partners or key.position in op.form.shape_only)
     return tuple(flags)
 
 
@@ -70,14 +71,14 @@ def _transposes(op: Described, factor: int) -> bool:
 def _pending_inputs(op: Described, group: Group, kind: str) -> Iterator[Strategy]:
     """The forward op passed a pending sum: the other inputs' gradients are linear in it."""
     arguments, results = op.layout.arguments, op.layout.results
-    passed = {use.key for use in arguments if not use.is_gradient}
+    passed = {op.original(use.key) for use in arguments if not use.is_gradient}
     in_every_group = frozenset.intersection(*_groups(op))
     # An addend need not be at hand, as no gradient reads it.
     needed = group - in_every_group or group
     if not needed <= passed or all(use.key in group for use in results):
         return
     pending = [
-        not use.is_gradient and (use.key in needed or op.varies(use.key))
+        not use.is_gradient and (op.original(use.key) in needed or op.varies(use.key))
         for use in arguments
     ]
     yield Strategy(

@@ -47,6 +47,7 @@ class Form:
         kinds: tuple[str, ...],
         shape_only: tuple[int, ...],
         constant: tuple[int, ...],
+        saves: tuple[tuple[int, int], ...],
         as_is: bool,
     ) -> None:
         self.text = text
@@ -71,6 +72,9 @@ class Form:
         self.kinds = kinds
         self.shape_only = self._positions("shape_only", shape_only, self.inputs)
         self.constant = self._positions("constant", constant, self.outputs)
+        self.saves = dict(saves)
+        self._positions("saves", self.saves.values(), self.inputs)
+        self.constant |= self._positions("saves", self.saves, self.outputs)
         self.as_is = as_is
         for kind in (*kinds, *(kind for _, kind in reduce)):
             if kind not in KINDS:

@@ -142,6 +142,17 @@ def test_only_a_sum_stays_sharded_in_the_gradient(kind, kept):
     assert placements(rule(spec((4, 6), "S1"), spec((4,)))) == ([kept, "R"], [kept])
 
 
+def test_a_saved_copy_stands_for_its_input():
+    forward = "f(Tensor x, Tensor y) -> Tensor out, Tensor x_copy, Tensor y_copy"
+    gradient = "f_grad(Tensor x_copy, Tensor y_copy, Tensor out_grad) -> Tensor x_grad, Tensor y_grad"
+    options = {"text": "a,a->a,a,a", "linear": "0*1", "saves": {1: 0, 2: 1}}
+    out, *copies = described(forward, **options)(spec((4,), "P"), spec((4,))).outputs
+    result = described(gradient, forward=forward, **options)(
+        *copies, out.with_placement()
+    )
+    assert placements(result) == (["P", "R", "R"], ["R", "P"])
+
+
 def test_a_tensor_without_a_role_needs_as_is():
     signature = "f_grad(Tensor mask, Tensor out_grad) -> Tensor x_grad"
     tensors = spec((4,), "S0"), spec((4,))
