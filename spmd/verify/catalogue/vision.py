@@ -1,4 +1,4 @@
-"""Samples of the ops that sample images."""
+"""Samples of the ops that sample, warp or shift images."""
 
 from __future__ import annotations
 
@@ -42,3 +42,45 @@ def roi_align_grad_kernel(
     x: Array, boxes: Array, boxes_num: Array | None, *rest: Any
 ) -> Any:
     return paddle_op("roi_align_grad", x, boxes, _counts(boxes, boxes_num), *rest)
+
+
+@samples("roi_pool")
+def roi_pool() -> Iterator[Call]:
+    yield call(floats(2, 4, 6, 5), boxes(5, 10), np.array([3, 2], "int32"), 2, 3, 0.5)
+    yield call(floats(1, 3, 6, 6), boxes(2, 6), None, 2, 1)
+
+
+@kernel_of("roi_pool")
+def roi_pool_kernel(x: Array, boxes: Array, boxes_num: Array | None, *rest: Any) -> Any:
+    """Paddle keeps arg_max from Python. No two pixels are equal, so the maximum tells it."""
+    counts = _counts(boxes, boxes_num)
+    out = paddle_op("roi_pool", x, boxes, counts, *rest)
+    pixels = np.repeat(x, counts, axis=0).reshape(*out.shape[:2], 1, 1, -1)
+    matches = pixels == out[..., None]
+    return out, np.where(matches.any(-1), matches.argmax(-1), -1)
+
+
+@kernel_of("roi_pool_grad")
+def roi_pool_grad_kernel(
+    x: Array, boxes: Array, boxes_num: Array | None, *rest: Any
+) -> Any:
+    return paddle_op("roi_pool_grad", x, boxes, _counts(boxes, boxes_num), *rest)
+
+
+@samples("grid_sample")
+def grid_sample() -> Iterator[Call]:
+    yield call(floats(2, 4, 5, 3), floats(2, 3, 6, 2, low=-1.2, high=1.2))
+    yield call(floats(3, 2, 4, 4), floats(3, 2, 5, 2), "nearest", "reflection", False)
+    yield call(floats(2, 3, 2, 4, 3), floats(2, 2, 3, 4, 3), padding_mode="border")
+
+
+@samples("affine_grid")
+def affine_grid() -> Iterator[Call]:
+    yield call(floats(4, 2, 3), [4, 1, 3, 5])
+    yield call(floats(3, 3, 4), [3, 2, 2, 4, 5], align_corners=False)
+
+
+@samples("temporal_shift")
+def temporal_shift() -> Iterator[Call]:
+    yield call(floats(12, 4, 2, 3), 3)
+    yield call(floats(6, 3, 2, 5), 2, 0.4, "NHWC")

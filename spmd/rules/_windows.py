@@ -1,0 +1,129 @@
+"""The geometry of windows that slide over an image, and the terms that it gives."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from spmd import SpmdError, TensorSpec
+
+_CHANNELS_FIRST = ("NCW", "NCL", "NCHW", "NCDHW", "ANYLAYOUT")
+_CHANNELS_LAST = ("NWC", "NLC", "NHWC", "NDHWC")
+
+
+class Axis(NamedTuple):
+    """One spatial dimension: the output's size, and how many pixels make one tile.
+
+    ``tile`` is 0 unless the windows lie side by side, so that a cut can pass between them.
+    """
+
+    size: int
+    tile: int = 0
+
+
+class Window(NamedTuple):
+    """Along one dimension of ``size`` pixels. ``padding`` is that of both ends together."""
+
+    size: int
+    extent: int
+    stride: int
+    padding: int
+
+    @property
+    def tile(self) -> int:
+        return self.stride if self.extent == self.stride and not self.padding else 0
+
+    def slide(self, ceil_mode: bool = False) -> Axis:
+        if self.size < 0 or self.extent < 0:
+            return Axis(-1)
+        room = self.size + self.padding - self.extent + ceil_mode * (self.stride - 1)
+        # The kernels round toward zero, so a window may overhang by less than a stride.
+        steps = room // self.stride if room >= 0 else -(-room // self.stride)
+        if steps < -1:
+            raise SpmdError(
+                f"a window of {self.extent} does not fit {self.size} pixels"
+            )
+        return Axis(steps + 1, 0 if self.size % self.stride else self.tile)
+
+
+class Spatial(NamedTuple):
+    """The spatial terms of the input and of the output, and the factors that they share."""
+
+    source: str
+    target: str
+    sizes: dict[str, int]
+    tiled: str
+
+
+def spatial_terms(axes: Iterable[Axis], enlarges: bool = False) -> Spatial:
+    """A tile of the input gives a pixel of the output; the reverse if the op ``enlarges``."""
+    source, target, sizes, tiled = "", "", {}, ""
+    for (size, tile), label, within in zip(axes, "pqr", "uvw"):
+        if not tile:
+            source, target, sizes[label] = source + "_", target + label, size
+            continue
+        pixels = label
+        if tile > 1:
+            pixels, sizes[within] = f"({label}{within})", tile
+        source += label if enlarges else pixels
+        target += pixels if enlarges else label
+        tiled += label
+    return Spatial(source, target, sizes, tiled)
+
+
+def windows(
+    sizes: Sequence[int],
+    kernel: Sequence[int],
+    strides: Sequence[int],
+    paddings: Sequence[int],
+    dilations: Sequence[int] | None = None,
+    algorithm: str = "EXPLICIT",
+) -> list[Window]:
+    """``paddings`` holds a number for each dimension, or a pair."""
+    count = len(sizes)
+    dilations = [1] * count if dilations is None else dilations
+    check_positive("strides", strides, count)
+    check_positive("dilations", dilations, count)
+    if algorithm not in ("EXPLICIT", "SAME", "VALID"):
+        raise SpmdError(f"{algorithm!r} is not one of EXPLICIT, SAME and VALID")
+    if len(paddings) not in (count, 2 * count):
+        raise SpmdError(f"paddings needs {count} or {2 * count} numbers: {paddings}")
+    ends = paddings if len(paddings) > count else [p for p in paddings for _ in "<>"]
+    if min(ends) < 0:
+        raise SpmdError(f"paddings must not be negative: {paddings}")
+    found = []
+    for i, (size, length, stride) in enumerate(zip(sizes, kernel, strides)):
+        extent = dilations[i] * (length - 1) + 1 if length >= 0 else -1
+        padding = 0 if algorithm == "VALID" else ends[2 * i] + ends[2 * i + 1]
+        if algorithm == "SAME":  # which also turns dilation off
+            extent, padding = length, max(length - (size % stride or stride), 0)
+        found.append(Window(size, extent, stride, padding))
+    return found
+
+
+def check_positive(name: str, values: Sequence[int], count: int) -> None:
+    if len(values) != count or min(values) < 1:
+        raise SpmdError(f"{name} needs {count} positive numbers, not {tuple(values)}")
+
+
+def image_sizes(
+    x: TensorSpec, data_format: str, counts: Sequence[int] = (2, 3)
+) -> tuple[int, ...]:
+    """The spatial sizes, of which there must be one of ``counts``."""
+    if x.ndim - 2 not in counts:
+        ranks = " or ".join(str(count + 2) for count in counts)
+        raise SpmdError(f"the image has rank {x.ndim}, but needs rank {ranks}")
+    return x.shape[1:-1] if _is_channels_last(data_format) else x.shape[2:]
+
+
+def image(data_format: str, channels: str, pixels: str, batch: str = "n") -> str:
+    """The term of a batch of images."""
+    if _is_channels_last(data_format):
+        return batch + pixels + channels
+    return batch + channels + pixels
+
+
+def _is_channels_last(data_format: str) -> bool:
+    if data_format.upper() not in (*_CHANNELS_FIRST, *_CHANNELS_LAST):
+        raise SpmdError(f"{data_format!r} is not a data format")
+    return data_format.upper() in _CHANNELS_LAST

@@ -1,0 +1,96 @@
+"""Convolutions. A spatial dimension is split only where the windows lie side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from spmd import Notation, SpmdError, TensorSpec, notation, rule
+
+from ._windows import Axis, Spatial, Window, image, image_sizes, spatial_terms, windows
+
+
+@rule("Conv2dInferSpmd", "Conv2dGradInferSpmd")
+@rule("Conv3dInferSpmd", "Conv3dGradInferSpmd")
+def conv(
+    input: TensorSpec,
+    filter: TensorSpec,
+    /,
+    *,
+    strides: Sequence[int],
+    paddings: Sequence[int],
+    padding_algorithm: str,
+    dilations: Sequence[int],
+    groups: int,
+    data_format: str,
+) -> Notation:
+    sizes, kernel = _geometry(input, filter, data_format)
+    slid = windows(sizes, kernel, strides, paddings, dilations, padding_algorithm)
+    spatial = spatial_terms(window.slide() for window in slid)
+    return _grouped("{o}c" + "_" * len(sizes), spatial, groups, data_format)
+
+
+@rule("ConvTransposeInferSpmd", "ConvTransposeGradInferSpmd")
+def conv_transpose(
+    x: TensorSpec,
+    filter: TensorSpec,
+    /,
+    *,
+    strides: Sequence[int],
+    paddings: Sequence[int],
+    output_padding: Sequence[int],
+    output_size: Sequence[int],
+    padding_algorithm: str,
+    dilations: Sequence[int],
+    groups: int,
+    data_format: str,
+) -> Notation:
+    """Declines to split under SAME with a stride, which pads a piece by its own size."""
+    # These kernels know one name for channels last, whatever the rank.
+    layout = "NCHW" if data_format == "NDHWC" else data_format
+    sizes, kernel = _geometry(x, filter, layout)
+    for name, given in ("output_padding", output_padding), ("output_size", output_size):
+        if len(given) not in (0, len(sizes)):
+            raise SpmdError(f"{name} needs {len(sizes)} numbers or none, not {given}")
+    slid = windows(sizes, kernel, strides, paddings, dilations, padding_algorithm)
+    extras = output_padding or [0] * len(sizes)
+    axes = [_spread(w, extra, padding_algorithm) for w, extra in zip(slid, extras)]
+    spatial = spatial_terms(map(Axis, output_size) if output_size else axes, True)
+    return _grouped("{c}o" + "_" * len(sizes), spatial, groups, layout)
+
+
+def _geometry(
+    x: TensorSpec, filter: TensorSpec, data_format: str
+) -> tuple[Sequence[int], Sequence[int]]:
+    sizes = image_sizes(x, data_format)
+    if filter.ndim != x.ndim:
+        raise SpmdError(f"filter has rank {filter.ndim}, but needs rank {x.ndim}")
+    return sizes, filter.shape[2:]
+
+
+def _spread(window: Window, extra: int, algorithm: str) -> Axis:
+    size, extent, stride, padding = window
+    if size < 0 or extent < 0:
+        return Axis(-1)
+    length = (size - 1) * stride + extent - padding + extra
+    if length < 0:
+        raise SpmdError(f"a padding of {padding} is more than the whole output")
+    is_tiled = not extra and (algorithm != "SAME" or stride == 1)
+    return Axis(length, window.tile if is_tiled else 0)
+
+
+def _grouped(filter: str, spatial: Spatial, groups: int, data_format: str) -> Notation:
+    """The filter's first dimension spans the groups, and its second lies within one."""
+    if groups < 1:
+        raise SpmdError(f"groups must be positive, not {groups}")
+    g = "g" * (groups > 1)
+    c, o = (f"({g}{label})" if g else label for label in "co")
+    source = image(data_format, c, spatial.source)
+    target = image(data_format, o, spatial.target)
+    return notation(
+        f"{source},{filter.format(c=c, o=o)}->{target}",
+        sizes=spatial.sizes | dict.fromkeys(g, groups),
+        reduce={"c": "sum"},
+        nonempty=f"{g}co{spatial.tiled}",  # the kernels mishandle empty channels
+        linear="0*1",
+        local=(lambda piece: {"groups": piece.size("g")}) if g else None,
+    )

@@ -1,0 +1,73 @@
+"""Resizing images."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from spmd import Notation, SpmdError, TensorSpec, notation, rule
+from spmd.spec import KINDS, LINEAR_KINDS
+
+from ._windows import Axis, check_positive, image, image_sizes, spatial_terms
+
+# The kernels multiply by the scale's reciprocal, which only for these is exact.
+_EXACT_SCALES = (1, 2, 4, 8, 16, 32)
+
+
+@rule("InterpolateInferSpmd", "InterpolateGradInferSpmd")
+def interpolate(
+    x: TensorSpec,
+    out_size: TensorSpec | None,
+    size_tensor: Sequence[TensorSpec] | None,
+    scale_tensor: TensorSpec | None,
+    /,
+    *,
+    data_format: str,
+    out_d: int,
+    out_h: int,
+    out_w: int,
+    scale: Sequence[float],
+    interp_method: str,
+    align_corners: bool,
+) -> Notation:
+    """Pixels are split only where each is repeated, as in doubling by nearest neighbour."""
+    # These kernels know one name for channels first, whatever the rank.
+    layout = "NHWC" if data_format == "NCDHW" else data_format
+    sizes = image_sizes(x, layout, (1, 2, 3))
+    copies = interp_method == "nearest"
+    if out_size is not None or size_tensor or scale_tensor is not None:
+        axes = [Axis(-1)] * len(sizes)
+    else:
+        stated = (out_d, out_h, out_w)[-len(sizes) :]
+        axes = _resized(sizes, stated, scale, copies and not align_corners)
+    source, target, known, tiled = spatial_terms(axes, enlarges=True)
+    listed = f"[{','.join(map(_whole, size_tensor))}]" if size_tensor else "*_"
+    return notation(
+        f"{image(layout, 'c', source)},_,{listed},{_whole(scale_tensor)}"
+        f"->{image(layout, 'c', target)}",
+        sizes=known,
+        nonempty=tiled,
+        linear="0",
+        kinds=KINDS if copies else LINEAR_KINDS,
+    )
+
+
+def _whole(tensor: TensorSpec | None) -> str:
+    return "" if tensor is None else "_" * tensor.ndim
+
+
+def _resized(
+    sizes: Sequence[int], stated: Sequence[int], scale: Sequence[float], repeats: bool
+) -> list[Axis]:
+    """A scale prevails over stated sizes."""
+    if not scale:
+        check_positive("the output's size", stated, len(sizes))
+        return [Axis(size) for size in stated]
+    if len(scale) < len(sizes) or not all(0 < s < float("inf") for s in scale):
+        raise SpmdError(f"scale needs {len(sizes)} positive numbers, not {scale}")
+    return [
+        Axis(
+            int(size * factor) if size >= 0 else -1,
+            int(factor) if repeats and factor in _EXACT_SCALES else 0,
+        )
+        for size, factor in zip(sizes, scale)
+    ]

@@ -1,0 +1,170 @@
+"""Samples of fused attention and rotary embedding, in numpy: Paddle has no CPU kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..data import Array, floats, ints
+from ..declarations import Call, call, kernel_of, samples
+
+_SEED = np.array([7, 0])
+
+
+@samples("flash_attn")
+def flash_attn() -> Iterator[Call]:
+    q, k, v = floats(2, 4, 3, 2), floats(2, 5, 3, 2), floats(2, 5, 3, 2)
+    yield call(q, k, v, None, floats(2, 1, 4, 5), return_softmax=True)
+    grouped = floats(3, 4, 2, 2)
+    yield call(floats(3, 4, 4, 2), grouped, grouped, _SEED, None, causal=True)
+    shared = floats(2, 3, 1, 2)
+    yield call(floats(2, 5, 4, 2), shared, shared, None, floats(1, 4, 5, 3))
+
+
+@samples("flash_attn_qkvpacked")
+def flash_attn_qkvpacked() -> Iterator[Call]:
+    yield call(floats(2, 5, 3, 4, 2), None, floats(2, 1, 5, 5), return_softmax=True)
+    yield call(floats(3, 4, 4, 2, 2), None, None, causal=True)
+
+
+@samples("flashmask_attention")
+def flashmask_attention() -> Iterator[Call]:
+    q, k = floats(2, 4, 4, 2), floats(2, 4, 2, 2)
+    rows = ints(2, 2, 4, 1, low=1, high=5, dtype="int32")
+    yield call(q, k, k, rows, None, causal=True)
+    q = floats(3, 5, 2, 2)
+    yield call(q, q, q, ints(3, 1, 5, 4, high=6, dtype="int32"), None)
+
+
+def _per_query_head(tensor: Array, heads: int, axis: int = 2) -> Array:
+    return np.repeat(tensor, heads // max(tensor.shape[axis], 1), axis)
+
+
+def _scores(q: Array, k: Array, mask: Array | None, causal: bool) -> Array:
+    scores: Array = np.einsum("bshd,bthd->bhst", q, _per_query_head(k, q.shape[2]))
+    scores = scores / np.sqrt(q.shape[3]) + (0 if mask is None else mask)
+    queries, keys = scores.shape[2:]
+    visible = np.tri(queries, keys, keys - queries, dtype=bool)
+    return np.where(visible, scores, -np.inf) if causal else scores
+
+
+@kernel_of("flash_attn")
+def attend(
+    q: Array, k: Array, v: Array, seed: Array | None, mask: Array | None, *rest: Any
+) -> Any:
+    _, causal, return_softmax, *_ = rest
+    scores = _scores(q, k, mask, causal)
+    lse = np.log(np.exp(scores).sum(-1))
+    softmax = _softmax(scores, lse)
+    out = np.einsum("bhst,bthe->bshe", softmax, _per_query_head(v, q.shape[2]))
+    return out, softmax if return_softmax else None, lse, _SEED
+
+
+def _softmax(scores: Array, lse: Array) -> Array:
+    """A query that sees no key attends to nothing."""
+    return np.where(np.isneginf(scores), 0, np.exp(scores - lse[..., None]))
+
+
+@kernel_of("flash_attn_grad")
+def attend_grad(q: Array, k: Array, v: Array, out: Array, *rest: Any) -> Any:
+    lse, _, mask, grad, _, causal = rest
+    heads = q.shape[2]
+    softmax = _softmax(_scores(q, k, mask, causal), lse)
+    slopes = np.einsum("bshe,bthe->bhst", grad, _per_query_head(v, heads))
+    slopes -= np.einsum("bshe,bshe->bhs", grad, out)[..., None]
+    slopes *= softmax / np.sqrt(q.shape[3])
+    owners = _per_query_head(np.eye(k.shape[2]), heads, axis=0)
+    return (
+        np.einsum("bhst,bthd->bshd", slopes, _per_query_head(k, heads)),
+        owners.T @ np.einsum("bhst,bshd->bthd", slopes, q),
+        owners.T @ np.einsum("bhst,bshe->bthe", softmax, grad),
+    )
+
+
+def _unpack(qkv: Array) -> tuple[Array, Array, Array]:
+    batch, length, parts, heads, width = qkv.shape
+    q = qkv[:, :, :-2].reshape(batch, length, heads * (parts - 2), width)
+    return q, qkv[:, :, -2], qkv[:, :, -1]
+
+
+@kernel_of("flash_attn_qkvpacked")
+def attend_packed(qkv: Array, *rest: Any) -> Any:
+    return attend(*_unpack(qkv), *rest)
+
+
+@kernel_of("flash_attn_qkvpacked_grad")
+def attend_packed_grad(qkv: Array, *rest: Any) -> Any:
+    batch, length, parts, heads, width = qkv.shape
+    q, k, v = attend_grad(*_unpack(qkv), *rest)
+    q = q.reshape(batch, length, parts - 2, heads, width)
+    return np.concatenate([q, k[:, :, None], v[:, :, None]], axis=2)
+
+
+def _dense_mask(q: Array, bounds: Array, causal: bool) -> Array:
+    """Each key hides from one or two ranges of queries. Ends that are left out are open."""
+    ends = list(np.moveaxis(bounds, -1, 0)[:, :, :, None, :])
+    if len(ends) == 1:
+        ends.append(np.inf)
+    elif len(ends) == 2 and not causal:
+        ends[1:1] = [np.inf, 0]
+    rows = np.arange(q.shape[1])[:, None]
+    hidden = [(low <= rows) & (rows < high) for low, high in zip(ends[::2], ends[1::2])]
+    mask = np.where(np.any(hidden, axis=0), -np.inf, 0)
+    return _per_query_head(mask, q.shape[2], axis=1)
+
+
+@kernel_of("flashmask_attention")
+def attend_masked(q: Array, k: Array, v: Array, bounds: Array, *rest: Any) -> Any:
+    seed, dropout, causal, *flags = rest
+    mask = _dense_mask(q, bounds, causal)
+    return attend(q, k, v, seed, mask, dropout, causal, *flags)
+
+
+@kernel_of("flashmask_attention_grad")
+def attend_masked_grad(q: Array, k: Array, v: Array, bounds: Array, *rest: Any) -> Any:
+    out, lse, seed, grad, dropout, causal = rest
+    mask = _dense_mask(q, bounds, causal)
+    return attend_grad(q, k, v, out, lse, seed, mask, grad, dropout, causal)
+
+
+@samples("fused_rotary_position_embedding")
+def fused_rope() -> Iterator[Call]:
+    q, k, table = floats(2, 3, 4, 4), floats(2, 3, 2, 4), floats(1, 3, 1, 4)
+    yield call(q, k, k, table, table, None)
+    yield call(q, None, None, None, None, None, False)
+    table, ids = floats(6, 4), ints(3, 2, high=6)
+    yield call(q, q, None, table, table, ids, False, time_major=True)
+    yield call(q, floats(2, 3, 1, 4), None, None, None, None)
+
+
+def _rotate(
+    x: Array | None, tables: tuple[Any, ...], attributes: tuple[Any, ...], back: bool
+) -> Array | None:
+    if x is None:
+        return None
+    (sin, cos, ids), (adjacent, time_major, base) = tables, attributes
+    x = x.swapaxes(0, 1) if time_major else x
+    length, width = x.shape[1], x.shape[3]
+    if sin is None or cos is None:
+        angles = np.outer(
+            np.arange(length), base ** -(np.arange(width) // 2 * 2 / width)
+        )
+        sin, cos, ids = np.sin(angles), np.cos(angles), None
+    rows = slice(None) if ids is None else ids
+    sin, cos = (t.reshape(-1, width)[rows][..., None, :] for t in (sin, cos))
+    quarter, half = np.array([[0, 1], [-1, 0]]), np.eye(width // 2)
+    turn = np.kron(half, quarter) if adjacent else np.kron(quarter, half)
+    out: Array = x * cos + ((x * sin) @ turn.T if back else (x @ turn) * sin)
+    return out.swapaxes(0, 1) if time_major else out
+
+
+@kernel_of("fused_rotary_position_embedding")
+def rope_kernel(*args: Any) -> Any:
+    return tuple(_rotate(x, args[3:6], args[6:], back=False) for x in args[:3])
+
+
+@kernel_of("fused_rotary_position_embedding_grad")
+def rope_grad_kernel(*args: Any) -> Any:
+    return tuple(_rotate(x, args[:3], args[6:], back=True) for x in args[3:6])
