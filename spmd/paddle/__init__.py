@@ -1,0 +1,12 @@
+"""Paddle's SPMD rule API over the catalogue. It does not import paddle."""
+
+from .attrs import DistTensorSpec, ProcessMesh, TensorDistAttr
+from .lookup import contains_spmd_rule, get_phi_spmd_rule
+
+__all__ = [
+    "DistTensorSpec",
+    "ProcessMesh",
+    "TensorDistAttr",
+    "contains_spmd_rule",
+    "get_phi_spmd_rule",
+]

@@ -1,0 +1,180 @@
+"""One call in Paddle's form, put to the catalogue's op and answered in Paddle's form."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import spmd
+
+from ..arguments import Checker
+from ..engine.plan import Arrangement
+from ..engine.problem import Problem
+from ..errors import RuleError, SpmdError, SpmdTypeError
+from ..op import op_of
+from ..result import Result
+from ..signature import Arg
+from ..spec import Entry, TensorSpec
+from . import convert
+from .attrs import TensorDistAttr
+from .convert import Answer, Attrs
+from .direction import Direction
+from .policy import choose, terms
+
+
+class Inconsistent(SpmdError, RuntimeError):
+    """What a strict rule refuses. Paddle raises a RuntimeError for it."""
+
+
+class Call:
+    """``values`` holds the arguments under the op's names, with strict specs."""
+
+    def __init__(self, direction: Direction, args: Sequence[Any]) -> None:
+        self.direction = direction
+        self.op = op_of(spmd.get_rule(direction.op))
+        signature = self.op.signature
+        self.inputs = _named(signature.tensors, direction.tensors)
+        self.outputs = _named(signature.outputs, direction.outputs)
+        tensors = self.inputs + self.outputs if direction.is_reverse else self.inputs
+        attributes = direction.attributes.split()
+        # Paddle ignores what comes after the last argument, and its tests rely on that.
+        names = [arg.name for arg in tensors] + attributes
+        if len(args) < len(names):
+            raise SpmdTypeError(
+                f"it takes {len(names)} arguments ({', '.join(names)}), not {len(args)}"
+            )
+        self.given = {
+            arg.name: convert.specs_in(arg.name, value, arg.is_list)
+            for arg, value in zip(tensors, args)
+        }
+        self.mesh = convert.first_mesh(
+            s for specs in self.given.values() for s in specs
+        )
+        voting = self.outputs if direction.is_reverse else self.inputs
+        self.voters = [arg.name for arg in _named(voting, direction.voters)]
+        self.values: dict[str, Any] = {
+            **self.op.defaults,
+            **direction.assume,
+            **dict(zip(attributes, args[len(tensors) :])),
+            **{arg.name: self._read(arg) for arg in tensors},
+        }
+
+    def answer(self) -> Answer:
+        attrs, unanswered = self.attrs(), self.direction.unanswered.split()
+        inputs = [attrs[arg.name] for arg in self.inputs if arg.name not in unanswered]
+        outputs: list[Attrs] = []
+        is_gradient = self.op.signature.forward is not None
+        for entry in (attrs[arg.name] for arg in self.outputs):
+            # Only a gradient's list of outputs stays one entry.
+            outputs += entry if isinstance(entry, list) and not is_gradient else [entry]
+        return inputs, outputs
+
+    def attrs(self) -> dict[str, Attrs]:
+        """The answer for each input and output, by name."""
+        direction, values = self.direction, self.values
+        self._check_types()
+        if direction.adapt is not None:
+            values.update(direction.adapt(values))
+        problem = self._problem()
+        arrangement = choose(problem, direction, values, self.voters)
+        placed = self._by_name(problem.answer(arrangement))
+        placed.update({name: values[name] for name in direction.echo.split()})
+        attrs = {
+            arg.name: self._write(arg, placed.get(arg.name))
+            for arg in self.inputs + self.outputs
+        }
+        for name in direction.unfolded.split():
+            attrs[name] = self._unfold(problem, arrangement, name)
+        return attrs
+
+    def _read(self, arg: Arg) -> Entry:
+        specs = self.given[arg.name]
+        may_lack = arg.optional or arg in self.outputs and len(self.outputs) > 1
+        if not arg.is_list and may_lack and convert.is_empty(specs[0]):
+            return None
+        if not arg.is_list and arg.optional and convert.is_placeholder(specs[0]):
+            return None
+        is_reverse = self.direction.is_reverse
+        is_placed = (
+            not is_reverse or arg.name in self.voters + self.direction.echo.split()
+        )
+        for spec in specs:
+            mesh = spec.process_mesh()
+            if convert.is_empty(spec):
+                raise SpmdError(f"{arg.name} is an empty spec, but it is not optional")
+            if not is_reverse and mesh not in (None, self.mesh):
+                raise SpmdError(f"{arg.name} is on {mesh}, not on {self.mesh}")
+        tensors = [convert.read(arg.name, s, self.mesh, is_placed) for s in specs]
+        if self.direction.strict and is_placed:
+            for spec, tensor in zip(specs, tensors):
+                if tensor.dims != spec._attr._dims:
+                    raise Inconsistent(
+                        f"{arg.name} has the mapping {spec.dims_mapping()}, but needs"
+                        f" {tensor.ndim} entries that use no mesh dimension twice"
+                    )
+        return tuple(tensors) if arg.is_list else tensors[0]
+
+    def _check_types(self) -> None:
+        """Before ``adapt`` and ``whole`` read the attributes."""
+        passed = {*self.given, *self.direction.attributes.split()}
+        args = tuple(arg for arg in self.op.signature.args if arg.name in passed)
+        checked = Checker(args)([self.values[arg.name] for arg in args])
+        self.values.update(zip((arg.name for arg in args), checked))
+
+    def _problem(self) -> Problem:
+        values = [
+            (
+                _replicated(self.values.get(arg.name))
+                if arg.type == "Tensor"
+                else self.values[arg.name]
+            )
+            for arg in self.op.signature.args
+        ]
+        problem = self.op.problem(values, strict=False)
+        if not isinstance(problem, Problem):
+            raise RuleError(f"the body of {self.op.name} gives no notation")
+        if self.direction.strict:
+            try:
+                self.op.problem(values)
+            except SpmdError as error:
+                raise Inconsistent(*error.args) from None
+        return problem
+
+    def _by_name(self, result: Result) -> dict[str, Entry]:
+        signature = self.op.signature
+        names = (arg.name for arg in (*signature.tensors, *signature.outputs))
+        return dict(zip(names, (*result.inputs, *result.outputs)))
+
+    def _write(self, arg: Arg, entry: Entry) -> Attrs:
+        if entry is not None:
+            if isinstance(entry, tuple):
+                return [convert.write(self.mesh, t.dims, t.partial) for t in entry]
+            # An input keeps the rank that it came with, though it was adapted.
+            rank = len(self.given[arg.name][0].shape) if arg in self.inputs else None
+            return convert.write(self.mesh, entry.dims[:rank], entry.partial)
+        rank = self.direction.blanks.get(arg.name)
+        for spec in filter(convert.is_placeholder, self.given.get(arg.name, ())):
+            rank = rank if convert.is_empty(spec) else len(spec.shape)
+        return (
+            TensorDistAttr() if rank is None else convert.write(self.mesh, [()] * rank)
+        )
+
+    def _unfold(self, problem: Problem, arrangement: Arrangement, name: str) -> Attrs:
+        ((_, dims),) = terms(problem, name)
+        parts = problem.plan.layout.parts(dims)
+        return convert.write(self.mesh, [arrangement.axes.get(f, ()) for f in parts])
+
+
+def _named(args: Sequence[Arg], names: str | None) -> list[Arg]:
+    """A name that the op lacks is a tensor that only Paddle's rule has."""
+    if names is None:
+        return list(args)
+    known = {arg.name: arg for arg in args}
+    return [known.get(n) or Arg(n, "Tensor", optional=True) for n in names.split()]
+
+
+def _replicated(entry: Entry) -> Entry:
+    """The policy alone reads placements: the engine would keep an unread input's."""
+    if isinstance(entry, TensorSpec):
+        return entry.with_placement()
+    return entry and tuple(tensor.with_placement() for tensor in entry)

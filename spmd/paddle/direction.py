@@ -1,0 +1,76 @@
+"""What the table says of a name: a direction for each of its two methods."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from .merging import Merge, first_wins
+
+Values = Mapping[str, Any]  # a call's arguments, under the op's names
+Whole = Callable[[Values], Mapping[str, Iterable[int]]]
+
+
+@dataclass(frozen=True)
+class Direction:
+    """Lists of names are strings, parted by spaces. They are the op's own names.
+
+    Attributes:
+        op: The catalogue's op.
+        attributes: Those that Paddle passes, after the tensors. ``_`` is one that no
+            placement depends on.
+        tensors: Those that Paddle passes; by default the op's.
+        outputs: Those that Paddle answers for; by default the op's.
+        unanswered: Tensors that Paddle passes but does not answer for.
+        assume: Values for what Paddle does not pass, where the op has no default.
+        adapt: Gives the arguments to use in place of those passed.
+        blanks: Absent tensors for which Paddle gives a replicated attr, of this rank.
+        unfolded: Tensors that Paddle sees with a dimension per factor of a product.
+        is_reverse: The outputs are passed too, after the tensors, and they vote.
+        echo: Outputs that a reverse answer gives back as they were asked for.
+        voters: The tensors whose placements count, the strongest first; by default all.
+        merge: Settles their disagreements.
+        whole: Gives the dimensions, by tensor, that Paddle does not shard though it could.
+        pending: Whether pending sums stay pending, where the op is linear.
+        flat: Placements are read as ``dims_mapping`` shows them.
+        strict: Sizes that disagree are refused. Most of Paddle's rules read none.
+    """
+
+    op: str
+    attributes: str = ""
+    tensors: str | None = None
+    outputs: str | None = None
+    unanswered: str = ""
+    assume: Values = field(default_factory=dict)
+    adapt: Callable[[Values], Values] | None = None
+    blanks: Mapping[str, int] = field(default_factory=dict)
+    unfolded: str = ""
+    is_reverse: bool = False
+    echo: str = ""
+    voters: str | None = None
+    merge: Merge = first_wins
+    whole: Whole | None = None
+    pending: bool = False
+    flat: bool = False
+    strict: bool = False
+
+
+Row = tuple[Direction, Direction | None]  # infer_forward, infer_backward
+
+
+def alone(forward: Direction) -> Row:
+    return forward, None
+
+
+def reversible(forward: Direction, **changes: Any) -> Row:
+    """In reverse the outputs vote and no sum stays pending, unless ``changes`` say so."""
+    plain = replace(forward, is_reverse=True, voters=None, adapt=None, pending=False)
+    return forward, replace(plain, **changes)
+
+
+def differentiable(forward: Direction, **changes: Any) -> Row:
+    """The gradient has the attributes and the policy of ``forward``, but for ``changes``."""
+    op = f"{forward.op}_grad"
+    plain = replace(forward, op=op, tensors=None, outputs=None, voters=None, adapt=None)
+    return forward, replace(plain, **changes)

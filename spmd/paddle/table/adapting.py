@@ -1,0 +1,74 @@
+"""Where Paddle's arguments are not quite the op's, or are looser than the op allows."""
+
+from __future__ import annotations
+
+from ...describing import normalize_axis
+from ...errors import SpmdError
+from ...spec import TensorSpec
+from ..direction import Values
+
+
+def shape_of_output(call: Values) -> Values:
+    """In reverse, Paddle reads a reshape's target from the output and not the attribute."""
+    return {"shape": call["out"].shape}
+
+
+def any_length(call: Values) -> Values:
+    """In reverse, Paddle does not ask that a split's sections add up."""
+    return {"x": TensorSpec([-1] * call["x"].ndim, call["x"].mesh)}
+
+
+def follow_y(call: Values) -> Values:
+    """``x`` has a say only where there is no ``y``."""
+    return {} if call["y"] is None else {"x": call["x"].with_placement()}
+
+
+def index_as_column(call: Values) -> Values:
+    """A vector too long to be one coordinate holds an index per row."""
+    x, index = call["x"], call["index"]
+    if index.ndim != 1 or index.shape[0] <= x.ndim:
+        return {}
+    return {"index": TensorSpec((*index.shape, 1), x.mesh, (*index.dims, ()))}
+
+
+def droppable_axes(call: Values) -> Values:
+    """Paddle's tests fill ``decrease_axis`` with axes that keep several elements."""
+    lengths = list(call["input"].shape)
+    ndim = len(lengths)
+    for axis, start, end in zip(call["axes"], call["starts"], call["ends"]):
+        if -ndim <= axis < ndim and lengths[axis] >= 0:
+            lengths[axis] = len(range(lengths[axis])[start:end])
+    long = {axis for axis in range(-ndim, ndim) if lengths[axis] > 1}
+    return {"decrease_axis": [a for a in call["decrease_axis"] if a not in long]}
+
+
+def flat_statistics(call: Values) -> Values:
+    """The kernel's statistics are flat, where Paddle's rule has samples by channels."""
+    unknown = TensorSpec([-1], call["x"].mesh)
+    return {"saved_mean": unknown, "saved_variance": unknown}
+
+
+def cache_of_operands(call: Values) -> Values:
+    return {"inner_cache": call["x_shape"]}
+
+
+def with_softmax(call: Values) -> Values:
+    """Paddle places the softmax whether or not it is returned, and the seed as it came."""
+    return {"return_softmax": True, "seed_offset": call["fixed_seed_offset"]}
+
+
+def refuse_split_classes(call: Values) -> Values:
+    logits = call["input"]
+    axis = normalize_axis(call["axis"], logits.ndim)
+    is_plain = not call["soft_label"] and axis == logits.ndim - 1
+    if any(logits.dims[axis : axis + 1]) and not is_plain:
+        raise SpmdError("the classes may be sharded only if last, and with hard labels")
+    return {}
+
+
+def refuse_split_vocabulary(call: Values) -> Values:
+    if any(call["weight"].dims[:1]) and (call["sparse"] or call["padding_idx"] != -1):
+        raise SpmdError(
+            "the vocabulary may not be sharded with sparse or a padding_idx"
+        )
+    return {}
