@@ -102,6 +102,8 @@ def flash_attn_grad(
 
 
 def _flashmask_inputs(heads: str, k: TensorSpec, rows: TensorSpec) -> str:
+    if rows.ndim != 4:
+        raise SpmdError(f"startend_row_indices has rank {rows.ndim}, but needs rank 4")
     masks = "h" if rows.shape[1:2] == k.shape[2:3] else heads
     return f"bs{heads}d,bthd,bthe,{stretched(rows, ['b', masks, 't', '_'])},_"
 
