@@ -29,6 +29,7 @@ def aligned(x: TensorSpec, indices: TensorSpec, axis: int) -> tuple[str, str, st
     """For an index per element: both terms, and the factors that they have in common.
 
     Beside the axis, smaller indices address a corner of ``x``, which no cut would respect.
+    Two unknown sizes may differ in just that way.
     """
     check_count("the shape of indices", indices.shape, x.ndim)
     axis = dimension(axis, x.ndim)
@@ -36,7 +37,7 @@ def aligned(x: TensorSpec, indices: TensorSpec, axis: int) -> tuple[str, str, st
     for i, (size, count) in enumerate(zip(x.shape, indices.shape)):
         if i == axis:
             own[i] = "I"
-        elif size == count:
+        elif size == count >= 0:
             own[i] = dims[i]
         elif 0 <= size < count:
             raise SpmdError(

@@ -108,7 +108,7 @@ def put_along_axis(
     check_count("the shape of values", values.shape, x.ndim)
     dims, picked, common = aligned(x, indices, axis)
     sizes = zip(picked, indices.shape, values.shape)
-    read = "".join([dim if count == size else "_" for dim, count, size in sizes])
+    read = "".join([dim if count == size >= 0 else "_" for dim, count, size in sizes])
     linear, kinds, pending = _COMBINING[reduce]
     return notation(
         f"{dims},{picked},{read}->{dims}",

@@ -160,7 +160,7 @@ def _window(shape: Ints, axes: Ints, starts: Ints, ends: Ints, steps: Ints) -> _
             lengths[i] == size >= 0 or (start, end >= _TO_THE_END) == (0, True)
         ):
             continue
-        if 0 <= start < step and end > 0 and lengths[i] * step == size:
+        if 0 <= start < step and end > 0 and lengths[i] * step == size >= 0:
             # One element of every period, as in x[1::2]: the same bounds serve each piece.
             term[i], sizes[own] = f"({term[i]}{own})", step
         else:
