@@ -67,6 +67,7 @@ def notation(
         as_is: In a gradient's body: this describes the gradient op, not its forward op.
     """
     try:
+        stated = dict(sizes.items()) if sizes else {}
         form = parse(
             text,
             shard,
@@ -85,7 +86,7 @@ def notation(
         )
     except (TypeError, AttributeError) as error:
         raise RuleError(f"notation {text!r}: an option has the wrong type") from error
-    return Notation(form, sizes or {}, local)
+    return Notation(form, stated, local)
 
 
 def letters(count: int, start: int = 0) -> str:

@@ -58,7 +58,13 @@ class Described:
         """Each set of inputs in which the op is jointly linear: one from every summand."""
         if not self.summands:
             return []
-        return [frozenset().union(*g) for g in itertools.product(*self.summands)]
+        groups = (frozenset().union(*g) for g in itertools.product(*self.summands))
+        # An input that stands twice may put two of a group into one product.
+        return [
+            group
+            for group in groups
+            if all(sum(not group.isdisjoint(m) for m in s) == 1 for s in self.summands)
+        ]
 
     def addends(self, factor: int) -> list[list[Group]]:
         """The summands that every device would add again, were ``factor`` summed over."""

@@ -23,6 +23,7 @@ AFFINE = {"text": "mk,kn,n->mn", "reduce": {"k": "sum"}, "linear": "0*1+2"}
         ("ab->a", {"shard": "c"}, "shard names 'c'"),
         ("ab->a", {"reduce": {"b": "mean"}}, "'mean' is not one of"),
         ("ab->a", {"reduce": "b"}, "wrong type"),
+        ("ab->a", {"sizes": ["a"]}, "wrong type"),
         ("ab->a", {"linear": "x"}, "input positions"),
         ("ab->a", {"linear": "0*1"}, "linear names tensor 1 of 1"),
         ("ab->a", {"constant": [1]}, "constant names tensor 1 of 1"),
@@ -140,6 +141,15 @@ def test_only_a_sum_stays_sharded_in_the_gradient(kind, kept):
     signature = "f_grad(Tensor x, Tensor out_grad) -> Tensor x_grad"
     rule = described(signature, "ab->a", UNARY, reduce={"b": kind})
     assert placements(rule(spec((4, 6), "S1"), spec((4,)))) == ([kept, "R"], [kept])
+
+
+@pytest.mark.parametrize(
+    ("linear", "given", "required"),
+    [("0*0", "PR", "RR"), ("0*1+0", "PP", "PR"), ("0*1+0", "RP", "RR")],
+)
+def test_an_input_may_stand_twice_in_the_polynomial(linear, given, required):
+    rule = described("f(Tensor x, Tensor y) -> Tensor out", "a,a->a", linear=linear)
+    assert placements(rule(*(spec((4,), p) for p in given)))[0] == list(required)
 
 
 def test_a_saved_copy_stands_for_its_input():
