@@ -2,15 +2,9 @@
 
 from __future__ import annotations
 
-from spmd import (
-    Notation,
-    SpmdError,
-    TensorSpec,
-    letters,
-    normalize_axis,
-    notation,
-    rule,
-)
+from spmd import Notation, SpmdError, TensorSpec, letters, notation, rule
+
+from ._terms import along
 
 _FIRST_OF_SIZE_3 = 9  # what cross takes for "no axis"
 
@@ -22,7 +16,7 @@ def square_matrix(x: TensorSpec, /) -> Notation:
 
 @rule("MatrixPowerInferSpmd", "MatrixPowerGradInferSpmd")
 def matrix_power(x: TensorSpec, /, *, n: int) -> Notation:
-    """Declines to cut the matrices for powers 0 and 1: the forward op needs them square."""
+    """Declines to cut the matrices at powers 0 and 1: the kernel needs them square."""
     return notation(
         "...nn->...nn", linear="0" if n == 1 else "", shape_only=() if n else [0]
     )
@@ -137,17 +131,22 @@ def matrix_rank(x: TensorSpec, /, *, hermitian: bool) -> Notation:
 @rule("CrossInferSpmd", "CrossGradInferSpmd")
 def cross(x: TensorSpec, y: TensorSpec, /, *, axis: int) -> Notation:
     """A piece of another axis may have size 3 too, so each device is told the axis."""
-    is_implied = axis == _FIRST_OF_SIZE_3
-    if is_implied and 3 not in x.shape:
-        raise SpmdError(f"x has no dimension of size 3: its shape is {x.shape}")
-    axis = x.shape.index(3) if is_implied else normalize_axis(axis, x.ndim)
-    dims = f"{letters(axis)}3{letters(x.ndim - axis - 1, axis)}"
-    local = {"axis": axis} if is_implied else {}
+    local: dict[str, int] = {}
+    dims = letters(x.ndim)
+    if axis == _FIRST_OF_SIZE_3:
+        end = x.shape.index(3) + 1 if 3 in x.shape else x.ndim
+        possible = [i for i in range(end) if x.shape[i] in (3, -1)]
+        if not possible:
+            raise SpmdError(f"x has no dimension of size 3: its shape is {x.shape}")
+        if len(possible) > 1:  # only the kernel will know which
+            return notation(f"{dims},{dims}->{dims}", whole=dims[:end], linear="0*1")
+        axis = local["axis"] = possible[0]
+    dims = along(x.ndim, axis, "3") or "3"
     return notation(f"{dims},{dims}->{dims}", linear="0*1", local=lambda _: local)
 
 
 def _lopsided_batch(x: TensorSpec, y: TensorSpec) -> str:
-    """On a piece with a batch of one, Paddle leaves the lower rank's gradient unwritten."""
+    """On a piece with a batch of one, Paddle gets the lower rank's gradient wrong."""
     return "..." if x.ndim != y.ndim else ""
 
 

@@ -199,7 +199,7 @@ def _steps(
     for position, tensors in columns.items():
         if len(tensors) != count and not (position in scalars and len(tensors) == 1):
             raise SpmdError(
-                f"argument {position} has {len(tensors)} tensor(s) for {count} parameter(s)"
+                f"list {position} has {len(tensors)} tensor(s) for {count} parameter(s)"
             )
     alike = [tensors for i, tensors in columns.items() if i not in scalars]
     chosen = [_cheapest(group, n) for n, group in enumerate(zip(*alike))]

@@ -30,7 +30,7 @@ def logcumsumexp(x: TensorSpec, /, *, axis: int, flatten: bool) -> Notation:
 @rule("CummaxInferSpmd", "CummaxGradInferSpmd")
 @rule("CumminInferSpmd", "CumminGradInferSpmd")
 def running_extreme(x: TensorSpec, /, *, axis: int) -> Notation:
-    """Declines to scatter pieces of the gradient into a pending sum as long as the axis."""
+    """Declines to scatter pieces of the gradient into a full-size pending sum."""
     dims, out, whole = _terms(x, axis)
     return notation(f"{dims}->{out},{out}", whole=whole)
 

@@ -1,6 +1,6 @@
 """Samples of the normalisation layers.
 
-The wheel's bindings drop the saved statistics, so numpy supplies them beside Paddle's result.
+The wheel's bindings drop the saved statistics, so numpy supplies those.
 """
 
 from __future__ import annotations
