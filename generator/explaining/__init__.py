@@ -1,0 +1,1 @@
+"""What ``explain`` shows: the collectives, the tables and the drawings."""

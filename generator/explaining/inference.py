@@ -1,0 +1,155 @@
+"""One call to a rule, answered and put into words."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from spmd import Mesh, Notation, Result, TensorSpec, reverse
+from spmd.arguments import REQUIRED
+from spmd.engine.problem import Problem
+from spmd.op import Rule, op_of
+from spmd.signature import Arg
+from spmd.spec import LINEAR_KINDS, Entry
+
+from .. import spec_text
+from ..diagnostics import InputError, printable
+from .collectives import steps
+from .drawing import GAP, locate, sample
+
+_DEVICES_SHOWN = 8
+
+
+class Row(NamedTuple):
+    """One tensor. ``stated`` is an input as given, or an output as asked for."""
+
+    name: str
+    term: str
+    stated: TensorSpec | None
+    inferred: TensorSpec | None
+
+
+class Inference(NamedTuple):
+    notation: str
+    inputs: list[Row]
+    outputs: list[Row]
+    local: list[tuple[str, str]]  # devices, and the attributes that they pass
+
+
+def infer(
+    rule: Rule, mesh: Mesh, words: Sequence[str], wanted: Sequence[str]
+) -> Inference:
+    """Answer the call that ``words`` spell, in reverse if any outputs are ``wanted``."""
+    op = op_of(rule)
+    signature = op.signature
+    values = op.arguments((), spec_text.parse_call(words, signature, mesh))
+    named = list(zip(signature.args, values))
+    if missing := [arg.name for arg, value in named if value is REQUIRED]:
+        raise InputError.at(None, f"{op.name} also needs {', '.join(missing)}")
+    result = rule(*values)
+    asked = spec_text.parse_outputs(wanted, signature, mesh, result.outputs)
+    if wanted:
+        result = reverse(rule, asked, *values)
+
+    problem = op.problem(values)
+    notation, terms = "none: the body places the tensors itself", []
+    if isinstance(problem, Problem):
+        notation, terms = describe(problem.notation), _terms(problem)
+        if problem.plan.layout.is_gradient:
+            notation += "  (the forward op's, transposed)"
+    given = [value for arg, value in named if arg.type == "Tensor"]
+    remaining = iter(terms)
+    return Inference(
+        notation,
+        list(_rows(signature.tensors, given, result.inputs, remaining)),
+        list(_rows(signature.outputs, asked, result.outputs, remaining)),
+        _local_attributes(result, mesh),
+    )
+
+
+def describe(notation: Notation) -> str:
+    """The text, and the options that are not at their defaults."""
+    form = notation.form
+    options: dict[str, Any] = {
+        "sizes": dict(notation.sizes),
+        "whole": "".join(sorted(form.whole)),
+        "reduce": dict(sorted(form.reduce.items())),
+        "free": "".join(sorted(form.free)),
+        "even": "".join(sorted(form.even)),
+        "nonempty": "".join(sorted(form.nonempty)),
+        "broadcast": bool(form.broadcast),
+        "linear": form.linear_text,
+        "shape_only": sorted(form.shape_only),
+        "constant": sorted(form.constant),
+        "as_is": bool(form.as_is),
+    }
+    shown = {name: value for name, value in options.items() if value}
+    if form.shard is not None:
+        shown = {"shard": "".join(sorted(form.shard))} | shown
+    if form.linear and form.kinds != LINEAR_KINDS:
+        shown["kinds"] = form.kinds
+    spelt = (
+        f"{name}={value if value is True else json.dumps(value, ensure_ascii=False)}"
+        for name, value in shown.items()
+    )
+    return "  ".join([form.text, *spelt])
+
+
+def change(given: TensorSpec, wanted: TensorSpec) -> str:
+    """The steps from one placement to the other, each with what a device receives."""
+    per = " per unit of unknown size" if -1 in given.shape else ""
+    told = [
+        f"{name} (local)" if size is None else f"{name} ({_amount(size)}{per})"
+        for name, size in steps(given, wanted)
+    ]
+    return ", ".join(told) or "none"
+
+
+def _amount(elements: float) -> str:
+    number = f"{elements:,.2f}".rstrip("0").rstrip(".")
+    if 0 < elements < 1:
+        number = f"{elements:.2g}"
+    return f"{number} element{'s' * (number != '1')}"
+
+
+def _terms(problem: Problem) -> list[str]:
+    """Each input's and then each output's factors, with a dot for each of ``...``."""
+    spelt = [
+        "." if label == "..." else f"({label})" if len(label) > 1 else label
+        for label in problem.plan.layout.labels
+    ]
+    terms = (*problem.plan.inputs, *problem.plan.outputs)
+    return ["".join(spelt[factor] for factor in dims) for dims in terms]
+
+
+def _rows(
+    declared: Sequence[Arg],
+    stated: Sequence[Any],
+    inferred: Sequence[Entry],
+    terms: Iterator[str],
+) -> Iterator[Row]:
+    for arg, old, new in zip(declared, stated, inferred):
+        if isinstance(new, TensorSpec):
+            yield Row(arg.name, next(terms, ""), old, new)
+        elif not new:
+            yield Row(arg.name, "", None, None)
+        else:
+            for i, tensor in enumerate(new):
+                yield Row(f"{arg.name}[{i}]", next(terms, ""), old and old[i], tensor)
+
+
+def _local_attributes(result: Result, mesh: Mesh) -> list[tuple[str, str]]:
+    devices: dict[str, list[str]] = {}
+    numbers = sample(mesh.size, _DEVICES_SHOWN)
+    for number in numbers:
+        if number is not None:
+            passed = result.local_attrs(locate(mesh, tuple(range(mesh.ndim)), number))
+            words = (f"{k}={spec_text.format_attribute(v)}" for k, v in passed.items())
+            devices.setdefault(printable(" ".join(words)), []).append(str(number))
+    if not any(devices):
+        return []
+    rows = [(" ".join(ids), text) for text, ids in devices.items()]
+    if None in numbers:
+        rows.append((GAP, f"{mesh.size - len(numbers) + 1:,} more devices"))
+    return rows

@@ -1,0 +1,3 @@
+from tests.generating.conftest import workspace
+
+__all__ = ["workspace"]
