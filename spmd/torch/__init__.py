@@ -1,0 +1,26 @@
+"""Generated rules as sharding strategies of PyTorch's DTensor."""
+
+from importlib.util import find_spec
+
+if find_spec("torch") is None:
+    raise ModuleNotFoundError(
+        "spmd.torch needs PyTorch: pip install 'spmdgen[torch]'", name="torch"
+    )
+
+from .converting import (
+    from_device_mesh,
+    from_dtensor,
+    from_placements,
+    to_device_mesh,
+    to_placements,
+)
+from .registering import register
+
+__all__ = [
+    "from_device_mesh",
+    "from_dtensor",
+    "from_placements",
+    "register",
+    "to_device_mesh",
+    "to_placements",
+]
