@@ -10,6 +10,7 @@ import functools
 from collections.abc import Sequence
 
 from ..engine.cost import received
+from ..errors import SpmdError
 from ..mesh import Mesh
 from ..result import Result
 from ..spec import Placement, TensorSpec, assemble, flatten
@@ -34,9 +35,15 @@ def is_suspect(sample: Sample, case: Case, given: Given, answer: Result) -> bool
             return False  # one device has it all, which proves nothing
         if spec.partial and (spec.partial[0] != "sum" or array.dtype.kind not in "fc"):
             return False
+    is_gradient = case.signature.forward is not None
+    if is_gradient and not _can_occur(sample, case, given):
+        return False
+    return _pieces_fit_together(sample, case, given)
+
+
+def _can_occur(sample: Sample, case: Case, given: Given) -> bool:
     forward = case.signature.forward
-    if forward is None:
-        return True
+    assert forward is not None
     roles = [role and role.kind for role in case.signature.argument_roles()]
     # The forward pass has already reduced what it could not leave pending.
     saved = [e for r, e in zip(roles, case.grouped(given)) if r != "output_grad"]
@@ -44,6 +51,22 @@ def is_suspect(sample: Sample, case: Case, given: Given, answer: Result) -> bool
         return False
     # Differentiating would not know how to cut an input that the op is not given.
     return sample.kernel is not None or roles.count("input") == len(forward.tensors)
+
+
+def _pieces_fit_together(sample: Sample, case: Case, given: Given) -> bool:
+    """Raw kernels check few shapes and crash on the rest, and each crash costs a fork."""
+    local = [_alone(spec) for spec in given]
+    try:
+        sample.op.infer(*case.with_tensors(local))
+    except SpmdError:
+        return False
+    return True
+
+
+@functools.lru_cache(maxsize=1024)
+def _alone(spec: TensorSpec) -> TensorSpec:
+    """The first device's piece, as a whole tensor."""
+    return TensorSpec(spec.local_shape((0,)), MESH)
 
 
 class Prober:
