@@ -54,10 +54,14 @@ def choose_for_outputs(
 
     def rank(arrangement: Arrangement) -> Any:
         pairs = [(t, p) for t, p in zip(asked, arrangement.outputs) if t is not None]
+        cost, *ties = _rank(problem, arrangement)
         return (
             sum(weight(mesh, t._placement, p) * volume(t) for t, p in pairs),
             [t._placement != p for t, p in pairs],
-            _rank(problem, arrangement),
+            cost,
+            # A pending output is better had by sharding the work than by repeating it.
+            sum(len(placement.partial) for placement in arrangement.inputs),
+            ties,
         )
 
     return best(problem, suggestions, rank)

@@ -63,6 +63,11 @@ def test_reverse_finds_the_inputs(asked, required):
     assert placements(result) == (required, [asked])
 
 
+def test_reverse_shards_the_work_to_get_a_pending_sum():
+    result = reverse(get_rule("matmul"), spec((4, 8), "P"), spec((4, 6)), spec((6, 8)))
+    assert placements(result) == (["S1", "S0"], ["P"])
+
+
 def test_reverse_comes_as_near_as_it_can():
     result = reverse(
         get_rule("softmax"), spec((4, 6), "S0,S1"), spec((4, 6), "R,R"), axis=1
