@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import spmd
@@ -16,7 +17,7 @@ from ..result import Result
 from ..signature import Arg
 from ..spec import Entry, TensorSpec
 from . import convert
-from .attrs import TensorDistAttr
+from .attrs import DistTensorSpec, TensorDistAttr
 from .convert import Answer, Attrs
 from .direction import Direction
 from .policy import choose, terms
@@ -32,30 +33,26 @@ class Call:
     def __init__(self, direction: Direction, args: Sequence[Any]) -> None:
         self.direction = direction
         self.op = op_of(spmd.get_rule(direction.op))
-        signature = self.op.signature
-        self.inputs = _named(signature.tensors, direction.tensors)
-        self.outputs = _named(signature.outputs, direction.outputs)
-        tensors = self.inputs + self.outputs if direction.is_reverse else self.inputs
-        attributes = direction.attributes.split()
+        self.inputs, self.outputs = _tensors(direction)
+        names = parameters(direction)
         # Paddle ignores what comes after the last argument, and its tests rely on that.
-        names = [arg.name for arg in tensors] + attributes
         if len(args) < len(names):
             raise SpmdTypeError(
                 f"it takes {len(names)} arguments ({', '.join(names)}), not {len(args)}"
             )
+        passed = dict(zip(names, args))
+        tensors = [arg for arg in self.inputs + self.outputs if arg.name in passed]
         self.given = {
-            arg.name: convert.specs_in(arg.name, value, arg.is_list)
-            for arg, value in zip(tensors, args)
+            arg.name: convert.specs_in(arg.name, passed[arg.name], arg.is_list)
+            for arg in tensors
         }
-        self.mesh = convert.first_mesh(
-            s for specs in self.given.values() for s in specs
-        )
+        self.mesh = convert.first_mesh(chain.from_iterable(self.given.values()))
         voting = self.outputs if direction.is_reverse else self.inputs
         self.voters = [arg.name for arg in _named(voting, direction.voters)]
         self.values: dict[str, Any] = {
             **self.op.defaults,
             **direction.assume,
-            **dict(zip(attributes, args[len(tensors) :])),
+            **passed,
             **{arg.name: self._read(arg) for arg in tensors},
         }
 
@@ -89,30 +86,27 @@ class Call:
 
     def _read(self, arg: Arg) -> Entry:
         specs = self.given[arg.name]
-        may_lack = arg.optional or arg in self.outputs and len(self.outputs) > 1
-        if not arg.is_list and may_lack and convert.is_empty(specs[0]):
+        if arg.is_list:
+            return tuple(self._read_one(arg.name, spec) for spec in specs)
+        if arg.optional and convert.is_placeholder(specs[0]):
             return None
-        if not arg.is_list and arg.optional and convert.is_placeholder(specs[0]):
+        if arg in self.outputs[1:] and convert.is_empty(specs[0]):
             return None
-        is_reverse = self.direction.is_reverse
-        is_placed = (
-            not is_reverse or arg.name in self.voters + self.direction.echo.split()
-        )
-        for spec in specs:
-            mesh = spec.process_mesh()
-            if convert.is_empty(spec):
-                raise SpmdError(f"{arg.name} is an empty spec, but it is not optional")
-            if not is_reverse and mesh not in (None, self.mesh):
-                raise SpmdError(f"{arg.name} is on {mesh}, not on {self.mesh}")
-        tensors = [convert.read(arg.name, s, self.mesh, is_placed) for s in specs]
-        if self.direction.strict and is_placed:
-            for spec, tensor in zip(specs, tensors):
-                if tensor.dims != spec._attr._dims:
-                    raise Inconsistent(
-                        f"{arg.name} has the mapping {spec.dims_mapping()}, but needs"
-                        f" {tensor.ndim} entries that use no mesh dimension twice"
-                    )
-        return tuple(tensors) if arg.is_list else tensors[0]
+        return self._read_one(arg.name, specs[0])
+
+    def _read_one(self, name: str, spec: DistTensorSpec) -> TensorSpec:
+        direction, mesh = self.direction, spec.process_mesh()
+        if convert.is_empty(spec):
+            raise SpmdError(f"{name} is an empty spec, but it is not optional")
+        if not direction.is_reverse and mesh not in (None, self.mesh):
+            raise SpmdError(f"{name} is on {mesh}, not on {self.mesh}")
+        if direction.is_reverse and name not in self.voters + direction.echo.split():
+            spec = DistTensorSpec(
+                spec.shape
+            )  # Paddle's tests leave anything in the rest
+        elif direction.strict and convert.repeats_a_mesh_dimension(spec):
+            raise Inconsistent(f"{name} uses a mesh dimension twice")
+        return convert.read(name, spec, self.mesh)
 
     def _check_types(self) -> None:
         """Before ``adapt`` and ``whole`` read the attributes."""
@@ -122,14 +116,7 @@ class Call:
         self.values.update(zip((arg.name for arg in args), checked))
 
     def _problem(self) -> Problem:
-        values = [
-            (
-                _replicated(self.values.get(arg.name))
-                if arg.type == "Tensor"
-                else self.values[arg.name]
-            )
-            for arg in self.op.signature.args
-        ]
+        values = [_replicated(self.values.get(a.name)) for a in self.op.signature.args]
         problem = self.op.problem(values, strict=False)
         if not isinstance(problem, Problem):
             raise RuleError(f"the body of {self.op.name} gives no notation")
@@ -146,23 +133,36 @@ class Call:
         return dict(zip(names, (*result.inputs, *result.outputs)))
 
     def _write(self, arg: Arg, entry: Entry) -> Attrs:
+        if isinstance(entry, tuple):
+            return [convert.write(self.mesh, t.dims, t.partial) for t in entry]
         if entry is not None:
-            if isinstance(entry, tuple):
-                return [convert.write(self.mesh, t.dims, t.partial) for t in entry]
             # An input keeps the rank that it came with, though it was adapted.
             rank = len(self.given[arg.name][0].shape) if arg in self.inputs else None
             return convert.write(self.mesh, entry.dims[:rank], entry.partial)
         rank = self.direction.blanks.get(arg.name)
         for spec in filter(convert.is_placeholder, self.given.get(arg.name, ())):
             rank = rank if convert.is_empty(spec) else len(spec.shape)
-        return (
-            TensorDistAttr() if rank is None else convert.write(self.mesh, [()] * rank)
-        )
+        if rank is None:
+            return TensorDistAttr()
+        return convert.write(self.mesh, [()] * rank)
 
     def _unfold(self, problem: Problem, arrangement: Arrangement, name: str) -> Attrs:
         ((_, dims),) = terms(problem, name)
         parts = problem.plan.layout.parts(dims)
         return convert.write(self.mesh, [arrangement.axes.get(f, ()) for f in parts])
+
+
+def parameters(direction: Direction) -> list[str]:
+    """The names of the positional arguments that Paddle passes."""
+    inputs, outputs = _tensors(direction)
+    tensors = inputs + outputs if direction.is_reverse else inputs
+    return [arg.name for arg in tensors] + direction.attributes.split()
+
+
+def _tensors(direction: Direction) -> tuple[list[Arg], list[Arg]]:
+    signature = op_of(spmd.get_rule(direction.op)).signature
+    inputs = _named(signature.tensors, direction.tensors)
+    return inputs, _named(signature.outputs, direction.outputs)
 
 
 def _named(args: Sequence[Arg], names: str | None) -> list[Arg]:
@@ -173,8 +173,8 @@ def _named(args: Sequence[Arg], names: str | None) -> list[Arg]:
     return [known.get(n) or Arg(n, "Tensor", optional=True) for n in names.split()]
 
 
-def _replicated(entry: Entry) -> Entry:
+def _replicated(value: Any) -> Any:
     """The policy alone reads placements: the engine would keep an unread input's."""
-    if isinstance(entry, TensorSpec):
-        return entry.with_placement()
-    return entry and tuple(tensor.with_placement() for tensor in entry)
+    if isinstance(value, tuple):
+        return tuple(map(_replicated, value))
+    return value.with_placement() if isinstance(value, TensorSpec) else value

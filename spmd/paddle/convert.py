@@ -40,21 +40,19 @@ def is_placeholder(spec: DistTensorSpec) -> bool:
     return spec.shape in ([], [0])
 
 
-def read(
-    name: str, spec: DistTensorSpec, mesh: ProcessMesh, placed: bool
-) -> TensorSpec:
-    """Unless ``placed``, only the shape counts, and the rest may hold anything.
+def repeats_a_mesh_dimension(spec: DistTensorSpec) -> bool:
+    used = [axis for axes in spec._attr._dims for axis in axes]
+    return len(set(used)) < len(used)
 
-    A mapping is cut or padded to the rank, and a mesh dimension keeps its first use.
-    """
+
+def read(name: str, spec: DistTensorSpec, mesh: ProcessMesh) -> TensorSpec:
+    """A mapping is cut or padded to the rank, and a mesh dimension keeps its first use."""
     used: set[int] = set()
     dims: list[Axes] = [()] * len(spec.shape)
-    partial = {}
-    if placed:
-        for dim, axes in zip(range(len(dims)), spec._attr._dims):
-            dims[dim] = tuple(axis for axis in dict.fromkeys(axes) if axis not in used)
-            used.update(axes)
-        partial = {a: kind for a, kind in spec._attr._partial.items() if a not in used}
+    for dim, axes in zip(range(len(dims)), spec._attr._dims):
+        dims[dim] = tuple(axis for axis in dict.fromkeys(axes) if axis not in used)
+        used.update(axes)
+    partial = {a: kind for a, kind in spec._attr._partial.items() if a not in used}
     try:
         return TensorSpec(spec.shape, mesh._mesh, dims, partial)
     except SpmdError as error:

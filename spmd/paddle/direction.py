@@ -34,7 +34,7 @@ class Direction:
         whole: Gives the dimensions, by tensor, that Paddle does not shard though it could.
         pending: Whether pending sums stay pending, where the op is linear.
         flat: Placements are read as ``dims_mapping`` shows them.
-        strict: Sizes that disagree are refused. Most of Paddle's rules read none.
+        strict: Refuses sizes that disagree, and a mesh dimension used twice.
     """
 
     op: str

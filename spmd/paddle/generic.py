@@ -25,7 +25,7 @@ def batch_parallel(
     batch: dict[int, str] = {}
     for number, spec in enumerate(sides[voters] if voters else ()):
         name = f"{voters}[{number}]"
-        for axes in convert.read(name, spec, mesh, placed=True).dims[:1]:
+        for axes in convert.read(name, spec, mesh).dims[:1]:
             if axes:
                 batch.setdefault(axes[0], name)
     if len(batch) > 1:

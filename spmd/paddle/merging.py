@@ -65,23 +65,31 @@ def conflict(name: str, axis: int, other: str, other_axis: int) -> NotImplemente
 
 def united(problem: Problem, votes: Sequence[Vote]) -> list[Claim]:
     """A factor gets every mesh dimension that some tensor gives it, while they divide it."""
-    return _share_out(problem, _unite(problem, votes))
+    wished = _unite(problem, votes)
+    return _share_out(problem, wished, uneven=wished)
+
+
+def united_evenly(problem: Problem, votes: Sequence[Vote]) -> list[Claim]:
+    return _share_out(problem, _unite(problem, votes), uneven=())
+
+
+def united_if_alone(problem: Problem, votes: Sequence[Vote]) -> list[Claim]:
+    return (united if len(votes) == 1 else first_wins)(problem, votes)
 
 
 def contracting(problem: Problem, votes: Sequence[Vote]) -> list[Claim]:
-    """``united`` for a product: batch factors choose first, summed ones last."""
-    plan = problem.plan
-
-    def rank(factor: int) -> tuple[bool, bool, int]:
-        label = plan.layout.labels[factor]
-        is_batch = label == ELLIPSIS or all(factor in dims for dims in plan.inputs)
-        return label in plan.layout.form.reduce, not is_batch, -problem.sizes[factor]
-
-    wished = _unite(problem, votes)
-    ranked = {factor: wished[factor] for factor in sorted(wished, key=rank)}
-    return _share_out(
-        problem, ranked, uneven={f for f in ranked if rank(f)[:2] == (False, True)}
-    )
+    """For a product: batch factors choose first and summed ones last, the largest first."""
+    plan, wished = problem.plan, _unite(problem, votes)
+    labels = plan.layout.labels
+    batch, free, summed = {}, {}, {}
+    for factor in sorted(wished, key=lambda factor: -problem.sizes[factor]):
+        if labels[factor] in plan.layout.form.reduce:
+            summed[factor] = wished[factor]
+        elif labels[factor] == ELLIPSIS or all(factor in dims for dims in plan.inputs):
+            batch[factor] = wished[factor]
+        else:
+            free[factor] = wished[factor]
+    return _share_out(problem, batch | free | summed, uneven=free)
 
 
 def _unite(problem: Problem, votes: Sequence[Vote]) -> dict[int, Axes]:
@@ -98,7 +106,7 @@ def _unite(problem: Problem, votes: Sequence[Vote]) -> dict[int, Axes]:
 
 
 def _share_out(
-    problem: Problem, wished: Mapping[int, Axes], uneven: Container[int] = ()
+    problem: Problem, wished: Mapping[int, Axes], uneven: Container[int]
 ) -> list[Claim]:
     """The factors in ``uneven`` keep one mesh dimension even if it does not divide them."""
     owners: dict[int, int] = {}

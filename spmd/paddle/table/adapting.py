@@ -18,6 +18,13 @@ def any_length(call: Values) -> Values:
     return {"x": TensorSpec([-1] * call["x"].ndim, call["x"].mesh)}
 
 
+def unknown_image(call: Values) -> Values:
+    """Without the strides and paddings, no image is too small and no cut of it is safe."""
+    x = call["input"]
+    shape = [size if dim < 2 else -1 for dim, size in enumerate(x.shape)]
+    return {"input": TensorSpec(shape, x.mesh, x.dims)}
+
+
 def follow_y(call: Values) -> Values:
     """``x`` has a say only where there is no ``y``."""
     return {} if call["y"] is None else {"x": call["x"].with_placement()}

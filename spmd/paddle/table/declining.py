@@ -1,13 +1,15 @@
 """The dimensions that Paddle's rules keep whole, though the op could split them.
 
-Paddle does not rewrite ``groups``, ``diagonal`` or ``repeat_times`` for each device, so
-what would need that is among them.
+Paddle does not rewrite ``groups``, ``axis`` or ``repeat_times`` for each device, so what
+would need that is among them.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
+from ...mesh import Axes
+from ...spec import TensorSpec
 from ..direction import Values, Whole
 
 Declined = Mapping[str, Iterable[int]]  # dimensions, by tensor
@@ -35,6 +37,25 @@ def of_size_one(call: Values) -> Declined:
     return {"x": [dim for dim, size in enumerate(call["x"].shape) if size == 1]}
 
 
+def squeezable(call: Values) -> Declined:
+    """A piece of length 1 would be dropped on its device, as the kernel sees only that."""
+    x, axes = call["x"], call["axis"]
+    named = [d for d in range(x.ndim) if not axes or d in axes or d - x.ndim in axes]
+    dropped = (1, -1) if axes else (1,)
+    kept = [
+        d for d, size in enumerate(x.shape) if size not in dropped or d not in named
+    ]
+    wished = dict(zip(kept, call["out"].dims) if "out" in call else enumerate(x.dims))
+    at_risk = [d for d in named if _may_be_one(x, d, wished.get(d, ()))]
+    return {"x": [*of_size_one(call)["x"], *at_risk]}
+
+
+def _may_be_one(x: TensorSpec, dim: int, axes: Axes) -> bool:
+    size = x.shape[dim]
+    steps = [-(-size // x.mesh.shape[axis]) for axis in axes]
+    return size < 0 or any(step <= 1 or size % step == 1 for step in steps)
+
+
 def repeated(call: Values) -> Declined:
     counts = enumerate(reversed(call["repeat_times"]), start=1)
     return {"out": [-place for place, count in counts if count != 1]}
@@ -44,10 +65,14 @@ def grouped_channels(call: Values) -> Declined:
     return {"filter": [0, 1] if call["groups"] > 1 else []}
 
 
-def unstated_convolution(call: Values) -> Declined:
-    """Without the attributes, no window is known; nor the groups, if the channels differ."""
-    is_plain = call["input"].shape[1:2] == call["filter"].shape[1:2]
-    return {"input": [2, 3], "filter": [] if is_plain else [0, 1]}
+def doubtful_channels(tensor: str, other: str, dim: int) -> Whole:
+    """Sizes that differ belie an assumed layout or an assumed single group."""
+
+    def dims(call: Values) -> Declined:
+        agree = call[tensor].shape[1:2] == call[other].shape[dim : dim + 1]
+        return {} if agree else {tensor: [1], **every_dimension(other)(call)}
+
+    return dims
 
 
 def sharded_contraction(call: Values) -> Declined:

@@ -38,10 +38,10 @@ ROWS: dict[str, Row] = {
         Direction("flatten", "start_axis stop_axis", merge=regrouping, pending=True),
         flat=True,
     ),
-    **{
-        op: reversible(Direction(op, "axis", whole=declining.of_size_one))
-        for op in ("squeeze", "unsqueeze")
-    },
+    "squeeze": reversible(Direction("squeeze", "axis", whole=declining.squeezable)),
+    "unsqueeze": reversible(
+        Direction("unsqueeze", "axis", whole=declining.of_size_one)
+    ),
     "transpose": reversible(Direction("transpose", "perm", merge=united, pending=True)),
     "concat": _joining("concat"),
     "stack": _joining("stack"),

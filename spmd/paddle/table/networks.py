@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..direction import Direction, Row, alone, differentiable, reversible
-from ..merging import contracting, first_wins_or_wastes, united
+from ..merging import contracting, first_wins_or_wastes, united_evenly
 from . import adapting, declining
 from .declining import dimensions
 
@@ -20,7 +20,7 @@ _NO_RESERVE = {"reserve_space": 0}
 ROWS: dict[str, Row] = {
     "matmul": reversible(
         Direction("matmul", "transpose_x transpose_y", merge=contracting, strict=True),
-        merge=united,
+        merge=united_evenly,
         echo="out",
     ),
     "bmm": differentiable(Direction("bmm", merge=contracting), voters="x y"),
@@ -58,7 +58,13 @@ ROWS: dict[str, Row] = {
         )
     ),
     "conv2d": reversible(
-        Direction("conv2d", whole=declining.unstated_convolution), echo="out"
+        Direction(
+            "conv2d",
+            adapt=adapting.unknown_image,
+            whole=declining.doubtful_channels("input", "filter", 1),
+        ),
+        adapt=adapting.unknown_image,
+        echo="out",
     ),
     "conv3d": _convolution("conv3d"),
     "depthwise_conv2d": _convolution("depthwise_conv2d"),

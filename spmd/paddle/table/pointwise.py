@@ -5,7 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from ..direction import Direction, Row, alone, differentiable, reversible
-from ..merging import first_wins_or_wastes, united
+from ..merging import (
+    first_wins,
+    first_wins_or_wastes,
+    united,
+    united_evenly,
+    united_if_alone,
+)
 from . import adapting
 
 _UNARY = """
@@ -30,7 +36,7 @@ _TRAINING = {
 
 
 def _unary(op: str, **options: Any) -> Row:
-    return reversible(Direction(op, merge=united, **options))
+    return reversible(Direction(op, merge=united_evenly, **options))
 
 
 ROWS: dict[str, Row] = {
@@ -44,10 +50,14 @@ ROWS: dict[str, Row] = {
     "add_n": alone(Direction("add_n", pending=True)),
     "where": reversible(Direction("where", voters="condition x")),
     "gelu": differentiable(
-        Direction("gelu", "approximate", merge=united), voters="out_grad"
+        Direction("gelu", "approximate", merge=united_evenly),
+        voters="out_grad",
+        merge=united,
     ),
-    "swiglu": reversible(Direction("swiglu")),
-    "label_smooth": differentiable(Direction("label_smooth", "epsilon"), merge=united),
+    "swiglu": reversible(Direction("swiglu", merge=united_if_alone), merge=first_wins),
+    "label_smooth": differentiable(
+        Direction("label_smooth", "epsilon", merge=united_if_alone)
+    ),
     "fused_dropout_add": reversible(
         Direction("fused_dropout_add", tensors="x y", assume=_TRAINING),
         voters="out",

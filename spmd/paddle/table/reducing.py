@@ -7,7 +7,7 @@ from typing import Any
 from ..direction import Direction, Row, alone, differentiable, reversible
 from ..merging import first_wins_or_wastes, united
 from . import adapting
-from .declining import dimensions, every_dimension
+from .declining import dimensions, doubtful_channels, every_dimension
 
 _SOME_AXES = {"reduce_all": False}
 _BATCH_STATISTICS = {
@@ -61,7 +61,14 @@ ROWS: dict[str, Row] = {
     "fused_rms_norm": reversible(
         Direction("fused_rms_norm", "epsilon", voters="x"), merge=first_wins_or_wastes
     ),
-    "batch_norm": alone(Direction("batch_norm", voters="x", assume=_BATCH_STATISTICS)),
+    "batch_norm": alone(
+        Direction(
+            "batch_norm",
+            voters="x",
+            assume=_BATCH_STATISTICS,
+            whole=doubtful_channels("x", "mean", 0),
+        )
+    ),
     "group_norm": alone(
         Direction(
             "group_norm", voters="x", assume={"groups": 1}, whole=dimensions("x", 1)
