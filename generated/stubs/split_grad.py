@@ -6,7 +6,7 @@ from spmd.op import Op
 
 OP = Op(
     "split_grad(Tensor[] out_grad, Scalar axis) -> Tensor x_grad",
-    forward="split(Tensor x, int[] sections, int axis) -> Tensor[] out",
+    forward="split(Tensor x, int[] num_or_sections, Scalar axis) -> Tensor[] out",
     rule="SplitGradInferSpmd",
     body="spmd.rules.joining",
 )

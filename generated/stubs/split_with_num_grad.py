@@ -6,7 +6,7 @@ from spmd.op import Op
 
 OP = Op(
     "split_with_num_grad(Tensor[] out_grad, Scalar axis) -> Tensor x_grad",
-    forward="split_with_num(Tensor x, int num, int axis) -> Tensor[] out",
+    forward="split_with_num(Tensor x, int num, Scalar axis) -> Tensor[] out",
     rule="SplitGradInferSpmd",
     body="spmd.rules.joining",
 )

@@ -6,7 +6,7 @@ OP = Op(
     "topk_grad(Tensor x, Tensor indices, Tensor out_grad, Scalar k, int axis, "
     "bool largest, bool sorted) -> Tensor x_grad",
     forward=(
-        "topk(Tensor x, int k, int axis, bool largest, bool sorted) -> Tensor out, "
+        "topk(Tensor x, Scalar k, int axis, bool largest, bool sorted) -> Tensor out, "
         "Tensor indices"
     ),
     rule="TopkGradInferSpmd",
