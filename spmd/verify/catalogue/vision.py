@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..data import Array, Recipe, drawn, floats
-from ..declarations import Call, call, kernel_of, samples
+from ..declarations import Call, Kernel, call, kernel_of, samples
 from ..paddle_kernels import paddle_op
 
 
@@ -30,18 +30,17 @@ def _counts(boxes: Array, boxes_num: Array | None) -> Array:
     return np.array([len(boxes)], "int32") if boxes_num is None else boxes_num
 
 
-@kernel_of("roi_align")
-def roi_align_kernel(
-    x: Array, boxes: Array, boxes_num: Array | None, *rest: Any
-) -> Any:
-    return paddle_op("roi_align", x, boxes, _counts(boxes, boxes_num), *rest)
+def _with_counts(op: str) -> Kernel:
+    @kernel_of(op)
+    def kernel(x: Array, boxes: Array, boxes_num: Array | None, *rest: Any) -> Any:
+        return paddle_op(op, x, boxes, _counts(boxes, boxes_num), *rest)
+
+    return kernel
 
 
-@kernel_of("roi_align_grad")
-def roi_align_grad_kernel(
-    x: Array, boxes: Array, boxes_num: Array | None, *rest: Any
-) -> Any:
-    return paddle_op("roi_align_grad", x, boxes, _counts(boxes, boxes_num), *rest)
+roi_align_kernel = _with_counts("roi_align")
+roi_align_grad_kernel = _with_counts("roi_align_grad")
+roi_pool_grad_kernel = _with_counts("roi_pool_grad")
 
 
 @samples("roi_pool")
@@ -58,13 +57,6 @@ def roi_pool_kernel(x: Array, boxes: Array, boxes_num: Array | None, *rest: Any)
     pixels = np.repeat(x, counts, axis=0).reshape(*out.shape[:2], 1, 1, -1)
     matches = pixels == out[..., None]
     return out, np.where(matches.any(-1), matches.argmax(-1), -1)
-
-
-@kernel_of("roi_pool_grad")
-def roi_pool_grad_kernel(
-    x: Array, boxes: Array, boxes_num: Array | None, *rest: Any
-) -> Any:
-    return paddle_op("roi_pool_grad", x, boxes, _counts(boxes, boxes_num), *rest)
 
 
 @samples("grid_sample")
