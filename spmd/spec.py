@@ -25,6 +25,8 @@ class Placement(NamedTuple):
 
     def mixes_kinds(self) -> bool:
         """Whether its pending reductions give another value in another order."""
+        if len(self.partial) < 2:
+            return False
         kinds = {kind for _, kind in self.partial}
         return len(kinds) > 1 and not kinds.issubset(LINEAR_KINDS)
 

@@ -28,6 +28,9 @@ class Plan:
         self.inputs = tuple(op.terms[use.key] for use in layout.arguments)
         self.outputs = tuple(op.terms[use.key] for use in layout.results)
         self.strategies = tuple(dict.fromkeys(direction.strategies(op)))
+        self.splits = {
+            s.factor: n for n, s in enumerate(self.strategies) if s.factor is not None
+        }
         self.unread: tuple[bool, ...] = direction.unread(op)
         form, labels = layout.form, list(enumerate(layout.labels))
         # An average of averages needs equal pieces, and nothing has no maximum.

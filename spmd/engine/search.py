@@ -5,6 +5,7 @@ So no answer shards over a mesh dimension a factor that nobody had sharded over 
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -25,28 +26,38 @@ def suggest(
 ) -> Suggestions:
     """Mesh dimensions come in the order in which the tensors use them, major first."""
     found: dict[int, set[int]] = {}
-    strategies = list(enumerate(plan.strategies))
+    barred: set[int] = set()
+    compounds, splits = plan.layout.compounds, plan.splits
     for i, (placement, dims) in enumerate(zip(given, getattr(plan, side))):
         if placement is None:
             continue
         for axes, factor in zip(placement.dims, dims):
-            parts = plan.layout.compounds.get(factor, (factor,))
             for axis in axes:
-                splits = [n for n, s in strategies if s.factor in parts]
-                found.setdefault(axis, set()).update(splits)
+                parts = compounds.get(factor, (factor,))
+                found.setdefault(axis, set()).update(
+                    [splits[p] for p in parts if p in splits]
+                )
+        if not placement.partial:
+            continue
+        pending = _leaving_pending(plan, side, i)
         for axis, kind in placement.partial:
-            found.setdefault(axis, set()).update(
-                n
-                for n, s in strategies
-                if getattr(s, side)[i] == kind
-                and (s.factor is None or side == "outputs")
+            found.setdefault(axis, set()).update(pending.get(kind, ()))
+        # Reductions that do not commute are settled together or not at all.
+        if placement.mixes_kinds():
+            barred.update(
+                n for n, s in enumerate(plan.strategies) if getattr(s, side)[i]
             )
-    # Reductions that do not commute are settled together or not at all.
-    mixed = [
-        i for i, placement in enumerate(given) if placement and placement.mixes_kinds()
-    ]
-    barred = {n for n, s in strategies if any(getattr(s, side)[i] for i in mixed)}
     return {axis: sorted(indices - barred) for axis, indices in found.items()}
+
+
+@functools.lru_cache(maxsize=4096)
+def _leaving_pending(plan: Plan, side: str, tensor: int) -> dict[str | None, list[int]]:
+    """Strategies by what they leave pending on a tensor. An addend suggests no sharding."""
+    found: dict[str | None, list[int]] = {}
+    for index, strategy in enumerate(plan.strategies):
+        if strategy.factor is None or side == "outputs":
+            found.setdefault(getattr(strategy, side)[tensor], []).append(index)
+    return found
 
 
 def every_arrangement(plan: Plan, suggestions: Suggestions) -> list[Arrangement] | None:

@@ -76,9 +76,9 @@ def _reconcile(
 
 
 def _solve_compounds(layout: Layout, sizes: list[int], strict: bool) -> None:
-    before = None
-    while before != sizes:  # solving one compound may unlock another
-        before = sizes.copy()
+    has_news = True
+    while has_news:  # solving one compound may unlock another
+        has_news = False
         for compound, parts in layout.compounds.items():
             unknown = [part for part in parts if sizes[part] < 0]
             product = math.prod([sizes[part] for part in parts if sizes[part] >= 0])
@@ -90,7 +90,7 @@ def _solve_compounds(layout: Layout, sizes: list[int], strict: bool) -> None:
             ) and strict:
                 raise SpmdError(_misfit(layout, compound, total, product, unknown))
             elif len(unknown) == 1 and product:
-                sizes[unknown[0]] = total // product
+                sizes[unknown[0]], has_news = total // product, True
 
 
 def _misfit(

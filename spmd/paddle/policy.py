@@ -21,9 +21,7 @@ def choose(
     problem: Problem, direction: Direction, values: Values, voters: Sequence[str]
 ) -> Arrangement:
     plan = problem.plan
-    splits = {
-        s.factor: n for n, s in enumerate(plan.strategies) if s.factor is not None
-    }
+    splits = dict(plan.splits)
     for factor in _declined(problem, direction, values):
         splits.pop(factor, None)
 

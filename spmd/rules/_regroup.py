@@ -47,14 +47,16 @@ def regroup(old: Sequence[int], new: Sequence[int]) -> Regrouped:
 
 
 def _regroup(old: Sequence[int], target: Sequence[int]) -> Regrouped:
-    before = _with_stand_ins(old, target)
+    before = _with_stand_ins(old, target) if -1 in old else list(old)
     stated = [size or before[i] for i, size in enumerate(target)]
-    ratio = Fraction(math.prod(before), abs(math.prod(stated)))
+    ratio = _divide(math.prod(before), abs(math.prod(stated)))
     lost = [i for i, n in enumerate(old) if n < 0 and 0 not in target[i : i + 1]]
     if -1 in target:
         fits = ratio.denominator == 1 or bool(lost)
     else:
-        needed = math.prod(before[i] for i in lost) / ratio  # of the sizes not copied
+        needed = _divide(
+            math.prod([before[i] for i in lost]), ratio
+        )  # of sizes not copied
         fits = needed.denominator == 1 if lost else needed == 1
         if len(lost) == 1:
             before[lost[0]] = needed.numerator
@@ -63,39 +65,43 @@ def _regroup(old: Sequence[int], target: Sequence[int]) -> Regrouped:
     return _walk(before, [ratio if size < 0 else size for size in stated])
 
 
+def _divide(size: Size, by: Size) -> Size:
+    """Fractions are slow, and only unknown sizes need them."""
+    return Fraction(size, by) if size % by else size // by
+
+
 def _walk(old: Sequence[Size], new: Sequence[Size]) -> Regrouped:
     """From the major end, what is left of two dimensions shares its greatest divisor.
 
     Where they have none, each side keeps factors of its own until the two have covered as
     many elements again.
     """
-    left = [list(old), list(new)]
+    # Per side, the dimensions still to be written and what is left of each, the next last.
+    left = [
+        [(d, n) for d, n in enumerate(shape) if n != 1][::-1] for shape in (old, new)
+    ]
     terms = [[""] * len(old), [""] * len(new)]
     sizes: dict[str, int] = {}
     covered: list[Size] = [1, 1]
-    at = [0, 0]
-
-    def take(size: Size, *sides: int) -> None:
+    while left[0] or left[1]:
+        size: Size = 1
+        sides: tuple[int, ...] = (0, 1)
+        if left[0] and left[1] and covered[0] == covered[1]:
+            first, second = left[0][-1][1], left[1][-1][1]
+            if isinstance(first, int) and isinstance(second, int):
+                size = math.gcd(first, second)
+        if size == 1:
+            behind = min((s for s in sides if left[s]), key=covered.__getitem__)
+            size, sides = left[behind][-1][1], (behind,)
+            covered[behind] *= size
         factor = letters(1, len(sizes))
         sizes[factor] = -1 if size.numerator >= _HUGE else size.numerator
         for side in sides:
-            terms[side][at[side]] += factor
-            left[side][at[side]] = Fraction(left[side][at[side]], size)
-
-    while True:
-        for side in (0, 1):
-            while at[side] < len(left[side]) and left[side][at[side]] == 1:
-                at[side] += 1
-        rest = {s: left[s][at[s]] for s in (0, 1) if at[s] < len(left[s])}
-        if not rest:
-            return _written(terms[0]), _written(terms[1]), sizes
-        whole = [size.numerator for size in rest.values() if size.denominator == 1]
-        if len(whole) == 2 and covered[0] == covered[1] and math.gcd(*whole) > 1:
-            take(math.gcd(*whole), 0, 1)
-        else:
-            side = min(rest, key=covered.__getitem__)
-            covered[side] *= rest[side]
-            take(rest[side], side)
+            dim, rest = left[side].pop()
+            terms[side][dim] += factor
+            if rest != size:
+                left[side].append((dim, rest // size))
+    return _written(terms[0]), _written(terms[1]), sizes
 
 
 def _with_stand_ins(shape: Sequence[int], others: Sequence[int]) -> list[int]:
