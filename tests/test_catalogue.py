@@ -1,0 +1,101 @@
+"""The catalogue as a whole. The generated tests verify each op on every mesh."""
+
+import json
+import re
+
+import pytest
+
+from generator.diagnostics import Diagnostics
+from generator.reader import load_source, read_ops
+from spmd.generated import REGISTRY
+from tests.conftest import ROOT, require
+from tests.generating.workspace import paddle_flags, python
+
+# In the order in which an op's signature is looked for.
+SETS = [
+    ["", "fused_", "inconsistent/dygraph_"],
+    ["", "fused_", "inconsistent/static_"],
+    ["legacy/static_"],
+]
+
+
+def read(folder, prefixes):
+    diagnostics = Diagnostics()
+    sources = [
+        load_source(folder / f"{prefix}{name}.yaml", kind, diagnostics)
+        for prefix in prefixes
+        for name, kind in (("ops", "forward"), ("backward", "backward"))
+    ]
+    ops = read_ops(sources, diagnostics)
+    assert not diagnostics.failed
+    return ops
+
+
+@pytest.fixture(scope="module")
+def ours():
+    return read(ROOT, [""])
+
+
+@pytest.fixture(scope="module")
+def paddles(shared):
+    sets = [read(shared / "paddle/yaml", prefixes) for prefixes in SETS]
+    return {name: op for ops in reversed(sets) for name, op in ops.items()}
+
+
+def test_signatures_are_paddles(ours, paddles):
+    def signature(op):
+        return op.args, op.outputs
+
+    shared = [name for name in ours if name in paddles]
+    assert [n for n in shared if signature(ours[n]) != signature(paddles[n])] == []
+
+
+def test_the_ops_that_its_yaml_lacks_are_in_the_wheels_headers(ours, paddles):
+    folder = ROOT / require("paddle").sysconfig.get_include() / "paddle/phi"
+    files = [*(folder / "api").rglob("*.h")]
+    headers = "".join(file.read_text() for file in files)
+    # The headers declare no gradient ops, and spell one rule's op with a suffix.
+    for name in [n for n in ours if n not in paddles and ours[n].kind == "forward"]:
+        declared = re.search(rf" {name}(?:_ext)?\((.*)\);", headers)
+        assert declared, name
+        names = re.findall(r"(\w+)(?: = [^,]+)?(?:,|$)", declared[1])
+        assert [arg.name for arg in ours[name].args] == names[: len(ours[name].args)]
+
+
+def test_every_op_has_its_gradient(ours, paddles):
+    wanted = {
+        paddles[name].backward.text
+        for name, op in ours.items()
+        if op.kind == "forward" and name in paddles and paddles[name].backward
+    }
+    assert wanted - set(ours) == set()
+    assert set(ours) == set(REGISTRY.entries)
+
+
+def test_every_registered_op_is_there(ours, shared):
+    registered = json.loads((shared / "paddle/calls/registered.json").read_text())
+    wanted = {entry["yaml_op"] for entry in registered.values()} - {None}
+    assert (wanted | {"rms_norm", "expand"}) - set(ours) == set()
+
+
+@pytest.mark.parametrize("mode", ["dygraph", "static"])
+def test_paddles_own_sets_lack_no_body(shared, mode, tmp_path):
+    flags = paddle_flags(shared, mode)
+    done = python("-m", "generator", "--strict", *flags, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+
+
+def test_lint_finds_nothing():
+    done = python("-m", "generator", "lint", cwd=ROOT)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_catalogue_is_large_sound_and_misses_nothing_unexplained():
+    require("paddle")
+    done = python("-m", "generator", "verify", "--json", "--mesh", "2", cwd=ROOT)
+    assert done.returncode == 0, done.stderr
+    rows = json.loads(done.stdout)
+    assert [row["op"] for row in rows if row["missed"] and not row["declined"]] == []
+    assert sum(row["status"] == "sound" for row in rows) >= 0.95 * len(rows)
+    kinds = [REGISTRY.entries[row["op"]].kind for row in rows if row["shards"]]
+    assert kinds.count("forward") >= 300 and kinds.count("backward") >= 190
