@@ -21,16 +21,18 @@ from torch.distributed.tensor._op_schema import (
 )
 from torch.distributed.tensor._ops.utils import generate_redistribute_costs
 from torch.distributed.tensor.debug import _clear_sharding_prop_cache
+from torch.utils._pytree import tree_map_only
 
 from ..errors import RuleError, SpmdError, SpmdTypeError
 from ..mesh import Mesh
 from ..op import Rule, op_of
 from ..spec import Entry, TensorSpec, flatten
 from .choosing import Operand, choose
-from .converting import from_placements, read_spec, to_placements
+from .converting import read_spec, to_placements
 from .matching import Match, attribute
 
 TorchOp = CustomOpDef | OpOverload | OpOverloadPacket
+Metas = TensorMeta | Sequence[TensorMeta | None] | None
 _propagator = DTensor._op_dispatcher.sharding_propagator
 
 
@@ -92,10 +94,7 @@ def _strategy(match: Match, schema: OpSchema) -> OpStrategy:
         for given, tensor in zip(schema.args_strategy, wanted)
     ]
     costs = list(map(generate_redistribute_costs, schema.args_strategy, inputs))
-    faked = _propagator._propagate_tensor_meta_non_cached(
-        OpSchema(schema.op, args, schema.kwargs_schema, schema.schema_info)
-    )
-    outputs = _output_specs(match, result.outputs, faked, device_mesh)
+    outputs = _output_specs(match, result.outputs, _faked(schema, args), device_mesh)
     return OpStrategy([OpSpec(outputs, inputs, costs)])
 
 
@@ -107,6 +106,21 @@ def _unwrapped(argument: object) -> Any:
     if isinstance(argument, list):
         return list(map(_unwrapped, argument))
     return argument
+
+
+def _replicated(spec: DTensorSpec) -> DTensorSpec:
+    return DTensorSpec(spec.mesh, (Replicate(),) * spec.mesh.ndim, spec.tensor_meta)
+
+
+def _faked(schema: OpSchema, args: tuple[Any, ...]) -> Metas:
+    """The outputs by ``register_fake``, asked without placements so as to hit its cache."""
+    unplaced = tree_map_only(DTensorSpec, _replicated, args)
+    hashable = {
+        name: tuple(value) if isinstance(value, list) else value
+        for name, value in schema.kwargs_schema.items()
+    }
+    call = OpSchema(schema.op, unplaced, hashable, schema.schema_info)
+    return _propagator._propagate_tensor_meta(call)
 
 
 def _read_call(
@@ -135,14 +149,13 @@ def _operand(spec: DTensorSpec, mesh: Mesh) -> Operand:
             read_spec(spec, mesh), dtype.is_floating_point or dtype.is_complex
         )
     except SpmdError:
-        whole = from_placements(spec.shape, mesh, [Replicate()] * mesh.ndim)
-        return Operand(whole, is_opaque=True)
+        return Operand(read_spec(_replicated(spec), mesh), is_opaque=True)
 
 
 def _output_specs(
     match: Match,
     entries: Sequence[Entry],
-    faked: TensorMeta | Sequence[TensorMeta | None] | None,
+    faked: Metas,
     device_mesh: DeviceMesh,
 ) -> DTensorSpec | tuple[DTensorSpec, ...]:
     is_one = faked is None or isinstance(faked, TensorMeta)

@@ -1,5 +1,6 @@
 """What each of four processes runs. A case returns what the tests then assert on."""
 
+import functools
 import itertools
 
 import torch
@@ -70,8 +71,10 @@ def placement_of(tensor):
 def agrees(found, expected):
     """Whether this rank's piece is right, once pending reductions are settled."""
     mesh = found.device_mesh
-    settled = [Replicate() if p.is_partial() else p for p in found.placements]
-    local = found.redistribute(mesh, settled).to_local()
+    settled = tuple(Replicate() if p.is_partial() else p for p in found.placements)
+    if settled != found.placements:
+        found = found.redistribute(mesh, settled)
+    local = found.to_local()
     piece = expected[spmd.torch.from_dtensor(found).local_slices(mesh.get_coordinate())]
     return (
         (found.shape, local.shape) == (expected.shape, piece.shape)
@@ -84,9 +87,10 @@ def sweep(mesh, function, tensors, placements=None, kinds=("sum",)):
     """Compare with one process on all placements; tell the first output's on each."""
     each = (every_placement(tensor, kinds) for tensor in tensors)
     expected = function(*tensors)
+    place = functools.cache(lambda i, placement: spread(mesh, tensors[i], placement))
     wrong, outputs = [], {}
     for chosen in placements or itertools.product(*each):
-        found = function(*(spread(mesh, t, p) for t, p in zip(tensors, chosen)))
+        found = function(*itertools.starmap(place, enumerate(chosen)))
         # Every rank must join every collective, so nothing may stop early.
         verdicts = [agrees(a, b) for a, b in zip(found, expected, strict=True)]
         if not all(verdicts):
@@ -283,7 +287,7 @@ def compiled(mesh):
 @case
 def compiled_for_any_size(mesh):
     function = torch.compile(
-        lambda x: ops.fold(x, "sum"), backend="eager", dynamic=True
+        lambda x: ops.fold(x, "sum"), backend="aot_eager", dynamic=True
     )
     tensors = random(4, 6), random(6, 10)
     found = [function(spread(mesh, x, "S0,S1")) for x in tensors]
