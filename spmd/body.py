@@ -74,6 +74,14 @@ def parameters(body: Body) -> list[Parameter]:
     return found
 
 
+def failing_line(error: BaseException) -> str:
+    """``file:line`` in the body, for an error caught where the body was called."""
+    trace = error.__traceback__
+    assert trace is not None
+    trace = trace.tb_next or trace
+    return f"{trace.tb_frame.f_code.co_filename}:{trace.tb_lineno}"
+
+
 def _shipped_modules(hint: str | None) -> Iterator[str]:
     if hint is not None:
         yield hint

@@ -112,6 +112,13 @@ class Op:
             )
         return values
 
+    @property
+    def body_file(self) -> str | None:
+        """Where the body is, if it is the user's."""
+        if self._body is None or self._rules is None:
+            return None
+        return os.path.realpath(os.path.join(self._rules, self._body))
+
     @functools.cached_property
     def bound(self) -> tuple[bodies.Body, Binding]:
         """The body, imported now, and what it takes of the op's arguments."""
@@ -147,7 +154,8 @@ class Op:
         except (SpmdError, MissingBodyError):
             raise
         except Exception as error:
-            raise RuleError(f"the body of {self.rule} raised {error!r}") from error
+            cause = f"raised {error!r} at {bodies.failing_line(error)}"
+            raise RuleError(f"the body of {self.rule} {cause}") from error
         if not isinstance(described, (Notation, Placed)):
             raise RuleError(
                 f"the body of {self.rule} must return notation(...) or placed(...),"

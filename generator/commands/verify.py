@@ -93,7 +93,8 @@ def run(args: argparse.Namespace, config: Config) -> int:
     else:
         terminal.print_styled(_lines(reports, args))
     if broken := [report for report in reports if report.broken]:
-        raise InputError(_broken(project, r.op, r.reason, r.place) for r in broken)
+        problems = (_broken(project, r.op, r.reason, r.place) for r in broken)
+        raise InputError(dict.fromkeys(problems))  # one file may fail many ops
     unexplained = args.strict and any(r.missed and not r.declined for r in reports)
     return int(unexplained or any(r.status == "unsound" for r in reports))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import os
 import random
 import time
 from collections.abc import Iterable, Sequence
@@ -11,9 +12,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ..body import Body
 from ..errors import MissingBodyError, SpmdError
 from ..mesh import Mesh
-from ..op import Rule, op_of
+from ..op import Op, Rule, op_of
 from ..result import Result
 from ..spec import flatten
 from . import missed
@@ -23,7 +25,7 @@ from .guard import Death, guarded
 from .placements import to_try
 from .report import Failure, Report, show_call, show_failure, show_tensor
 from .simulation import Simulation
-from .soundness import Mismatch, brief, judge
+from .soundness import Mismatch, brief, is_repeatable, judge
 from .structure import check_structure
 from .subject import BrokenSamples, Sample, samples_of, user_declarations
 
@@ -88,7 +90,7 @@ def verify(
 def check(rule: Rule, declared: Declarations, settings: Settings) -> Report:
     op = op_of(rule)
     try:
-        body, _ = op.bound
+        body = _import_body(op)
         samples = dict(enumerate(samples_of(rule, declared)))
         if not samples:
             return Report(op.name, "unverified", reason="it has no samples")
@@ -106,11 +108,24 @@ def check(rule: Rule, declared: Declarations, settings: Settings) -> Report:
     return replace(report, declined="Declines" in (body.__doc__ or ""))
 
 
+def _import_body(op: Op) -> Body:
+    try:
+        return op.bound[0]
+    except MissingBodyError:
+        raise
+    except Exception as error:
+        if op.body_file is None:
+            raise
+        raise BrokenSamples.raised_in(os.path.relpath(op.body_file), error) from error
+
+
 def _draw(sample: Sample, seed: Sequence[int]) -> _Drawn:
     started = time.process_time()
     try:
         try:
             case, reason = draw(sample, seed), sample.unverified or ""
+            if not reason and not is_repeatable(Simulation(sample, case)):
+                raise NotImplementedError("its kernel gives other outputs on each run")
         except NotImplementedError as lack:
             reason = sample.options.unverified or str(lack) or "it has no kernel"
             case = draw_blind(sample, seed)
@@ -256,6 +271,6 @@ class _Verification:
             return f"{call} -> {', '.join(map(show_tensor, outputs))}"
 
         # Most of these pieces do not fit together, so a crash only means "not sound".
-        gamble = 0.1 + 30 * self.slowest_run
+        gamble = 0.1 + 15 * self.slowest_run
         outcomes = guarded(probe, self.suspects, self.settings.timeout, gamble)
         return [outcome for outcome in outcomes if isinstance(outcome, str)]

@@ -11,6 +11,7 @@ import numpy as np
 from ..mesh import Coordinate
 from ..result import Result
 from ..spec import TensorSpec, flatten
+from .case import run
 from .data import Array
 from .shares import combine
 from .simulation import Simulation, bounds, take
@@ -123,6 +124,18 @@ def compare(
             cause = f"{output.name}{after} is wrong on device {device}"
             return Mismatch(cause, take(whole, where), shares[0])
     return None
+
+
+def is_repeatable(simulation: Simulation) -> bool:
+    """Whether the kernel gives the whole tensors' outputs a second time."""
+    case = simulation.case
+    again, tolerance = run(simulation.sample, case, case.values), tolerance_of(
+        simulation
+    )
+    pairs = (
+        (output.pick(again), output.whole) for output in judged_outputs(simulation)
+    )
+    return all(np.shape(a) == b.shape and _close(a, b, tolerance) for a, b in pairs)
 
 
 def tolerance_of(simulation: Simulation) -> float:

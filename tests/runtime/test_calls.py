@@ -90,7 +90,7 @@ def test_attributes_come_in_any_reasonable_form():
         (lambda x, y: placed([x, y], [spec((4,), "R,R")]), "on another mesh"),
         (lambda x, y: notation("ab->ab"), r"1 input\(s\), but the op has 2"),
         (lambda x, y: (x, y), r"must return notation\(...\) or placed"),
-        (lambda x, y: x.shape[9], "raised IndexError"),
+        (lambda x, y: x.shape[9], r"raised IndexError.* at .*test_calls.py:\d+$"),
     ],
 )
 def test_a_wrong_result_is_refused_naming_the_op(body, cause):

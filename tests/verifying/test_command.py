@@ -122,7 +122,13 @@ def test_strict_wants_a_reason_for_each_miss(project):
         ("weigh.py", "", "", ["plain"], "error: 'plain' names no spmd_rule"),
         ("weigh.py", "", "", ["weigh", "--sample", "4"], "numbered 0 to 0"),
         ("weigh.py", "", "", ["--mesh", "2x"], "a mesh is like"),
-        ("weigh.py", "from spmd", "import absent\nfrom spmd", [], "No module named"),
+        (
+            "weigh.py",
+            "from spmd",
+            "import absent\nfrom spmd",
+            [],
+            "rules/weigh.py:2:1: error: Module",
+        ),
         (
             "weigh_samples.py",
             "def kernel",

@@ -100,6 +100,7 @@ def unwritten(x):
     [
         ([], np.negative, "no samples", False),
         (CALLS, None, "no kernel", False),
+        (CALLS, np.random.default_rng(0).normal, "other outputs on each run", False),
         (CALLS, unwritten, "not written yet", False),
         (CALLS, lambda x: x[9], "sample 0 fails unsharded: IndexError", True),
         (CALLS, lambda x: (x, x), "returns 2 output", True),
