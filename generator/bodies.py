@@ -7,8 +7,8 @@ import os
 import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import spmd
 from spmd.binding import Parameter
@@ -29,15 +29,13 @@ _HEADER = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Body:
+class Body(NamedTuple):
     """A ``@rule`` function. ``node`` may lack its statements: see ``load_bodies``."""
 
-    rules: tuple[str, ...]
     place: Place
     parameters: tuple[Parameter, ...]
     shipped: bool
-    node: ast.FunctionDef = field(compare=False, repr=False)
+    node: ast.FunctionDef
 
 
 def load_bodies(
@@ -72,8 +70,7 @@ def find_bodies(
         if not shipped:
             _refuse_unreachable(file, tree, diagnostics)
         for node, names in _decorated(file, tree, "rule", diagnostics):
-            rules = tuple(name.text for name in names)
-            body = Body(rules, _place(file, node), _parameters(node), shipped, node)
+            body = Body(_place(file, node), _parameters(node), shipped, node)
             for name in names:
                 first = bodies.setdefault(name.text, body)
                 if first is not body:

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from .model import Place
 
 _WIDTH = 160  # of a quoted line
 
 
-@dataclass(frozen=True, slots=True)
-class Diagnostic:
+class Diagnostic(NamedTuple):
     severity: Literal["error", "warning"]
     place: Place | None
     message: str
@@ -22,9 +20,9 @@ class Diagnostic:
         return f"{self.place or 'spmdgen'}: {self.severity}: {self.message}"
 
 
-@dataclass(slots=True)
 class Diagnostics:
-    items: list[Diagnostic] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.items: list[Diagnostic] = []
 
     def error(self, place: Place | None, message: str, line: str | None = None) -> None:
         self.items.append(Diagnostic("error", place, message, line))

@@ -30,8 +30,7 @@ class Name:
     place: Place = field(compare=False)
 
 
-@dataclass(frozen=True, slots=True)
-class Type:
+class Type(NamedTuple):
     """A type of the dialect, and the runtime's coarser view of it."""
 
     spelling: str  # Scalar(int64_t), IntArray
@@ -39,22 +38,30 @@ class Type:
     is_list: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Default:
+class Default(NamedTuple):
     """An evaluated default. A DataType is ``"int64"``, or None if undefined."""
 
     value: Value
 
 
-@dataclass(frozen=True, slots=True)
-class Argument:
+class Argument(NamedTuple):
     """An argument or an output. An output without a name is called ``out``."""
 
     name: str
     type: Type
-    place: Place = field(compare=False)
-    default: Default | None = None
-    optional: bool = False
+    default: Default | None
+    optional: bool
+    place: Place
+
+    # By hand, as a frozen dataclass is three times slower to build, and there are many.
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Argument) and self[:-1] == other[:-1]
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self[:-1])
 
     def to_runtime(self) -> runtime.Arg:
         return runtime.Arg(self.name, self.type.base, self.type.is_list, self.optional)

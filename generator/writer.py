@@ -7,9 +7,9 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from glob import glob
 from pathlib import Path
+from typing import NamedTuple
 
 from .diagnostics import Diagnostic, InputError
 from .model import Place
@@ -19,8 +19,7 @@ from .targets import Output
 _DRAFT_SUFFIX = ".spmdgen-draft"
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
+class Change(NamedTuple):
     """A file to create (``old`` is None), to replace, or to remove (``new`` is None)."""
 
     path: str

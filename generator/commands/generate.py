@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -36,7 +35,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     target = import_module(f"..targets.{TARGETS[args.target]}", __package__)
     output: Output = target.build(project)
     if args.strict and output.problems:
-        errors = [replace(problem, severity="error") for problem in output.problems]
+        errors = [problem._replace(severity="error") for problem in output.problems]
         raise InputError([*project.warnings, *errors])
     terminal.print_diagnostics([*project.warnings, *output.problems], args.github)
 

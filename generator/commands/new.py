@@ -111,7 +111,7 @@ def _tensor_parameters(op: Op) -> list[str]:
         is_gradient = role is not None and role.kind == "output_grad"
         misleads = op.forward and arg.name.endswith("_grad") and not is_gradient
         parameters.append(
-            _parameter(replace(arg, name=f"{arg.name}_") if misleads else arg)
+            _parameter(arg._replace(name=f"{arg.name}_") if misleads else arg)
         )
     return parameters
 

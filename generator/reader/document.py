@@ -29,20 +29,20 @@ _NOT_A_LIST = "expected a list of ops, each starting with '- op:' or '- backward
 class Node:
     """A scalar (``text``), a sequence (``items``) or a mapping (``pairs``)."""
 
-    __slots__ = ("column", "items", "line", "pairs", "text")
+    items: list[Node] | None = None
+    pairs: list[tuple[Node, Node]] | None = None
 
     def __init__(self, mark: yaml.Mark, text: str | None = None) -> None:
-        self.line, self.column = mark.line, mark.column  # from 0
+        self.mark = mark  # counts from 0
         self.text = text
-        self.items: list[Node] | None = None
-        self.pairs: list[tuple[Node, Node]] | None = None
 
     def place(self, file: File) -> Place:
-        return Place(file.name, self.line + 1, self.column + 1)
+        return Place(file.name, self.mark.line + 1, self.mark.column + 1)
 
     def locator(self, file: File) -> Callable[[int], Place]:
         """A function from an offset in this scalar's text to its place in the file."""
-        name, text, line, column = file.name, self.text or "", self.line, self.column
+        name, text = file.name, self.text or ""
+        line, column = self.mark.line, self.mark.column
         if line >= len(file.lines) or file.lines[line].startswith(text, column):
             return lambda offset: Place(name, line + 1, column + offset + 1)
         starts, places = [0], [(line, column)]
@@ -185,7 +185,7 @@ class _Builder:
             if len(stack) > 1:
                 children.append(node)
             elif stack:
-                self._last_entry = max(self._last_entry, node.line)
+                self._last_entry = max(self._last_entry, node.mark.line)
                 yield node
             elif node.text != "":
                 raise self._file.refuse(node.place(self._file), _NOT_A_LIST)
@@ -200,7 +200,7 @@ class _Builder:
     def next_entry(self, failed_line: int) -> int | None:
         """The line on which the entry after the broken one starts."""
         if len(self._open) > 1:
-            failed_line = self._open[1][0].line
+            failed_line = self._open[1][0].mark.line
         failed_line = max(failed_line, self._last_entry)
         dash = re.compile(r" *- +(&\S+ +)?\{? *(backward_)?op *:|-( |$)")
         lines = self._file.lines

@@ -30,11 +30,9 @@ def read_op(file: File, entry: Node) -> Op | None:
         file.error(entry.place(file), f"expected an op, starting with '- {usual_key}:'")
         return None
     values = read_keys(file, entry)
-    key = (
-        "backward_op"
-        if "backward_op" in values
-        else "op" if "op" in values else usual_key
-    )
+    key = "op" if "op" in values else usual_key
+    if "backward_op" in values:
+        key = "backward_op"
     kind: Literal["forward", "backward"] = "forward" if key == "op" else "backward"
     missing = [f"'{k}'" for k in (key, "args", "output") if k not in values]
     if missing:
@@ -165,10 +163,11 @@ def _parse(
 def _arguments(
     items: list[Item], locate: Callable[[int], Place], optional: Collection[str] = ()
 ) -> tuple[Argument, ...]:
-    return tuple(
-        Argument(name, type_, locate(offset), default, name in optional)
+    arguments = [
+        Argument(name, type_, default, name in optional, locate(offset))
         for name, type_, offset, default in items
-    )
+    ]
+    return tuple(arguments)
 
 
 def _signature(

@@ -10,7 +10,7 @@ forward  = name args "->" outputs
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -25,8 +25,12 @@ from .scanner import ParseError, Scanner, quote
 _TYPE = re.compile(r"\w+(?:\s*\(\s*\w+\s*\))?(?:\s*\[\s*\])?")
 _OUTPUT_TYPE = re.compile(r"\w+(?:\s*\[\s*\])?")
 _SIZE = re.compile(r"\{[^{}]*\}")
-_PLAIN_ARGUMENTS = re.compile(r"([^,(){}]+)(?:,\s*|(?=\)))")
-_PLAIN_OUTPUTS = re.compile(r"([^,{}]+)(?:,\s*|\Z)")
+# Nearly every item is this plain, and one match reads it faster than the parser.
+_NAME = rf"([A-Za-z_][A-Za-z0-9_]{{0,{limits.NAME_CHARACTERS - 1}}})"
+_PLAIN_ARGUMENT = re.compile(
+    rf'([^\s,]+) {_NAME}(?: ?= ?([^,(){{}}"]+|{{[^{{}}"]*}}|"\w*"))?(?:,\s*|(?=\)))'
+)
+_PLAIN_OUTPUT = re.compile(rf"Tensor ?\({_NAME}\)(?:,\s*|\Z)")
 _PIECE = re.compile(r'"(?:[^"\\]|\\.)*"|.', re.DOTALL)
 
 
@@ -39,9 +43,6 @@ class Item(NamedTuple):
     default: Default | None = None
 
 
-_Parser = Callable[[Scanner], Item]
-
-
 class Call(NamedTuple):
     name: str
     args: list[Item]
@@ -52,7 +53,7 @@ def parse_args(scanner: Scanner) -> list[Item]:
     scanner.expect("(", "'(' before the arguments")
     items: list[Item] = []
     while not scanner.take(")"):
-        if _take_plain(scanner, _PLAIN_ARGUMENTS, _argument, items):
+        if _take_plain_arguments(scanner, items):
             continue
         item = _argument(scanner)
         items.append(item)
@@ -65,7 +66,9 @@ def parse_args(scanner: Scanner) -> list[Item]:
 def parse_outputs(scanner: Scanner) -> list[Item]:
     items: list[Item] = []
     while not scanner.done:
-        if _take_plain(scanner, _PLAIN_OUTPUTS, _output, items):
+        if found := _PLAIN_OUTPUT.match(scanner.text, scanner.offset):
+            items.append(Item(found[1], TYPES["Tensor"], found.start(1)))
+            scanner.offset = found.end()
             continue
         items.append(_output(scanner))
         if not scanner.done:
@@ -96,30 +99,29 @@ def format_outputs(outputs: Iterable[Argument | Item]) -> str:
     return ", ".join(f"{output.type.spelling}({output.name})" for output in outputs)
 
 
-def _take_plain(
-    scanner: Scanner, plain: re.Pattern[str], parser: _Parser, items: list[Item]
-) -> bool:
-    """Take a run of items whose ends show without parsing. Most recur in many ops."""
+def _take_plain_arguments(scanner: Scanner, items: list[Item]) -> bool:
+    """Stops at a mistake, which the parser then reports."""
     start = scanner.offset
-    while found := plain.match(scanner.text, scanner.offset):
-        item = _parse_alone(parser, found[1])
-        if item is None:
+    while found := _PLAIN_ARGUMENT.match(scanner.text, scanner.offset):
+        spelling, name, written = found.groups()
+        if spelling not in TYPES:
             break
-        name, type_, offset, default = item
-        items.append(Item(name, type_, scanner.offset + offset, default))
+        default = written and _valid_default(spelling, written)
+        if written and default is None:
+            break
+        items.append(Item(name, TYPES[spelling], found.start(2), default))
         scanner.offset = found.end()
     return scanner.offset > start
 
 
-@lru_cache(maxsize=4096)
-def _parse_alone(parser: _Parser, text: str) -> Item | None:
-    """None for a mistake, which is then reported by parsing it in its place."""
+@lru_cache(maxsize=1024)
+def _valid_default(spelling: str, text: str) -> Default | None:
     scanner = Scanner(text)
     try:
-        item = parser(scanner)
+        default = parse_default(scanner, TYPES[spelling])
     except ParseError:
         return None
-    return item if scanner.done and not scanner.problems else None
+    return default if scanner.done else None
 
 
 def _argument(scanner: Scanner) -> Item:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import os
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from spmd.signature import python_name
 
@@ -27,8 +27,7 @@ from .spelling import (
 _AMBIGUOUS_NAMES = {"l", "O", "I"}  # to linters
 
 
-@dataclass(frozen=True, slots=True)
-class Stub:
+class Stub(NamedTuple):
     """What stub.py.jinja lays out. Each string is ready Python."""
 
     standard_imports: list[str]

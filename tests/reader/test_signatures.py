@@ -1,10 +1,11 @@
 import math
+import re
 from random import Random
 
 import pytest
 
 from benchmarks import fuzz_yaml
-from generator.reader import signatures
+from generator.reader import entries, signatures
 
 from .support import entry, read, read_clean
 
@@ -107,17 +108,19 @@ def test_only_located_errors_come_out():
     assert fuzz_yaml.run(3000) == []
 
 
-def test_remembered_items_are_read_like_any_others(monkeypatch):
+def test_plain_items_are_read_like_any_others(monkeypatch):
     def read_all():
         random = Random(1)
         lines = (fuzz_yaml.random_signature(random) for _ in range(500))
-        entries = (
+        ops = (
             f"- backward_op : g{n}\n  forward : {line}\n"
             for n, line in enumerate(lines)
         )
-        return repr(read("  args : ()\n  output :\n".join(entries)))
+        return repr(read("  args : ()\n  output :\n".join(ops)))
 
-    remembered = read_all()
-    monkeypatch.setattr(signatures, "_take_plain", lambda *_: False)
-    assert remembered.count("Argument(") > 1000
-    assert read_all() == remembered
+    quickly = read_all()
+    entries._parse_text.cache_clear()
+    for pattern in ("_PLAIN_ARGUMENT", "_PLAIN_OUTPUT"):
+        monkeypatch.setattr(signatures, pattern, re.compile("(?!)"))
+    assert quickly.count("Argument(") > 1000
+    assert read_all() == quickly
