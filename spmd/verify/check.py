@@ -6,8 +6,7 @@ import contextlib
 import functools
 import os
 import random
-import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -19,15 +18,15 @@ from ..op import Op, Rule, op_of
 from ..result import Result
 from ..spec import flatten
 from . import missed
-from .case import Case, draw, draw_blind
 from .declarations import Call, Declarations, Kernel, Samples
 from .guard import Death, guarded
 from .placements import to_try
 from .report import Failure, Report, show_call, show_failure, show_tensor
 from .simulation import Simulation
-from .soundness import Mismatch, brief, is_repeatable, judge
+from .soundness import Mismatch, brief, judge
 from .structure import check_structure
 from .subject import BrokenSamples, Sample, samples_of, user_declarations
+from .unsharded import run_unsharded
 
 # Each with its share of the limit. Sizes of 3 and 4 give uneven and empty pieces.
 MESHES = {(2,): 3.0, (3,): 0.5, (4,): 0.5, (2, 2): 1.0, (2, 3): 0.5, (2, 2, 2): 0.25}
@@ -46,15 +45,6 @@ class _Trial(NamedTuple):
     sample: int
     given: missed.Given
     answer: Result | None
-
-
-class _Drawn(NamedTuple):
-    case: Case | None
-    reason: str  # why there is no case, or why no kernel judges it
-    seconds: float = 0.0
-    lacks_body: bool = (
-        False  # the forward rule's, which was to tell the outputs' shapes
-    )
 
 
 class _Unsound(Exception):
@@ -99,8 +89,10 @@ def check(rule: Rule, declared: Declarations, settings: Settings) -> Report:
                 raise BrokenSamples(f"its samples are numbered 0 to {len(samples) - 1}")
             samples = {settings.sample: samples[settings.sample]}
         report = _Verification(rule, samples, settings).run()
-    except MissingBodyError:
-        return Report(op.name, "unverified", reason=f"{op.rule} has no body")
+    except MissingBodyError as error:
+        return Report(
+            op.name, "unverified", reason=str(error).removeprefix(f"{op.name}: ")
+        )
     except Exception as error:  # noqa: BLE001 - a user's file may raise anything
         reason = str(error) if isinstance(error, SpmdError) else brief(error)
         place = error.place if isinstance(error, BrokenSamples) else None
@@ -119,25 +111,6 @@ def _import_body(op: Op) -> Body:
         raise BrokenSamples.raised_in(os.path.relpath(op.body_file), error) from error
 
 
-def _draw(sample: Sample, seed: Sequence[int]) -> _Drawn:
-    started = time.process_time()
-    try:
-        try:
-            case, reason = draw(sample, seed), sample.unverified or ""
-            if not reason and not is_repeatable(Simulation(sample, case)):
-                raise NotImplementedError("its kernel gives other outputs on each run")
-        except NotImplementedError as lack:
-            reason = sample.options.unverified or str(lack) or "it has no kernel"
-            case = draw_blind(sample, seed)
-    except MissingBodyError:
-        return _Drawn(None, "", lacks_body=True)
-    except Exception as error:  # noqa: BLE001 - a kernel may raise anything
-        return _Drawn(None, brief(error))
-    if not case.arrays:
-        return _Drawn(None, "it has no tensor")
-    return _Drawn(case, reason, time.process_time() - started)
-
-
 class _Verification:
     def __init__(
         self, rule: Rule, samples: dict[int, Sample], settings: Settings
@@ -146,15 +119,13 @@ class _Verification:
         self.op = op_of(rule)
         self.samples = samples
         self.settings = settings
-        self.cases: dict[int, Case] = {}
-        self.unjudged: list[str] = []
+        self.runs = run_unsharded(samples, settings.seed, settings.timeout)
+        self.cases = {number: run.case for number, run in self.runs.items()}
         self.trials: list[_Trial] = []  # one per distinct answer, the smallest first
         self.suspects: list[_Trial] = []
         self.placements = 0
-        self.slowest_run = 0.0
 
     def run(self) -> Report:
-        self._draw_cases()
         name, judge_name = self.op.name, next(iter(self.samples.values())).judge
         try:
             self._collect_answers()
@@ -169,8 +140,8 @@ class _Verification:
             )
         answers = [trial.answer.inputs for trial in self.trials if trial.answer]
         shards = any(any(spec.dims) for inputs in answers for spec in flatten(inputs))
-        if self.unjudged:
-            return Report(name, "unverified", reason=self.unjudged[0], shards=shards)
+        if reasons := [run.unverified for run in self.runs.values() if run.unverified]:
+            return Report(name, "unverified", reason=reasons[0], shards=shards)
         misses = self._find_misses()
         return Report(
             name,
@@ -181,26 +152,6 @@ class _Verification:
             misses=tuple(misses),
             shards=shards,
         )
-
-    def _seed(self, number: int) -> Sequence[int]:
-        return [self.settings.seed, number]
-
-    def _draw_cases(self) -> None:
-        def attempt(number: int) -> _Drawn:
-            return _draw(self.samples[number], self._seed(number))
-
-        numbers = list(self.samples)
-        outcomes = list(guarded(attempt, numbers, self.settings.timeout))
-        for number, drawn in zip(numbers, outcomes):
-            if isinstance(drawn, Death):
-                drawn = _Drawn(None, drawn.cause)
-            if drawn.lacks_body:
-                raise MissingBodyError
-            if drawn.case is None:
-                raise BrokenSamples(f"sample {number} fails unsharded: {drawn.reason}")
-            self.cases[number] = drawn.case
-            self.unjudged += [drawn.reason] if drawn.reason else []
-            self.slowest_run = max(self.slowest_run, drawn.seconds)
 
     def _collect_answers(self) -> None:
         settings = self.settings
@@ -246,20 +197,19 @@ class _Verification:
             assert trial.answer is not None
             return judge(simulations[trial.sample], trial.answer)
 
-        with contextlib.closing(
-            guarded(attempt, trials, self.settings.timeout)
-        ) as outcomes:
+        outcomes = guarded(attempt, trials, self.settings.timeout)
+        with contextlib.closing(outcomes):
             for trial, outcome in zip(trials, outcomes):
+                if isinstance(outcome, Death):
+                    raise _Unsound(trial, Mismatch(outcome.cause))
                 if outcome is not None:
-                    is_death = isinstance(outcome, Death)
-                    raise _Unsound(
-                        trial,
-                        Mismatch(outcome.cause) if is_death else Mismatch(*outcome),
-                    )
+                    raise _Unsound(trial, outcome)
 
     def _find_misses(self) -> list[str]:
         probers = {
-            number: missed.Prober(self.samples[number], case, self._seed(number))
+            number: missed.Prober(
+                self.samples[number], case, [self.settings.seed, number]
+            )
             for number, case in self.cases.items()
         }
 
@@ -270,7 +220,7 @@ class _Verification:
             call = show_call(self.cases[trial.sample], trial.given)
             return f"{call} -> {', '.join(map(show_tensor, outputs))}"
 
-        # Most of these pieces do not fit together, so a crash only means "not sound".
-        gamble = 0.1 + 15 * self.slowest_run
+        # Most of these placements are unsound, so a crash or a hang only says that.
+        gamble = 0.1 + 15 * max(run.seconds for run in self.runs.values())
         outcomes = guarded(probe, self.suspects, self.settings.timeout, gamble)
         return [outcome for outcome in outcomes if isinstance(outcome, str)]
