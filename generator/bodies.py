@@ -7,6 +7,7 @@ import os
 import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from spmd.binding import Parameter
 
 from .diagnostics import Diagnostics
 from .model import Name, Place
+from .stamp import is_generated
 
 SHIPPED_RULES = Path(spmd.__file__).parent / "rules"
 SHIPPED_SAMPLES = Path(spmd.__file__).parent / "verify" / "catalogue"
@@ -24,6 +26,7 @@ PythonFile = tuple[str, bytes]  # the name to show in messages, and the contents
 
 _LIST_TYPES = {"Sequence", "tuple", "list", "Tuple", "List"}
 _QUOTED_WORD = re.compile(rb'"(\w+)"')
+_RULE_CALL = re.compile(rb"\n@rule\([^)]*")
 _HEADER = re.compile(
     rb"\n@rule\((?:.*\n)+?def (?:.*\n)*?.*\)(?: -> .*)?:(?= *(?:#.*)?\r?\n)"
 )
@@ -36,6 +39,26 @@ class Body(NamedTuple):
     parameters: tuple[Parameter, ...]
     shipped: bool
     node: ast.FunctionDef
+
+
+def check_rules_folder(folder: Path | None, diagnostics: Diagnostics) -> bool:
+    if folder and not folder.is_dir():
+        diagnostics.error(None, f"there is no rules folder '{folder}'")
+        return False
+    return True
+
+
+def holds_code(folder: Path) -> bool:
+    """Whether there is hand-written Python; the output folder may lie inside it."""
+    files = read_folder(folder, Diagnostics())
+    return not all(is_generated(data) for _, data in files)
+
+
+@cache
+def shipped_rule_names() -> list[str]:
+    files = read_folder(SHIPPED_RULES, Diagnostics())
+    calls = (call for _, data in files for call in _RULE_CALL.findall(data))
+    return [word.decode() for call in calls for word in _QUOTED_WORD.findall(call)]
 
 
 def load_bodies(
@@ -103,6 +126,9 @@ def read_folder(folder: Path | None, diagnostics: Diagnostics) -> list[PythonFil
     files: list[PythonFile] = []
     for parent, children, names in os.walk(folder, onerror=report):
         children[:] = [child for child in children if not child.startswith(".")]
+        for link in filter(Path.is_symlink, (Path(parent, c) for c in children)):
+            message = "this link to a folder is not followed, so no body in it is found"
+            diagnostics.warning(Place(link.as_posix()), message)
         for name in names:
             if name.endswith(".py") and not name.startswith("."):
                 path = Path(parent, name)
@@ -136,9 +162,8 @@ def _outline(data: bytes, rules: Collection[str]) -> bytes:
 def _parse(file: str, data: bytes, diagnostics: Diagnostics) -> ast.Module:
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter(
-                "ignore"
-            )  # Python gives them when it imports the file
+            # Python gives them when it imports the file.
+            warnings.simplefilter("ignore")
             return ast.parse(data, file)
     except SyntaxError as error:
         place = Place(file, error.lineno or 1, max(error.offset or 1, 1))
@@ -177,6 +202,12 @@ def _refuse_unreachable(file: str, tree: ast.Module, diagnostics: Diagnostics) -
             for use in _uses(node, spellings):
                 message = "a body must be a plain function at the top of its file"
                 diagnostics.error(_place(file, use), message)
+    definitions = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+    last = {node.name: node for node in tree.body if isinstance(node, definitions)}
+    for node in sorted(reachable, key=lambda node: node.lineno):
+        if (later := last[node.name]) is not node and _uses(node, spellings):
+            message = f"this hides the body '{node.name}' on line {node.lineno}"
+            diagnostics.error(_place(file, later), f"{message}: rename one of them")
 
 
 def _spellings(tree: ast.Module, name: str) -> set[str]:

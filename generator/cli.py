@@ -6,13 +6,14 @@ import argparse
 import gc
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from . import __version__, terminal
 from .config import PATH_FLAGS, add_flags, load_config
-from .diagnostics import InputError, suggest
+from .diagnostics import InputError, nearest, suggest
 
 COMMANDS = {
     "generate": "write the stubs, the registry and the test skeletons (the default)",
@@ -49,6 +50,8 @@ def launch() -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
+    if sys.stdout is None:  # closed by the caller, who wants no results
+        sys.stdout = io.StringIO()
     for stream in (sys.stdout, sys.stderr):
         # Users' text must print under any locale.
         if isinstance(stream, io.TextIOWrapper):
@@ -61,10 +64,22 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        # Python flushes once more on exit, and would report the closed pipe then.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         return 141
+    except OSError as error:  # above all, results sent to a full disk
+        _discard_output()
+        file = f": '{error.filename}'" if error.filename else ""
+        print(f"spmdgen: error: {error.strerror or error}{file}", file=sys.stderr)
+        return 2
     return status
+
+
+def _discard_output() -> None:
+    """Python flushes once more on exit, and would report the failure again."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _run(argv: list[str]) -> int:
@@ -72,15 +87,31 @@ def _run(argv: list[str]) -> int:
     command = import_module(f".commands.{name or 'generate'}", __package__)
     parser = _parser(name)
     command.configure(parser)
-    if name is None and flags and not flags[0].startswith("-"):
-        parser.error(f"unknown command '{flags[0]}'{suggest(flags[0], COMMANDS)}")
-    args = parser.parse_intermixed_args(flags)
+    args, unknown = parser.parse_known_intermixed_args(flags)
+    if unknown:
+        parser.error(_describe_unknown(unknown[0], name, parser))
     try:
         status: int = command.run(args, load_config(args))
     except InputError as error:
         terminal.print_diagnostics(error.diagnostics, github=args.github)
         return 2
     return status
+
+
+def _describe_unknown(
+    word: str, command: str | None, parser: argparse.ArgumentParser
+) -> str:
+    if word.startswith("-"):
+        flag, flags = word.partition("=")[0], re.findall(
+            r"--[\w-]+", parser.format_help()
+        )
+        close = nearest(flag, set(flags) - {flag}, cutoff=0.75)
+        hint = f"did you mean '{close}'?" if close else f"see `{parser.prog} --help`"
+        return f"unknown flag '{flag}' ({hint})"
+    if command:
+        return f"unexpected argument '{word}'"
+    hint = suggest(word, COMMANDS) or f" (the commands are {', '.join(COMMANDS)})"
+    return f"unknown command '{word}'{hint}"
 
 
 def _split_command(argv: list[str]) -> tuple[str | None, list[str]]:

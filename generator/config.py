@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import os
 import re
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from .diagnostics import Diagnostics, InputError, suggest
 from .model import Place
@@ -37,6 +38,18 @@ class Config:
     out: Path = Path("generated")
     templates: Path | None = None
 
+    def op_files(self) -> list[tuple[Path, Literal["forward", "backward"]]]:
+        """Each file once: ``--ops *.yaml`` also takes in the backward files."""
+        backward = {os.path.abspath(path) for path in self.backward}
+        files = {os.path.abspath(path): path for path in (*self.ops, *self.backward)}
+        return [
+            (path, "backward" if absolute in backward else "forward")
+            for absolute, path in files.items()
+        ]
+
+
+DEFAULTS = Config((Path("ops.yaml"),), (Path("backward.yaml"),), DEFAULT_RULES)
+
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
@@ -57,13 +70,13 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 
 def load_config(args: argparse.Namespace) -> Config:
     """The configuration of the project in the working folder."""
-    settings = _defaults() | _read_pyproject()
+    settings = _read_pyproject()
     if args.ops:
         settings["backward"] = ()
     for key in (*_FILE_LISTS, *_FOLDERS):
         if (value := getattr(args, key)) is not None:
             settings[key] = tuple(value) if key in _FILE_LISTS else value
-    return Config(**settings)
+    return replace(_defaults_that_exist(), **settings)
 
 
 def parse_settings(data: bytes, name: str = PYPROJECT) -> dict[str, Any]:
@@ -99,13 +112,10 @@ def parse_settings(data: bytes, name: str = PYPROJECT) -> dict[str, Any]:
     return settings
 
 
-def _defaults() -> dict[str, Any]:
-    backward = Path("backward.yaml")
-    return {
-        "ops": (Path("ops.yaml"),),
-        "backward": (backward,) if backward.exists() else (),
-        "rules": DEFAULT_RULES if DEFAULT_RULES.is_dir() else None,
-    }
+def _defaults_that_exist() -> Config:
+    backward = tuple(filter(Path.exists, DEFAULTS.backward))
+    rules = DEFAULT_RULES if DEFAULT_RULES.is_dir() else None
+    return replace(DEFAULTS, backward=backward, rules=rules)
 
 
 def _read_pyproject() -> dict[str, Any]:
@@ -122,6 +132,8 @@ def _read_pyproject() -> dict[str, Any]:
 def _setting(key: str, value: object) -> Path | tuple[Path, ...]:
     if key in _FOLDERS:
         return _path(value)
+    if key == "ops" and value == []:
+        raise argparse.ArgumentTypeError("expected at least one file")
     if key in _FILE_LISTS:
         return tuple(map(_path, value if isinstance(value, list) else [value]))
     known = [*_FILE_LISTS, *_FOLDERS]
@@ -138,7 +150,6 @@ def _path(value: object) -> Path:
 def _line_of(key: str, text: str) -> int:
     """tomllib keeps no places, so look for the key after the table's heading."""
     start = max(text.find("[tool.spmdgen]"), 0)
-    found = re.compile(rf"^[ \t\"']*{re.escape(key)}\b", re.MULTILINE).search(
-        text, start
-    )
+    line = re.compile(rf"^[ \t\"']*(spmdgen\.)?{re.escape(key)}\b", re.MULTILINE)
+    found = line.search(text, start)
     return text.count("\n", 0, found.start() if found else start) + 1

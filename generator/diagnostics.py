@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from .model import Place
 
+MOST_HINTS = 100  # in a run, where each one searches all names
 _WIDTH = 160  # of a quoted line
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,9 +14,15 @@ from typing import Literal
 from spmd.binding import bind
 from spmd.errors import RuleError
 
-from .bodies import Body, load_bodies, load_samples
+from .bodies import (
+    Body,
+    check_rules_folder,
+    load_bodies,
+    load_samples,
+    shipped_rule_names,
+)
 from .config import Config
-from .diagnostics import Diagnostic, Diagnostics, InputError, nearest
+from .diagnostics import MOST_HINTS, Diagnostic, Diagnostics, InputError, nearest
 from .model import Op, Place
 from .reader import load_source, read_ops
 
@@ -27,7 +33,7 @@ class Project:
     ops: Mapping[str, Op]
     bodies: Mapping[str, Body]  # by rule name
     misfits: Mapping[str, str]  # by op name: why its shipped body does not fit
-    warnings: tuple[Diagnostic, ...]  # of reading; body_problems has the others
+    warnings: tuple[Diagnostic, ...]  # of reading; see also body_problems
 
     @cached_property
     def ruled(self) -> Mapping[str, Op]:
@@ -76,15 +82,19 @@ class Project:
         ops = sorted(self.ops.values(), key=lambda op: op.name, reverse=True)
         return {op.forward.name: op for op in ops if op.forward}
 
+    @cached_property
+    def unused_bodies(self) -> Mapping[str, Body]:
+        """By rule name: the user's bodies that no op names."""
+        named = {op.rule.text for op in self.ruled.values() if op.rule}
+        own = {rule: body for rule, body in self.bodies.items() if not body.shipped}
+        return {rule: body for rule, body in own.items() if rule not in named}
+
     def body_problems(
         self, severity: Literal["error", "warning"] = "warning"
     ) -> list[Diagnostic]:
         """A diagnostic for each op whose stub can only raise."""
-        problems = []
-        own = [rule for rule, body in self.bodies.items() if not body.shipped]
-        named = {op.rule.text for op in self.ruled.values() if op.rule}
-        unused = [rule for rule in own if rule not in named]
-        for op in self.ops.values():
+        problems: list[Diagnostic] = []
+        for op in self.ruled.values():
             if op.rule is None or self.body_of(op):
                 continue
             rule, cure = op.rule.text, f"start one with `spmdgen new {op.name}`"
@@ -93,25 +103,42 @@ class Project:
                 cause += f": {self.misfits[op.name]}"
             else:
                 cause = f"'{op.name}' has no body for its rule '{rule}'"
-                if close := nearest(rule, unused):
-                    cure = f"did you mean '{close}' at {self.bodies[close].place}?"
+                if len(problems) < MOST_HINTS and (meant := self._body_meant(rule)):
+                    cure = f"did you mean {meant}? If not, {cure}"
             problems.append(Diagnostic(severity, op.rule.place, f"{cause}; {cure}"))
         return problems
+
+    def _body_meant(self, rule: str) -> str | None:
+        if close := nearest_rule(rule, self.unused_bodies):
+            return f"'{close}' at {self.bodies[close].place}"
+        close = nearest_rule(rule, shipped_rule_names())
+        return close and f"the shipped '{close}'"
+
+
+def nearest_rule(rule: str, choices: Collection[str]) -> str | None:
+    """The rule that a misspelling means. Most names end alike, which counts for nothing."""
+    is_gradient = "grad" in rule.lower()
+    alike = sorted(name for name in choices if ("grad" in name.lower()) == is_gradient)
+    stems = {_stem(name): name for name in alike}
+    if close := nearest(_stem(rule), stems, cutoff=0.8):
+        return stems[close]
+    # The slip may be in the ending itself.
+    return nearest(rule, (n for n in alike if n[:3] == rule[:3]), cutoff=0.91)
+
+
+def _stem(rule: str) -> str:
+    return rule.lower().removesuffix("inferspmd").removesuffix("grad")
 
 
 def load_project(config: Config, *, bodies: bool = True) -> Project:
     """Read the YAML and bind the bodies, or raise InputError with every mistake."""
     diagnostics = Diagnostics()
-    sources = [load_source(path, "forward", diagnostics) for path in config.ops]
-    sources += [load_source(path, "backward", diagnostics) for path in config.backward]
+    sources = [load_source(path, kind, diagnostics) for path, kind in config.op_files()]
     ops = read_ops([source for source in sources if source], diagnostics)
     found: dict[str, Body] = {}
-    if bodies:
-        if config.rules and not config.rules.is_dir():
-            diagnostics.error(None, f"there is no rules folder '{config.rules}'")
-        else:
-            needed = {op.rule.text for op in ops.values() if op.rule}
-            found = load_bodies(config.rules, diagnostics, needed)
+    if bodies and check_rules_folder(config.rules, diagnostics):
+        needed = {op.rule.text for op in ops.values() if op.rule}
+        found = load_bodies(config.rules, diagnostics, needed)
     misfits = _bind_bodies(ops, found, diagnostics)
     if diagnostics.failed:
         raise InputError(diagnostics.items)

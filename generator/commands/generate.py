@@ -34,10 +34,11 @@ def run(args: argparse.Namespace, config: Config) -> int:
     project = load_project(config, bodies=args.target == "python")
     target = import_module(f"..targets.{TARGETS[args.target]}", __package__)
     output: Output = target.build(project)
+    warnings = [*project.warnings, *output.warnings]
     if args.strict and output.problems:
         errors = [problem._replace(severity="error") for problem in output.problems]
-        raise InputError([*project.warnings, *errors])
-    terminal.print_diagnostics([*project.warnings, *output.problems], args.github)
+        raise InputError([*warnings, *errors])
+    terminal.print_diagnostics([*warnings, *output.problems], args.github)
 
     changes = (writer.find_changes if args.check else writer.update)(config.out, output)
     if not changes:

@@ -30,6 +30,11 @@ _PLACEHOLDERS = {
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("op", metavar="OP", help="an op that names an spmd_rule")
+    parser.add_argument(
+        "--samples",
+        action="store_true",
+        help="start only the samples, and keep the body that serves the op",
+    )
     parser.epilog = "example:\n  spmdgen new roi_align"
 
 
@@ -39,49 +44,67 @@ def run(args: argparse.Namespace, config: Config) -> int:
     op, rule = _find(args.op, project)
     templates = Templates("new", config.templates)
     stem = module_name(op.name)
-    files = {folder / f"{stem}.py": _body(op, rule, project, templates)}
     samples = folder / f"{stem}{SAMPLES_SUFFIX}"
-    # A gradient op's samples are derived from its forward op's.
-    if not (op.forward or samples.exists() or _has_own_samples(op, project, folder)):
+    obstacle = _why_no_samples(op, project, samples)
+    files = {}
+    if not args.samples:
+        if (body := project.bodies.get(rule)) and not body.shipped:
+            hint = "" if obstacle else "; add --samples to start only the samples"
+            raise InputError.at(body.place, f"'{rule}' already has a body{hint}")
+        files[folder / f"{stem}.py"] = _body(op, rule, project, templates)
+    elif obstacle:
+        raise InputError.at(None, obstacle)
+    if not obstacle:
         files[samples] = _samples(op, templates)
     _create({file: format_python(file.name, text) for file, text in files.items()})
 
     for file in files:
         print(f"started {file}")
-    if rule in project.bodies:
-        print(f"it replaces the shipped body for every op that names {rule}")
+    if rule in project.bodies and not args.samples:
+        print(f"the body replaces the shipped one for every op that names {rule}")
+        print("if you want only the samples, delete it (--samples leaves it out)")
     print(f"fill in, then run `spmdgen` and `spmdgen verify {op.name}`")
     gradient = project.gradient_of(op)
     if gradient and gradient.rule and gradient.rule.text not in (rule, *project.bodies):
-        print(f"its gradient has no body either: `spmdgen new {gradient.name}`")
+        print(f"its gradient has no body yet: `spmdgen new {gradient.name}`")
     return 0
 
 
 def _find(name: str, project: Project) -> tuple[Op, str]:
-    """The op and its rule, if the user has yet to write a body for it."""
+    """The op and its rule."""
     op = project.ops.get(name)
     if op is None:
-        raise InputError.at(None, f"unknown op '{name}'{suggest(name, project.ops)}")
+        hint = suggest(name, project.ops)
+        if users := _users(name, project):
+            hint = (
+                f" (that is a rule: name an op that has it, such as '{users[0].name}')"
+            )
+        raise InputError.at(None, f"unknown op '{name}'{hint}")
     if op.rule is None:
         example = f"{name.title().replace('_', '')}InferSpmd"
         message = (
             f"'{name}' names no rule: add 'spmd_rule: {example}' to its 'infer_meta'"
         )
         raise InputError.at(op.place, message)
-    body = project.bodies.get(op.rule.text)
-    if body and not body.shipped:
-        raise InputError.at(body.place, f"'{op.rule.text}' already has a body")
     return op, op.rule.text
 
 
-def _has_own_samples(op: Op, project: Project, folder: Path) -> bool:
+def _users(rule: str, project: Project) -> list[Op]:
+    return [op for op in project.ruled.values() if op.rule and op.rule.text == rule]
+
+
+def _why_no_samples(op: Op, project: Project, file: Path) -> str | None:
+    if op.forward:
+        return f"'{op.name}' takes its samples from its forward op, '{op.forward.name}'"
     place = project.samples.get(op.name)
-    return place is not None and Path(place.file).is_relative_to(folder)
+    if place and Path(place.file).is_relative_to(file.parent):
+        return f"'{op.name}' already has samples at {place}"
+    return f"'{file}' exists already" if file.exists() else None
 
 
 def _body(op: Op, rule: str, project: Project, templates: Templates) -> str:
     """A body must fit every op that names its rule, so it takes what they share."""
-    users = [o for o in project.ruled.values() if o.rule and o.rule.text == rule]
+    users = _users(rule, project)
     shared = set.intersection(*({a.name for a in _attributes(o)} for o in users))
     attributes = [_parameter(arg) for arg in _attributes(op) if arg.name in shared]
     tensors = _tensor_parameters(op)

@@ -17,11 +17,11 @@ import yaml
 from ..diagnostics import suggest
 from ..model import Place
 from . import limits
-from .source import UNREADABLE, File
+from .source import File
+from .syntax_errors import report_syntax_error, without_conflicts
 
 Loader: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
-_CONFLICT_MARKER = re.compile(r"\n(?:<{7}|\|{7}|={7}|>{7})(?!\S)")
 _PLAIN_TAGS = {None, "!", *(f"tag:yaml.org,2002:{t}" for t in ("str", "seq", "map"))}
 _NOT_A_LIST = "expected a list of ops, each starting with '- op:' or '- backward_op:'"
 
@@ -68,14 +68,14 @@ class Node:
 
 def read_entries(file: File) -> Iterator[Node]:
     """The items of the file's list. After bad YAML, reading goes on at the next item."""
-    text = _without_conflicts(file)
+    text = without_conflicts(file)
     builder = _Builder(file)
     for _ in range(limits.SYNTAX_ERRORS):
         try:
             yield from builder.entries(text)
             return
         except yaml.MarkedYAMLError as error:
-            place = _report_syntax_error(file, error)
+            place = report_syntax_error(file, error)
         except (ValueError, OverflowError):  # PyYAML lets these through
             place = builder.place()
             file.error(
@@ -87,61 +87,6 @@ def read_entries(file: File) -> Iterator[Node]:
         text = "\n" * line + text.split("\n", line)[-1]
     message = f"stopping at the limit of {limits.SYNTAX_ERRORS} YAML syntax errors"
     raise file.refuse(place, message)
-
-
-def _without_conflicts(file: File) -> str:
-    """Report merge conflicts, and keep one side of each to look for other mistakes."""
-    if not _CONFLICT_MARKER.search("\n" + file.text):
-        return file.text
-    kept, inside, theirs = [], False, False
-    for number, line in enumerate(file.lines, 1):
-        if not _CONFLICT_MARKER.match("\n" + line):
-            kept.append("" if theirs else line)
-            continue
-        if line[0] == "<" or not inside:
-            message = "merge conflict marker: resolve the conflict"
-            file.error(Place(file.name, number), message)
-        inside, theirs = line[0] != ">", line[0] in "|="
-        kept.append("")
-    return "\n".join(kept)
-
-
-def _report_syntax_error(file: File, error: yaml.MarkedYAMLError) -> Place:
-    context, problem = error.context or "", error.problem or "bad syntax"
-    # What was left open is the mistake; where the parser noticed is not.
-    left_open = (
-        re.search("flow [sm]|quoted|simple key", context) and "escape" not in problem
-    )
-    mark = error.context_mark if left_open else error.problem_mark
-    place = Place(file.name, len(file.lines), len(file.lines[-1]) + 1)
-    if mark is not None and mark.line < len(file.lines):
-        place = Place(file.name, mark.line + 1, mark.column + 1)
-    if "nesting depth" in problem:  # libyaml looks ahead, and may notice first
-        raise file.refuse(place, limits.TOO_DEEP)
-    line = file.line_at(place) or ""
-    odd = re.search(
-        rf"^ *\t|[^\S \t]|[\u200b\ufeff{UNREADABLE}]", line.partition("#")[0]
-    )
-    if odd and odd[0][-1] == "\t":
-        problem = "a tab in the indentation: use spaces"
-    elif odd and odd[0] == UNREADABLE:
-        problem = "a control character, or bytes that are not UTF-8"
-    elif odd:
-        problem = f"the invisible character U+{ord(odd[0]):04X}: use plain spaces"
-    elif line.lstrip().startswith("```"):
-        problem = "a Markdown fence: remove this line"
-    elif "mapping values" in problem:
-        problem = (
-            "unexpected ':': check the indentation, or quote a value that holds ': '"
-        )
-    elif "simple key" in context:
-        problem = "expected 'key: value', or more indentation on a wrapped line"
-    elif "block" in context:
-        problem += ": check the indentation and the quotes"
-    elif context:
-        problem += f" {context}"
-    file.error(place, f"invalid YAML: {problem}")
-    return place
 
 
 class _Builder:

@@ -44,6 +44,8 @@ def read_keys(file: File, mapping: Node, section: str = "") -> dict[str, Node | 
             message = (
                 f"repeated key {quote(name)} (first on line {first.mark.line + 1})"
             )
+            if name in ("op", "backward_op") and not section:
+                message += ": start each op with '- '"
             report(key.place(file), message)
             if name not in read:
                 _find_buried_rule(file, value)
@@ -79,7 +81,12 @@ def _report_unknown(file: File, key: Node, section: str) -> str | None:
 @lru_cache(maxsize=1024)
 def _nearest_key(name: str, section: str) -> str | None:
     known = (*READ[section], *IGNORED[section], "spmd_rule")
-    if "spmd" in name.lower() or (section == "infer_meta" and name == "rule"):
+    if "spmd" in name.lower():
+        return "spmd_rule"
+    words = name.lower().split("_")
+    if section == "infer_meta" and not {"rule", "rules", "smpd", "spdm"}.isdisjoint(
+        words
+    ):
         return "spmd_rule"
     # Two swapped letters leave too little of a short word for a ratio to go by.
     swapped = [key for key in known if sorted(key) == sorted(name)]

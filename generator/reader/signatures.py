@@ -23,7 +23,14 @@ from .defaults import TYPES, format_default, parse_default
 from .scanner import ParseError, Scanner, quote
 
 _TYPE = re.compile(r"\w+(?:\s*\(\s*\w+\s*\))?(?:\s*\[\s*\])?")
+# As C++, Python or PyTorch would write it: const T&, list<T>, Optional[T], T?, int[2].
+_FOREIGN_TYPE = re.compile(r"(?:const +\w+|\w+(?:::|[<&*?]|\[ *\w))[^\s,)]*")
+_TYPES_IN_BRIEF = (
+    "the types are Tensor, Scalar, bool, str, int, int64_t, float and double,"
+    " each also with [], and IntArray, DataType and Place"
+)
 _OUTPUT_TYPE = re.compile(r"\w+(?:\s*\[\s*\])?")
+_BARE_NAME = re.compile(r"(?!Tensor\b)\w+")
 _SIZE = re.compile(r"\{[^{}]*\}")
 # Nearly every item is this plain, and one match reads it faster than the parser.
 _NAME = rf"([A-Za-z_][A-Za-z0-9_]{{0,{limits.NAME_CHARACTERS - 1}}})"
@@ -72,7 +79,7 @@ def parse_outputs(scanner: Scanner) -> list[Item]:
             continue
         items.append(_output(scanner))
         if not scanner.done:
-            scanner.expect(",", "',' between outputs, or a name in brackets")
+            scanner.expect(",", "',' between outputs")
     _check_names(scanner, items, "output")
     return items
 
@@ -106,7 +113,7 @@ def _take_plain_arguments(scanner: Scanner, items: list[Item]) -> bool:
         spelling, name, written = found.groups()
         if spelling not in TYPES:
             break
-        default = written and _valid_default(spelling, written)
+        default = _valid_default(spelling, written) if written else None
         if written and default is None:
             break
         items.append(Item(name, TYPES[spelling], found.start(2), default))
@@ -125,6 +132,11 @@ def _valid_default(spelling: str, text: str) -> Default | None:
 
 
 def _argument(scanner: Scanner) -> Item:
+    start = scanner.offset
+    if foreign := scanner.match(_FOREIGN_TYPE):
+        is_optional = re.search(r"(?i)optional|\?", foreign[0])
+        hint = "name it under 'optional' instead" if is_optional else _TYPES_IN_BRIEF
+        raise ParseError(start, f"unknown type {quote(foreign[0].strip())} ({hint})")
     written = scanner.match(_TYPE)
     if written is None:
         raise scanner.expected("')'" if scanner.done else "an argument's type")
@@ -134,8 +146,8 @@ def _argument(scanner: Scanner) -> Item:
         if scanner.at(",") or scanner.at(")"):
             message = f"expected a type and a name, found only {quote(spelling)}"
             raise ParseError(written.start(), message)
-        message = f"unknown type {quote(spelling)}{suggest(spelling, TYPES)}"
-        scanner.complain(written.start(), message)
+        hint = suggest(spelling, TYPES) or f" ({_TYPES_IN_BRIEF})"
+        scanner.complain(written.start(), f"unknown type {quote(spelling)}{hint}")
     offset = scanner.offset
     name = scanner.name(f"a name after '{spelling}'")
     default = _default(scanner, type_) if scanner.take("=") else None
@@ -158,7 +170,7 @@ def _default(scanner: Scanner, type_: Type | None) -> Default | None:
             scanner.problems += [problem] if problem else []
             scanner.move_to(piece.start())
             return None
-        depth += (piece[0] in "({") - (piece[0] in ")}")
+        depth += (piece[0] in "([{") - (piece[0] in ")]}")
     raise problem or ParseError(start, "a bracket or a string is not closed")
 
 
@@ -177,6 +189,9 @@ def _output(scanner: Scanner) -> Item:
         if scanner.take("@"):
             scanner.name("a kind of tensor after '@'")
         scanner.expect(")", f"')' after '{name}'")
+    elif word := scanner.match(_BARE_NAME):
+        message = f"an output's name goes in brackets: {spelling}({word[0]})"
+        raise ParseError(word.start(), message)
     if scanner.at("{") and not scanner.match(_SIZE):
         raise ParseError(scanner.offset, "this '{' is not closed")
     return Item(name, TYPES[spelling], offset)
@@ -196,4 +211,6 @@ def _check_names(scanner: Scanner, items: list[Item], noun: str) -> None:
         message = f"repeated {noun} '{item.name}'"
         if first.name != item.name:
             message += f": Python spells it and '{first.name}' alike"
+        elif noun == "output" and item.name == "out":
+            message += ": give each its own name, as in Tensor(a), Tensor(b)"
         scanner.complain(item.offset, message)

@@ -7,7 +7,7 @@ import os
 import re
 from typing import Literal, NamedTuple
 
-from ..diagnostics import Diagnostics
+from ..diagnostics import Diagnostics, nearest
 from ..model import Place
 from . import limits
 
@@ -43,8 +43,21 @@ def load_source(
         with open(name, "rb") as file:
             return Source(name, file.read(limits.FILE_BYTES + 1), kind)
     except OSError as error:
-        diagnostics.error(Place(name), f"cannot read this file: {error.strerror}")
+        hint = _hint_for_missing(name) if isinstance(error, FileNotFoundError) else ""
+        diagnostics.error(Place(name), f"cannot read this file: {error.strerror}{hint}")
         return None
+
+
+def _hint_for_missing(name: str) -> str:
+    if "*" in name:
+        return " (wildcards are not expanded: name each file)"
+    folder, file = os.path.split(name)
+    siblings = os.listdir(folder or ".") if os.access(folder or ".", os.R_OK) else ()
+    if close := nearest(file, set(siblings) - {file}, cutoff=0.8):
+        return f" (did you mean '{os.path.join(folder, close)}'?)"
+    if os.path.isabs(name):
+        return ""
+    return " (run from your project's folder, or name its files with --ops)"
 
 
 class Refused(Exception):

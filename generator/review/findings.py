@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ..diagnostics import suggest
+from ..diagnostics import MOST_HINTS, suggest
 from ..model import Argument, Forward, Op, Place
-from ..project import Project
+from ..project import Project, nearest_rule
 
 # Baselines hold these codes, so they never change.
 CODES = {
@@ -19,7 +19,6 @@ CODES = {
     "dangling-forward": "'forward' names no op",
     "forward-mismatch": "a 'forward' line disagrees with its op",
 }
-_MOST_HINTS = 100  # each one searches all names
 
 
 class Finding(NamedTuple):
@@ -46,10 +45,11 @@ def find_drift(project: Project) -> list[Finding]:
 def _unused_bodies(project: Project) -> Iterator[Finding]:
     named = {op.rule.text for op in project.ruled.values() if op.rule}
     wanting = named - project.bodies.keys()
-    for rule, body in project.bodies.items():
-        if not body.shipped and rule not in named:
-            message = f"no op names the rule '{rule}'{suggest(rule, wanting)}"
-            yield Finding(body.place, "unused-body", message, None, rule)
+    for count, (rule, body) in enumerate(project.unused_bodies.items()):
+        message = f"no op names the rule '{rule}'"
+        if count < MOST_HINTS and (close := nearest_rule(rule, wanting)):
+            message += f" (did you mean '{close}'?)"
+        yield Finding(body.place, "unused-body", message, None, rule)
 
 
 def _rule_findings(project: Project, op: Op) -> Iterator[Finding]:
@@ -70,6 +70,8 @@ def _rule_findings(project: Project, op: Op) -> Iterator[Finding]:
         yield Finding(place, "missing-body", message, op.name, rule)
     elif op.name not in project.samples:
         message = f"'{op.name}' has no samples, so its rule cannot be verified"
+        subject = op.forward.name if op.forward else op.name
+        message += f"; start them with `spmdgen new {subject} --samples`"
         yield Finding(place, "missing-samples", message, op.name, rule)
 
 
@@ -97,7 +99,7 @@ def _broken_links(ops: Mapping[str, Op]) -> Iterator[Finding]:
             message = f"the forward line of '{op.name}' has {found[1]}"
             yield Finding(found[0], "forward-mismatch", message, op.name)
     for count, (op, key, name, place) in enumerate(dangling):
-        hint = _hint(name, op, ops) if count < _MOST_HINTS else ""
+        hint = _hint(name, op, ops) if count < MOST_HINTS else ""
         message = f"the {key} op '{name}' of '{op.name}' is not defined{hint}"
         yield Finding(place, f"dangling-{key}", message, op.name)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Protocol
 
 from ..bodies import read_folder
-from ..diagnostics import Diagnostics, InputError
+from ..diagnostics import Diagnostics, InputError, suggest
 from ..model import Place
 from ..reader.limits import FILE_BYTES
 
@@ -90,7 +90,7 @@ class Revision:
         self._base = base
         self._tree = tree
         self._git = git
-        self._top = Path(os.path.abspath(_git("rev-parse", "--show-cdup") or "."))
+        self._top = Path(os.path.abspath(_way_to_top()))
 
     def name_of(self, path: Path) -> str:
         return f"{self._base}:{_relative(path).as_posix()}"
@@ -146,6 +146,16 @@ class Revision:
         return InputError.at(None, f"cannot read '{path}' at '{self._base}': {cause}")
 
 
+def _way_to_top() -> str:
+    """A hook's GIT_DIR makes git take any working folder for the top of the checkout."""
+    if "GIT_DIR" in os.environ and "GIT_WORK_TREE" not in os.environ:
+        plain = {name: text for name, text in os.environ.items() if name != "GIT_DIR"}
+        which = ("rev-parse", "--absolute-git-dir")
+        if _git(*which, env=plain) == _git(*which):
+            return _git("rev-parse", "--show-cdup", env=plain) or "."
+    return _git("rev-parse", "--show-cdup") or "."
+
+
 def _relative(path: Path) -> Path:
     """From the working folder, which an absolute path may reach through a link."""
     for parent in path.parents if path.is_absolute() else ():
@@ -154,10 +164,10 @@ def _relative(path: Path) -> Path:
     return Path(os.path.relpath(path))
 
 
-def _git(*args: str) -> str | None:
+def _git(*args: str, env: dict[str, str] | None = None) -> str | None:
     """What git prints, or None if it fails."""
     try:
-        done = subprocess.run(["git", *args], capture_output=True, check=True)
+        done = subprocess.run(["git", *args], capture_output=True, check=True, env=env)
     except (OSError, subprocess.CalledProcessError):
         return None
     return os.fsdecode(done.stdout).removesuffix("\n")
@@ -175,5 +185,8 @@ def _why_not_a_revision(base: str) -> str:
             f"{message} in this shallow clone: fetch it, or run `git fetch --unshallow`"
         )
     if ".." in base and "./" not in base:
-        return f"{message}: give one revision, not a range"
-    return message
+        return f"{message}: give one, such as $(git merge-base main HEAD), not a range"
+    if _git("rev-parse", "--verify", "HEAD") is None:
+        return f"{message}: nothing is committed yet"
+    names = _git("for-each-ref", "--format=%(refname:short)") or ""
+    return message + suggest(base, ["HEAD", *names.split()])

@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from ..bodies import SHIPPED_RULES, Body, find_bodies
-from ..config import DEFAULT_RULES, PYPROJECT, Config, parse_settings
+from ..bodies import SHIPPED_RULES, Body, check_rules_folder, find_bodies
+from ..config import DEFAULTS, PYPROJECT, Config, parse_settings
 from ..diagnostics import Diagnostics, InputError
 from ..model import Op
 from ..project import load_project
@@ -18,7 +18,6 @@ from .definitions import OWN, SHIPPED, Library
 from .snapshots import Folder, Snapshot
 
 _RULES_IN_CHECKOUT = Path("spmd/rules")
-_DEFAULTS = Config((Path("ops.yaml"),), (Path("backward.yaml"),), DEFAULT_RULES)
 
 
 class Version:
@@ -83,8 +82,9 @@ class Version:
 
 def working_version(config: Config) -> Version:
     """Bodies are not bound: a change that breaks one is just what a reviewer must see."""
-    if config.rules and not config.rules.is_dir():
-        raise InputError.at(None, f"there is no rules folder '{config.rules}'")
+    diagnostics = Diagnostics()
+    if not check_rules_folder(config.rules, diagnostics):
+        raise InputError(diagnostics.items)
     return Version(load_project(config, bodies=False).ops, Folder(Path()), config.rules)
 
 
@@ -94,12 +94,9 @@ def base_version(
     """The project at the base. ``notes`` is told of each file that is new since."""
     old = _base_config(base, config, flags)
     sources = []
-    for path in dict.fromkeys((*old.ops, *old.backward)):
+    for path, kind in old.op_files():
         if (data := base.read(path)) is not None:
-            name = base.name_of(path)
-            sources.append(
-                Source(name, data, "forward" if path in old.ops else "backward")
-            )
+            sources.append(Source(base.name_of(path), data, kind))
         elif path in (*config.ops, *config.backward):
             notes.warning(
                 None, f"there is no {base.name_of(path)}, so '{path}' counts as new"
@@ -130,4 +127,4 @@ def _base_config(base: Snapshot, config: Config, flags: argparse.Namespace) -> C
         settings["backward"] = config.backward
     if flags.rules:
         settings["rules"] = config.rules
-    return replace(_DEFAULTS, **settings)
+    return replace(DEFAULTS, **settings)

@@ -15,3 +15,4 @@ class Output(NamedTuple):
     patterns: Sequence[str]  # where earlier runs may have left files that are now stale
     problems: Sequence[Diagnostic]  # warnings that --strict makes errors
     formatter: Callable[[str, str], str] | None = None  # takes a path and its text
+    warnings: Sequence[Diagnostic] = ()

@@ -17,5 +17,8 @@ def format_python(path: str, text: str) -> str:
         ast.parse(text)  # black takes some code that Python does not
         return black.format_str(text, mode=black.Mode())
     except (SyntaxError, ValueError) as error:
-        message = f"the template for {path} does not give valid Python: {error}"
+        cause = str(error)
+        if isinstance(error, SyntaxError):
+            cause = f"{error.msg}, in `{(error.text or '').strip()[:80]}`"
+        message = f"the template for {path} does not give valid Python: {cause}"
         raise InputError.at(None, message) from None

@@ -70,7 +70,7 @@ def build(project: Project) -> Output:
     files["rules.h"] = templates.render("rules.h.jinja", headers=headers)
     files["rules.cc"] = templates.render("rules.cc.jinja", registered=registered)
     files["tests.cmake"] = templates.render("tests.cmake.jinja", ops=list(registered))
-    return Output(files, ("declarations/*.h",), ())
+    return Output(files, ("declarations/*.h",), (), warnings=templates.unused())
 
 
 def _refuse_reserved_rules(project: Project) -> None:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 import os
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
 from spmd.signature import python_name
 
-from ..bodies import SHIPPED_RULES
+from ..bodies import SHIPPED_RULES, holds_code
+from ..diagnostics import InputError
 from ..model import Argument, Op
 from ..project import Project
 from ..templating import Templates
@@ -25,6 +27,16 @@ from .spelling import (
 )
 
 _AMBIGUOUS_NAMES = {"l", "O", "I"}  # to linters
+_NEEDED_MODULES = {
+    "spmd",
+    "generator",
+    "black",
+    "jinja2",
+    "numpy",
+    "pytest",
+    "rich",
+    "yaml",
+}
 
 
 class Stub(NamedTuple):
@@ -41,6 +53,7 @@ class Stub(NamedTuple):
 
 
 def build(project: Project) -> Output:
+    _refuse_shadowing(project.config.out)
     templates = Templates("python", project.config.templates)
     files = {
         **_render_skeletons(project, templates),
@@ -49,7 +62,16 @@ def build(project: Project) -> Output:
         **render_package(project, templates),
     }
     patterns = ("stubs/*.py", "tests/*.py")
-    return Output(files, patterns, project.body_problems(), format_python)
+    problems = project.body_problems()
+    return Output(files, patterns, problems, format_python, templates.unused())
+
+
+def _refuse_shadowing(out: Path) -> None:
+    """``python -m`` looks in the working folder first, so such a package breaks it."""
+    parent, name = os.path.split(os.path.abspath(out))
+    if parent == os.getcwd() and name in _NEEDED_MODULES | sys.stdlib_module_names:
+        message = f"a package in '{out}' would hide the module {name}"
+        raise InputError.at(None, f"{message}: choose another --out")
 
 
 def render_package(
@@ -161,7 +183,7 @@ def _rules_from(subfolder: str, project: Project) -> str | None:
     """The way to the user's rules. Links are resolved, since ``..`` does not undo one."""
     config = project.config
     # Git keeps no empty folder, so one without code must change nothing.
-    if config.rules is None or not any(config.rules.rglob("*.py")):
+    if config.rules is None or not holds_code(config.rules):
         return None
     start = os.path.realpath(config.out / subfolder)
     return Path(os.path.relpath(os.path.realpath(config.rules), start)).as_posix()

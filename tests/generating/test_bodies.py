@@ -52,7 +52,7 @@ def g(x): ...
         ("@rule(NAME)\ndef f(x): ...", "f.py:1:7: error: write each name in quotes"),
         ("@rule\ndef f(x): ...", "f.py:1:2: error: write each name in quotes"),
         (
-            "@rule('A')\ndef f(x): ...\n" * 2,
+            "@rule('A')\ndef f(x): ...\n@rule('A')\ndef g(x): ...\n",
             "f.py:3:7: error: 'A' already has a body at f.py:2",
         ),
         ("class C:\n  @rule('A')\n  def f(x): ...", "f.py:2:4: error: a body must be"),
@@ -68,10 +68,12 @@ def test_mistakes_are_located(text, error):
 def test_the_headers_alone_give_the_same_shipped_bodies():
     diagnostics = Diagnostics()
     whole = load_bodies(None, diagnostics)
-    assert load_bodies(None, diagnostics, needed=whole.keys()) == whole
-    assert set(load_bodies(None, diagnostics, needed={UNARY})) == set(
-        whole[UNARY].rules
-    )
+    headers = load_bodies(None, diagnostics, needed=whole.keys())
+    assert {rule: (b.place, b.parameters) for rule, b in headers.items()} == {
+        rule: (b.place, b.parameters) for rule, b in whole.items()
+    }
+    served = {rule for rule, body in whole.items() if body is whole[UNARY]}
+    assert set(load_bodies(None, diagnostics, needed={UNARY})) == served
     assert diagnostics.items == []
 
 
@@ -118,3 +120,38 @@ def test_a_misspelt_rule_points_at_the_unused_body(workspace):
     workspace.write("rules/own.py", ROWS_ONLY.format("OwnInferSmpd", "x"))
     warning = workspace.generate(op("own", rule="OwnInferSpmd")).err
     assert "did you mean 'OwnInferSmpd' at rules/own.py:4:1" in warning
+
+
+@pytest.mark.parametrize(
+    "rule",
+    ["ElementwiseUnrayInferSpmd", "ElementwiseUnaryInferSmpd", "ElementwiseUnary"],
+)
+def test_a_misspelt_rule_points_at_the_shipped_body(workspace, rule):
+    assert f"the shipped '{UNARY}'?" in workspace.generate(op("own", rule=rule)).err
+
+
+@pytest.mark.parametrize("rule", ["ShiftInferSpmd", "OwnGradInferSpmd", "InferSpmd"])
+def test_a_common_ending_makes_no_two_rules_alike(workspace, rule):
+    workspace.write("rules/own.py", ROWS_ONLY.format("OwnInferSpmd", "x"))
+    assert "did you mean" not in workspace.generate(op("own", rule=rule)).err
+
+
+def test_a_body_hidden_by_a_later_function_of_its_name(workspace):
+    workspace.write("ops.yaml", op("own", rule="A"))
+    workspace.write("rules/own.py", *(ROWS_ONLY.format(rule, "x") for rule in "AB"))
+    error = workspace.run(status=2).err
+    assert "rules/own.py:9:1: error: this hides the body 'rows_only' on line 4" in error
+
+
+def test_a_linked_folder_of_bodies_is_not_passed_over_in_silence(workspace):
+    workspace.write("elsewhere/own.py", ROWS_ONLY.format("A", "x"))
+    workspace.write("rules/__init__.py")
+    (workspace.root / "rules/more").symlink_to("../elsewhere")
+    assert "rules/more:1:1: warning: this link" in workspace.generate(op("own")).err
+
+
+@pytest.mark.parametrize("flags", [("--rules", "."), ("--out", "rules/sharding")])
+def test_output_inside_the_rules_folder_settles_in_one_run(workspace, flags):
+    workspace.write("ops.yaml", op("own"))
+    workspace.run(*flags)
+    workspace.run(*flags, "--check")

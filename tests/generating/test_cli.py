@@ -137,3 +137,66 @@ def test_a_closed_pipe_is_no_error(workspace):
     )
     os.close(writer)
     assert (run.returncode, run.stderr) == (141, b"")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--chek", "unknown flag '--chek' (did you mean '--check'?)"),
+        ("lint --baselines=a", "(did you mean '--baseline'?)"),
+        ("list --strict", "(see `spmdgen list --help`)"),
+        ("--github lst", "unknown command 'lst' (did you mean 'list'?)"),
+        ("help", "(the commands are generate, list"),
+        ("list relu", "unexpected argument 'relu'"),
+        ("--ops ops.yml", "(did you mean 'ops.yaml'?)"),
+        ("--ops *.yaml", "wildcards are not expanded"),
+        ("--ops sub/a.yaml", "run from your project's folder"),
+        ("--ops ops.yaml/a", "Not a directory"),
+        ("--out spmd", "would hide the module spmd"),
+        ("--out ./types/", "would hide the module types"),
+    ],
+)
+def test_a_slip_gets_advice(workspace, words, message):
+    workspace.write("ops.yaml", op("relu"))
+    assert message in workspace.run(*words.split(), status=2).err
+    assert os.listdir() == ["ops.yaml"]
+
+
+def test_a_file_named_twice_is_read_once(workspace):
+    workspace.write("ops.yaml", op("a"))
+    workspace.write("backward.yaml", gradient("a"))
+    names = ("backward.yaml", "ops.yaml", workspace.root / "ops.yaml")
+    found = listed(workspace, "--ops", *names, "--backward", "backward.yaml")
+    assert found == ["a", "a_grad"]
+
+
+def test_an_empty_list_of_files_removes_nothing(workspace):
+    workspace.generate(op("a"))
+    workspace.write("pyproject.toml", "[tool]\n\nspmdgen.ops = []\n")
+    assert "pyproject.toml:3:1: error: " in workspace.run(status=2).err
+    assert (workspace.out / "stubs/a.py").exists()
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize(
+    ("redirection", "status", "message"),
+    [(">/dev/full", 2, "spmdgen: error: No space left on device\n"), (">&-", 0, "")],
+)
+def test_results_that_cannot_be_printed(
+    workspace, redirection, status, message, unbuffered
+):
+    workspace.write("ops.yaml", op("a"))
+    done = subprocess.run(
+        [
+            "sh",
+            "-c",
+            f'"$0" -m generator lint --write-baseline b {redirection}',
+            sys.executable,
+        ],
+        env=environment(PYTHONUNBUFFERED=unbuffered),
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert (done.returncode, done.stderr) == (status, message)

@@ -14,7 +14,7 @@ from generator.templating import Templates
 from spmd import Mesh, MissingBodyError, TensorSpec
 from spmd.binding import bind
 
-from .workspace import gradient, op, python, snapshot
+from .workspace import ROWS_ONLY, gradient, op, python, snapshot
 
 X = TensorSpec((4, 6), Mesh((2,)), (0, -1))
 OWN = op("own", "Tensor x, Tensor[] ys, int lambda, float eps = 1e-5", "Own")
@@ -83,3 +83,28 @@ def test_a_started_body_fits_each_of_paddles_ops(shared):
         positions = [*binding.tensors, *(at for _, at in binding.attributes)]
         assert sorted(positions) == list(range(len(entry.args)))
         assert list(binding.tensors) == sorted(binding.tensors)
+
+
+def test_samples_alone_keep_the_shipped_body(workspace):
+    workspace.write("ops.yaml", op("mine"))
+    workspace.write("backward.yaml", gradient("mine"))
+    assert "`spmdgen new mine --samples`" in workspace.run("lint", status=1).out
+    workspace.run("new", "mine", "--samples")
+    assert list(snapshot(workspace.root / "rules")) == ["mine_samples.py"]
+    workspace.run("lint")
+    for name, cause in (("mine", "already has samples"), ("mine_grad", "forward op")):
+        assert cause in workspace.run("new", name, "--samples", status=2).err
+
+
+def test_samples_can_follow_a_body(workspace):
+    workspace.write("ops.yaml", op("mine", rule="Mine"))
+    workspace.write("rules/body.py", ROWS_ONLY.format("Mine", "x"))
+    assert "add --samples" in workspace.run("new", "mine", status=2).err
+    assert (
+        "started rules/mine_samples.py" in workspace.run("new", "mine", "--samples").out
+    )
+
+
+def test_a_rule_given_for_an_op(workspace):
+    workspace.write("ops.yaml", op("mine", rule="Scan"))
+    assert "such as 'mine'" in workspace.run("new", "Scan", status=2).err

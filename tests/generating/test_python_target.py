@@ -178,3 +178,26 @@ def test_paddles_sets_generate_and_answer(workspace, shared, mode, entries, rule
     rendered = target.build(load_project(config)).files
     expected = {path: stamp(path, text).encode() for path, text in rendered.items()}
     assert snapshot(workspace.out) == expected
+
+
+def test_a_template_can_wrap_the_shipped_one(workspace):
+    workspace.write("ops.yaml", op("a"))
+    workspace.write("mine/licence.jinja", "# Copyright Me\n")
+    wrapper = '{% include "licence.jinja" %}{% include "PATHstub.py.jinja" %}'
+    workspace.write("mine/stub.py.jinja", wrapper.replace("PATH", ""))
+    error = workspace.run("--templates", "mine", status=2).err
+    assert "the original is 'shipped/stub.py.jinja'" in error
+
+    workspace.write("mine/stub.py.jinja", wrapper.replace("PATH", "shipped/"))
+    assert workspace.run("--templates", "mine").err == ""
+    assert "# Copyright Me\nfrom spmd" in (workspace.out / "stubs/a.py").read_text()
+
+
+@pytest.mark.parametrize("name", ["stubs.py.jinja", "python/stub.py", "stub.py.j2"])
+def test_a_misnamed_template_is_not_passed_over_in_silence(workspace, name):
+    workspace.write("ops.yaml", op("a"))
+    for file in (name, "README.md", "rules.cc.jinja"):
+        workspace.write(f"mine/{file}", "pass\n")
+    (warning,) = workspace.run("--templates", "mine").err.splitlines()
+    assert warning.startswith(f"mine/{name}:1:1: warning: ")
+    assert "did you mean 'stub.py.jinja'" in warning

@@ -65,6 +65,20 @@ MISTAKES = [
     ("- op : pool", "```yaml\n- op : pool", "1:1", "Markdown fence"),
     ('"avg"', '"a #b"', "2:65", "quote the whole value"),
     (RULE, f"<<<<<<< HEAD\n{RULE}=======\n{RULE}>>>>>>> b\n", "6:1", "merge conflict"),
+    ("Tensor mask", "long mask", "2:21", "the types are Tensor, Scalar"),
+    ("Tensor mask", "const Tensor& mask", "2:21", "unknown type 'const Tensor&'"),
+    ("float scale", "std::vector<int> scale", "2:34", "type 'std::vector<int>'"),
+    ("float scale", "int[2] scale", "2:34", "unknown type 'int[2]'"),
+    ("Tensor mask", "Tensor? mask", "2:21", "name it under 'optional'"),
+    ("Tensor mask", "Optional[Tensor] mask", "2:21", "name it under 'optional'"),
+    ("float scale = 0.5f", "int[] scale = [1, 2]", "2:48", "a list in braces"),
+    ("Tensor(out)", "Tensor out", "3:19", "in brackets: Tensor(out)"),
+    ("output : Tensor\n", "output : Tensor, Tensor\n", "12:20", "its own name"),
+    ("spmd_rule : P", "spmd_rule:P", "6:5", "a space after the ':'"),
+    ("spmd_rule : P", "spmd_rule = P", "6:5", "':' in place of '='"),
+    ("spmd_rule : P", "spmd_rule\uff1aP", "6:5", "':' in place of '\uff1a'"),
+    ("spmd_rule", "sharding_rule", "6:5", "did you mean 'spmd_rule'"),
+    ("spmd_rule", "smpd", "6:5", "did you mean 'spmd_rule'"),
     (CLEAN, "op : f\n", "1:1", "expected a list of ops"),
 ]
 
@@ -96,8 +110,9 @@ def test_one_run_reports_every_mistake():
 
 def test_a_missing_dash_is_an_error():
     _, problems = read(edited("- op : abs", "  op : abs"))
-    assert (
-        str(problems[0]) == "ops.yaml:10:3: error: repeated key 'op' (first on line 1)"
+    assert str(problems[0]) == (
+        "ops.yaml:10:3: error: repeated key 'op' (first on line 1):"
+        " start each op with '- '"
     )
 
 

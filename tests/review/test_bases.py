@@ -121,3 +121,21 @@ def test_a_mistake_in_the_base_is_placed_there(repo, file, text, place):
     repo.commit()
     repo.start()
     assert place in repo.error("diff", "HEAD")
+
+
+def test_a_subfolder_under_a_git_hook(empty, monkeypatch):
+    empty.git("init")
+    empty.write("sub/ops.yaml", OPS)
+    empty.commit()
+    empty.write("sub/ops.yaml", REST)
+    monkeypatch.setenv("GIT_DIR", str(Path(".git").absolute()))
+    monkeypatch.chdir("sub")
+    assert empty.changes() == [("shift", "removed")]
+
+
+def test_advice_on_a_revision_that_is_not_there(project):
+    project.git("init", "-b", "trunk")
+    assert "nothing is committed yet" in project.error("diff", "HEAD")
+    project.commit()
+    assert "did you mean 'trunk'" in project.error("diff", "trnuk")
+    assert "git merge-base" in project.error("diff", "trunk...HEAD")
