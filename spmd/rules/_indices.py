@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from spmd import SpmdError, TensorSpec, letters
 
-from ._moving import check_count, dimension
+from ._checks import check_rank
+from ._moving import dimension
 
 
 def listed(index: TensorSpec) -> tuple[str, str]:
     """The term of one index, a row or a column of them, and what it puts in the output."""
-    if index.ndim > 2:
-        raise SpmdError(f"index has rank {index.ndim}, but needs rank 2 or less")
+    check_rank("index", index, 0, 1, 2)
     return "I1"[: index.ndim], "I"[: index.ndim]
 
 
@@ -31,7 +31,7 @@ def aligned(x: TensorSpec, indices: TensorSpec, axis: int) -> tuple[str, str, st
     Beside the axis, smaller indices address a corner of ``x``, which no cut would respect.
     Two unknown sizes may differ in just that way.
     """
-    check_count("the shape of indices", indices.shape, x.ndim)
+    check_rank("indices", indices, x.ndim)
     axis = dimension(axis, x.ndim)
     dims, own = letters(x.ndim), list(letters(x.ndim, x.ndim))
     for i, (size, count) in enumerate(zip(x.shape, indices.shape)):

@@ -37,14 +37,3 @@ def resized(ndim: int, lengths: Mapping[int, int]) -> tuple[str, str, dict[str, 
     old, fresh = letters(ndim), letters(ndim, ndim)
     new = "".join([fresh[i] if i in lengths else old[i] for i in range(ndim)])
     return old, new, {fresh[i]: length for i, length in lengths.items()}
-
-
-def check_count(name: str, values: Sequence[Any], count: int) -> None:
-    if len(values) != count:
-        raise SpmdError(f"{name} has {len(values)} element(s), but needs {count}")
-
-
-def check_at_least(name: str, lowest: int, *values: int) -> None:
-    for value in values:
-        if type(value) is not int or value < lowest:
-            raise SpmdError(f"{name} takes integers from {lowest} up, not {value!r}")

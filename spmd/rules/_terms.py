@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from spmd import SpmdError, letters, normalize_axis
+from spmd import SpmdError, TensorSpec, letters, normalize_axis
 
 # Casting shares to a narrower type rounds each of them, and then they no longer add up.
 WIDE_DTYPES = (None, "float32", "float64", "complex64", "complex128")
@@ -31,3 +31,11 @@ def reduction_terms(
     gone = normalize_axes(axes, ndim) if axes else range(ndim)
     kept = [("1" * keepdim if i in gone else dim) for i, dim in enumerate(dims)]
     return dims, "".join(kept), "".join([d for i, d in enumerate(dims) if i in gone])
+
+
+def stretched(tensor: TensorSpec | None, labels: Sequence[str]) -> str:
+    """The last ``labels``, one per dimension, with ``1`` where the tensor has that size."""
+    if tensor is None or tensor.ndim > len(labels):
+        return "".join(labels)  # the engine refuses the rank, and names the tensor
+    pairs = zip(tensor.shape, labels[len(labels) - tensor.ndim :])
+    return "".join(["1" if size == 1 else label for size, label in pairs])

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from spmd import SpmdError, TensorSpec
 
-_CHANNELS_FIRST = ("NCW", "NCL", "NCHW", "NCDHW", "ANYLAYOUT")
+from ._checks import check_at_least, check_choice, check_positive, check_rank
+
+_CHANNELS_FIRST = ("NC", "NCW", "NCL", "NCHW", "NCDHW", "ANYLAYOUT")
 _CHANNELS_LAST = ("NWC", "NLC", "NHWC", "NDHWC")
 
 
@@ -84,13 +86,11 @@ def windows(
     dilations = [1] * count if dilations is None else dilations
     check_positive("strides", strides, count)
     check_positive("dilations", dilations, count)
-    if algorithm not in ("EXPLICIT", "SAME", "VALID"):
-        raise SpmdError(f"{algorithm!r} is not one of EXPLICIT, SAME and VALID")
+    check_choice("padding_algorithm", algorithm, ("EXPLICIT", "SAME", "VALID"))
     if len(paddings) not in (count, 2 * count):
         raise SpmdError(f"paddings needs {count} or {2 * count} numbers: {paddings}")
     ends = paddings if len(paddings) > count else [p for p in paddings for _ in "<>"]
-    if min(ends) < 0:
-        raise SpmdError(f"paddings must not be negative: {paddings}")
+    check_at_least("paddings", 0, *paddings)
     found = []
     for i, (size, length, stride) in enumerate(zip(sizes, kernel, strides)):
         extent = dilations[i] * (length - 1) + 1 if length >= 0 else -1
@@ -101,18 +101,11 @@ def windows(
     return found
 
 
-def check_positive(name: str, values: Sequence[int], count: int) -> None:
-    if len(values) != count or min(values) < 1:
-        raise SpmdError(f"{name} needs {count} positive numbers, not {tuple(values)}")
-
-
 def image_sizes(
     x: TensorSpec, data_format: str, counts: Sequence[int] = (2, 3)
 ) -> tuple[int, ...]:
     """The spatial sizes, of which there must be one of ``counts``."""
-    if x.ndim - 2 not in counts:
-        ranks = " or ".join(str(count + 2) for count in counts)
-        raise SpmdError(f"the image has rank {x.ndim}, but needs rank {ranks}")
+    check_rank("the image", x, *[count + 2 for count in counts])
     return x.shape[1:-1] if _is_channels_last(data_format) else x.shape[2:]
 
 
@@ -121,6 +114,12 @@ def image(data_format: str, channels: str, pixels: str, batch: str = "n") -> str
     if _is_channels_last(data_format):
         return batch + pixels + channels
     return batch + channels + pixels
+
+
+def check_layout(x: TensorSpec, data_format: str) -> None:
+    """For kernels that know just two layouts, and misread any other name."""
+    names = ("NCDHW", "NDHWC") if x.ndim == 5 else ("NCHW", "NHWC")
+    check_choice("data_format", data_format, names)
 
 
 def _is_channels_last(data_format: str) -> bool:

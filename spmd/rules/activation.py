@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from spmd import Notation, SpmdError, TensorSpec, letters, notation, rule
+from spmd import Notation, TensorSpec, letters, notation, rule
 
+from ._checks import check_at_least, check_choice, check_lowest_rank
 from ._terms import along
 
 
@@ -11,15 +12,14 @@ from ._terms import along
 def prelu(
     x: TensorSpec, alpha: TensorSpec, /, *, data_format: str, mode: str
 ) -> Notation:
+    check_choice("mode", mode, ("all", "channel", "element"))
     dims = letters(x.ndim)
     if mode == "all":
         slopes = "1" * alpha.ndim
     elif mode == "element":
         slopes = "1" + dims[1:] if dims else ""
-    elif mode == "channel":
-        slopes = _vector(alpha, _channel(dims, data_format))
     else:
-        raise SpmdError(f"mode must be all, channel or element, not {mode!r}")
+        slopes = _vector(alpha, _channel(x, data_format))
     return notation(f"{dims},{slopes}->{dims}")
 
 
@@ -29,17 +29,15 @@ def affine_channel(
 ) -> Notation:
     """The default layout has channels last. The kernels divide by the batch's size."""
     dims = letters(x.ndim)
-    channel = _channel(dims, "NHWC" if data_layout == "AnyLayout" else data_layout)
+    channel = _channel(x, "NHWC" if data_layout == "AnyLayout" else data_layout)
     terms = f"{dims},{channel},{channel}->{dims}"
     return notation(terms, linear="0*1+2", nonempty=dims.replace(channel, ""))
 
 
 @rule("MaxoutInferSpmd", "MaxoutGradInferSpmd")
 def maxout(x: TensorSpec, /, *, groups: int, axis: int) -> Notation:
-    if groups < 1:
-        raise SpmdError(f"groups must be positive, not {groups}")
-    if axis not in (1, 3, -1):
-        raise SpmdError(f"axis must be 1, 3 or -1, not {axis}")
+    check_at_least("groups", 1, groups)
+    check_choice("axis", axis, (1, 3, -1))
     terms = f"{along(4, axis, '(CG)')}->{along(4, axis, 'C')}"
     return notation(terms, sizes={"G": groups})
 
@@ -53,12 +51,10 @@ def swiglu(x: TensorSpec, y: TensorSpec | None, /) -> Notation:
     return notation(f"{dims},{dims}->{dims}", linear="1")
 
 
-def _channel(dims: str, data_format: str) -> str:
-    if data_format not in ("NCHW", "NHWC"):
-        raise SpmdError(f"the layout must be NCHW or NHWC, not {data_format!r}")
-    if len(dims) < 2:
-        raise SpmdError(f"x has rank {len(dims)}, but needs rank 2 or more")
-    return dims[1 if data_format == "NCHW" else -1]
+def _channel(x: TensorSpec, data_format: str) -> str:
+    check_choice("the layout", data_format, ("NCHW", "NHWC"))
+    check_lowest_rank("x", x, 2)
+    return letters(x.ndim)[1 if data_format == "NCHW" else -1]
 
 
 def _vector(tensor: TensorSpec, label: str) -> str:

@@ -6,9 +6,12 @@ and the query heads ``g`` that share one of those.
 
 from __future__ import annotations
 
+from typing import Any
+
 from spmd import Notation, SpmdError, TensorSpec, notation, rule
 
-from ._operands import stretched
+from ._checks import check_rank
+from ._terms import stretched
 
 
 def _query_heads(q: TensorSpec, k: TensorSpec | None) -> str:
@@ -18,16 +21,19 @@ def _query_heads(q: TensorSpec, k: TensorSpec | None) -> str:
 
 def _attention(
     inputs: str,
+    q: TensorSpec,
     heads: str,
     *,
     whole: str = "",
     linear: str = "",
     return_softmax: bool = False,
     softmax_lse: TensorSpec | None = None,
-    queries: int = -1,
 ) -> Notation:
     """A gradient may be given a ``softmax_lse`` that its kernel padded beyond the queries."""
-    is_padded = softmax_lse is not None and softmax_lse.shape[-1:] > (queries,) > (-1,)
+    check_rank("q", q, 4)
+    is_padded = softmax_lse is not None and softmax_lse.shape[-1:] > q.shape[1:2] > (
+        -1,
+    )
     softmax = f"b{heads}st" if return_softmax else "-"
     return notation(
         f"{inputs}->bs{heads}e,{softmax},b{heads}{'_' if is_padded else 's'},2",
@@ -35,12 +41,6 @@ def _attention(
         linear=linear,
         constant=[1, 2, 3],
     )
-
-
-def _length(q: TensorSpec) -> int:
-    if q.ndim != 4:
-        raise SpmdError(f"q has rank {q.ndim}, but needs rank 4")
-    return q.shape[1]
 
 
 def _flash_inputs(heads: str, attn_mask: TensorSpec | None) -> str:
@@ -68,6 +68,7 @@ def flash_attn(
     heads = _query_heads(q, k)
     return _attention(
         _flash_inputs(heads, attn_mask),
+        q,
         heads,
         whole="s" * causal,
         linear="" if dropout and not is_test else "2",
@@ -93,19 +94,28 @@ def flash_attn_grad(
     heads = _query_heads(q, k)
     return _attention(
         _flash_inputs(heads, attn_mask),
+        q,
         heads,
         whole="s" * causal,
         linear="" if dropout else "2",
         softmax_lse=softmax_lse,
-        queries=_length(q),
     )
 
 
-def _flashmask_inputs(heads: str, k: TensorSpec, rows: TensorSpec) -> str:
-    if rows.ndim != 4:
-        raise SpmdError(f"startend_row_indices has rank {rows.ndim}, but needs rank 4")
-    masks = "h" if rows.shape[1:2] == k.shape[2:3] else heads
-    return f"bs{heads}d,bthd,bthe,{stretched(rows, ['b', masks, 't', '_'])},_"
+def _flashmask(
+    q: TensorSpec, k: TensorSpec, rows: TensorSpec, **options: Any
+) -> Notation:
+    """``rows`` has a mask per head of k, or of q. Unknown sizes may hide which it is."""
+    check_rank("startend_row_indices", rows, 4)
+    heads, count = _query_heads(q, k), rows.shape[1:2]
+    if count == k.shape[2:3] != (-1,):
+        masks, whole = "h", "s"
+    elif heads == "h" or count == (1,) or -1 not in count + k.shape[2:3]:
+        masks, whole = heads, "s"
+    else:
+        masks, whole = "_", "shg"
+    inputs = f"bs{heads}d,bthd,bthe,{stretched(rows, ['b', masks, 't', '_'])},_"
+    return _attention(inputs, q, heads, whole=whole, **options)
 
 
 @rule("FlashMaskInferSpmd")
@@ -122,11 +132,10 @@ def flashmask_attention(
     is_test: bool,
 ) -> Notation:
     """The mask names queries by position. Declines to split v's last dimension."""
-    heads = _query_heads(q, k)
-    return _attention(
-        _flashmask_inputs(heads, k, startend_row_indices),
-        heads,
-        whole="s",
+    return _flashmask(
+        q,
+        k,
+        startend_row_indices,
         linear="" if dropout and not is_test else "2",
         return_softmax=return_softmax,
     )
@@ -145,14 +154,12 @@ def flashmask_attention_grad(
     dropout: float,
 ) -> Notation:
     """Declines to split the keys, or v's last dimension, as the forward op never does."""
-    heads = _query_heads(q, k)
-    return _attention(
-        _flashmask_inputs(heads, k, startend_row_indices),
-        heads,
-        whole="s",
+    return _flashmask(
+        q,
+        k,
+        startend_row_indices,
         linear="" if dropout else "2",
         softmax_lse=softmax_lse,
-        queries=_length(q),
     )
 
 

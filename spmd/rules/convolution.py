@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from spmd import Notation, SpmdError, TensorSpec, notation, rule
 
+from ._checks import check_at_least, check_rank
 from ._windows import Axis, Spatial, Window, image, image_sizes, spatial_terms, windows
 
 
@@ -51,9 +52,15 @@ def conv_transpose(
     for name, given in ("output_padding", output_padding), ("output_size", output_size):
         if len(given) not in (0, len(sizes)):
             raise SpmdError(f"{name} needs {len(sizes)} numbers or none, not {given}")
+        check_at_least(name, 0, *given)
     slid = windows(sizes, kernel, strides, paddings, dilations, padding_algorithm)
     extras = output_padding or [0] * len(sizes)
     axes = [_spread(w, extra, padding_algorithm) for w, extra in zip(slid, extras)]
+    for size, window in zip(output_size, slid):
+        least = _spread(window, 0, padding_algorithm).size
+        if least >= 0 and not least <= size < least + window.stride:
+            most = least + window.stride - 1
+            raise SpmdError(f"output_size takes from {least} to {most}, not {size}")
     spatial = spatial_terms(map(Axis, output_size) if output_size else axes, True)
     return _grouped("{c}o" + "_" * len(sizes), spatial, groups, layout)
 
@@ -62,8 +69,7 @@ def _geometry(
     x: TensorSpec, filter: TensorSpec, data_format: str
 ) -> tuple[Sequence[int], Sequence[int]]:
     sizes = image_sizes(x, data_format)
-    if filter.ndim != x.ndim:
-        raise SpmdError(f"filter has rank {filter.ndim}, but needs rank {x.ndim}")
+    check_rank("filter", filter, x.ndim)
     return sizes, filter.shape[2:]
 
 
@@ -80,8 +86,7 @@ def _spread(window: Window, extra: int, algorithm: str) -> Axis:
 
 def _grouped(filter: str, spatial: Spatial, groups: int, data_format: str) -> Notation:
     """The filter's first dimension spans the groups, and its second lies within one."""
-    if groups < 1:
-        raise SpmdError(f"groups must be positive, not {groups}")
+    check_at_least("groups", 1, groups)
     g = "g" * (groups > 1)
     c, o = (f"({g}{label})" if g else label for label in "co")
     source = image(data_format, c, spatial.source)

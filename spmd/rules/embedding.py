@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from spmd import Notation, TensorSpec, notation, rule
 
-from ._moving import check_at_least, moving
+from ._checks import check_at_least
+from ._moving import moving
 
 
 @rule("EmbeddingInferSpmdUnsupportVocabParallel", "EmbeddingGradInferSpmd")
@@ -16,6 +17,7 @@ def embedding(x: TensorSpec, weight: TensorSpec, /) -> Notation:
 @rule("CEmbeddingInferSpmd", "CEmbeddingGradInferSpmd")
 def c_embedding(weight: TensorSpec, x: TensorSpec, /, *, start_index: int) -> Notation:
     """Each device looks up the ids among its rows, and gives zeros for the others."""
+    check_at_least("start_index", 0, start_index)
     return moving(
         "VH,...->...H",
         reduce={"V": "sum"},

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from spmd import Notation, SpmdError, TensorSpec, letters, notation, rule
 from spmd.spec import KINDS
 
+from ._checks import check_at_least, check_choice, check_lowest_rank
 from ._terms import normalize_axes
 
 
@@ -86,10 +87,7 @@ def _half(length: int) -> int:
 
 def _framing(x: TensorSpec, rank: int, hop_length: int, axis: int) -> tuple[str, str]:
     """The terms of a signal ``t``, and of its ``f`` frames of length ``l``."""
-    if x.ndim < rank:
-        raise SpmdError(f"x has rank {x.ndim}, but needs rank {rank} or more")
-    if hop_length < 1:
-        raise SpmdError(f"hop_length must be 1 or more, not {hop_length}")
-    if axis not in (0, -1):
-        raise SpmdError(f"axis must be 0 or -1, not {axis}")
+    check_lowest_rank("x", x, rank)
+    check_at_least("hop_length", 1, hop_length)
+    check_choice("axis", axis, (0, -1))
     return ("t...", "fl...") if axis == 0 else ("...t", "...lf")

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from spmd import Notation, SpmdError, TensorSpec, notation, rule
 from spmd.spec import KINDS, LINEAR_KINDS
 
-from ._windows import Axis, check_positive, image, image_sizes, spatial_terms
+from ._checks import check_positive
+from ._windows import Axis, image, image_sizes, spatial_terms
 
 # The kernels multiply by the scale's reciprocal, which only for these is exact.
 _EXACT_SCALES = (1, 2, 4, 8, 16, 32)

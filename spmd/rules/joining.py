@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from spmd import Notation, SpmdError, TensorSpec, letters, rule
 
-from ._moving import around, check_at_least, dimension, moving
+from ._checks import check_at_least
+from ._moving import around, dimension, moving
 
 Tensors = Sequence[TensorSpec]
 

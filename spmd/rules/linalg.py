@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from spmd import Notation, SpmdError, TensorSpec, letters, notation, rule
 
+from ._checks import check_choice
 from ._terms import along
 
 _FIRST_OF_SIZE_3 = 9  # what cross takes for "no axis"
@@ -76,8 +77,7 @@ def cholesky_solve_grad(x: TensorSpec, y: TensorSpec, /) -> Notation:
 @rule("QrInferSpmd", "QrGradInferSpmd")
 def qr(x: TensorSpec, /, *, mode: str) -> Notation:
     outputs = {"reduced": "...mk,...kn", "complete": "...mm,...mn", "r": "0,...kn"}
-    if mode not in outputs:
-        raise SpmdError(f"mode must be one of {', '.join(outputs)}, not {mode!r}")
+    check_choice("mode", mode, outputs)
     return notation(
         f"...mn->{outputs[mode]}",
         sizes={} if mode == "complete" else _shorter_side(x),

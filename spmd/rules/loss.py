@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from spmd import Notation, SpmdError, TensorSpec, letters, notation, rule
+from spmd import Notation, TensorSpec, letters, notation, rule
+
+from ._checks import check_choice, check_rank
 
 
 @rule("ColumnLossInferSpmd", "ColumnLossGradInferSpmd")
@@ -36,7 +38,7 @@ def sigmoid_cross_entropy(
 @rule("KLDivLossInferSpmd", "KLDivLossGradInferSpmd")
 def kldiv_loss(x: TensorSpec, label: TensorSpec, /, *, reduction: str) -> Notation:
     """The kernel reduces an empty piece to NaN, even by a sum."""
-    _check_reduction(reduction, ("none", "sum", "mean", "batchmean"))
+    check_choice("reduction", reduction, ("none", "sum", "mean", "batchmean"))
     dims = letters(x.ndim)
     if reduction == "none":
         return notation(f"{dims},{dims}->{dims}")
@@ -48,7 +50,7 @@ def kldiv_loss(x: TensorSpec, label: TensorSpec, /, *, reduction: str) -> Notati
 @rule("IdentityLossInferSpmd", "IdentityLossGradInferSpmd")
 def identity_loss(x: TensorSpec, /, *, reduction: int) -> Notation:
     """``reduction`` is 0 for the sum, 1 for the mean and 2 for none."""
-    _check_reduction(reduction, (0, 1, 2))
+    check_choice("reduction", reduction, (0, 1, 2))
     if reduction == 2:
         return notation("...->...", linear="0")
     return notation("...->", reduce={"...": ("sum", "avg")[reduction]}, linear="0")
@@ -68,7 +70,7 @@ def nll_loss(
     Declines a pending ``input`` under "sum": ``total_weight`` would have to be whole for
     that, and pending for a split batch.
     """
-    inputs, rows = _nll_terms(input, reduction)
+    inputs, rows = _nll_terms(input, label, reduction)
     if reduction == "none":
         return notation(f"{inputs}->{rows},", linear="0*2", constant=[1])
     if reduction == "sum":
@@ -77,9 +79,11 @@ def nll_loss(
 
 
 @rule("NllLossGradInferSpmd")
-def nll_loss_grad(input: TensorSpec, /, *, reduction: str) -> Notation:
+def nll_loss_grad(
+    input: TensorSpec, label: TensorSpec, /, *, reduction: str
+) -> Notation:
     """It is handed the mean's divisor, so it splits where the forward op cannot."""
-    inputs, rows = _nll_terms(input, reduction)
+    inputs, rows = _nll_terms(input, label, reduction)
     return notation(
         f"{inputs},,{rows if reduction == 'none' else ''}->{rows[0]}C{rows[1:]}",
         whole="C",
@@ -89,15 +93,10 @@ def nll_loss_grad(input: TensorSpec, /, *, reduction: str) -> Notation:
     )
 
 
-def _nll_terms(input: TensorSpec, reduction: str) -> tuple[str, str]:
-    """The terms of the three inputs together, and the label's."""
-    _check_reduction(reduction, ("none", "sum", "mean"))
-    if input.ndim not in (2, 4):
-        raise SpmdError(f"input has rank {input.ndim}, but needs rank 2 or 4")
+def _nll_terms(input: TensorSpec, label: TensorSpec, reduction: str) -> tuple[str, str]:
+    """The terms of the three inputs together, and the rows'. Labels may be a column."""
+    check_choice("reduction", reduction, ("none", "sum", "mean"))
+    check_rank("input", input, 2, 4)
     rows = letters(input.ndim - 1)
-    return f"{rows[0]}C{rows[1:]},{rows},C", rows
-
-
-def _check_reduction(reduction: object, known: tuple[object, ...]) -> None:
-    if reduction not in known:
-        raise SpmdError(f"reduction must be one of {known}, not {reduction!r}")
+    column = "1" * (input.ndim == label.ndim == 2)
+    return f"{rows[0]}C{rows[1:]},{rows}{column},C", rows

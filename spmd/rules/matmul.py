@@ -11,7 +11,8 @@ from itertools import zip_longest
 
 from spmd import Notation, SpmdError, TensorSpec, letters, notation, rule
 
-from ._operands import stretched
+from ._checks import check_choice
+from ._terms import stretched
 
 
 @rule("MatmulInferSpmd", "MatmulGradInferSpmd")
@@ -95,8 +96,7 @@ def linear_v2(
 
 def _gemm_text(trans_x: bool, trans_y: bool, activation: str) -> str:
     """``reserve_space`` holds what went into the activation."""
-    if activation not in ("none", "relu", "gelu"):
-        raise SpmdError(f"the activation {activation!r} is not none, relu or gelu")
+    check_choice("activation", activation, ("none", "relu", "gelu"))
     left, right = "...km" if trans_x else "...mk", "nk" if trans_y else "kn"
     return f"{left},{right},n->...mn,{'-' if activation == 'none' else '...mn'}"
 

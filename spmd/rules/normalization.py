@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from spmd import (
     Notation,
-    SpmdError,
     TensorSpec,
     letters,
     normalize_axis,
     notation,
     rule,
 )
+
+from ._checks import check_at_least, check_lowest_rank
+from ._windows import image
 
 
 @rule("LayerNormInferSpmd", "LayerNormGradInferSpmd")
@@ -152,8 +154,7 @@ def _group_norm(
     x: TensorSpec, groups: int, data_format: str, linear: str = ""
 ) -> Notation:
     """Channels split by whole groups, and each device is told how many it has."""
-    if groups < 1:
-        raise SpmdError(f"groups must be 1 or more, not {groups}")
+    check_at_least("groups", 1, groups)
     dims = _image(x, data_format, "(GK)")
     return notation(
         f"{dims},(GK),(GK)->{dims},NG,NG",
@@ -168,19 +169,12 @@ def _group_norm(
 
 def _rows(x: TensorSpec, begin_norm_axis: int) -> tuple[str, str]:
     """The factors that count the rows, and those of one row."""
-    if not x.ndim:
-        raise SpmdError("x has rank 0, but needs rank 1 or more")
+    check_lowest_rank("x", x, 1)
     dims, begin = letters(x.ndim), normalize_axis(begin_norm_axis, x.ndim)
     return dims[:begin], dims[begin:]
 
 
 def _image(x: TensorSpec, data_format: str, channels: str) -> str:
     """A batch ``N`` with any number of spatial dimensions."""
-    if x.ndim < 2:
-        raise SpmdError(f"x has rank {x.ndim}, but needs rank 2 or more")
-    space = letters(x.ndim - 2)
-    if data_format.upper() in ("NC", "NCL", "NCHW", "NCDHW", "ANYLAYOUT"):
-        return f"N{channels}{space}"
-    if data_format.upper() in ("NLC", "NHWC", "NDHWC"):
-        return f"N{space}{channels}"
-    raise SpmdError(f"data_format {data_format!r} is no layout like NCHW or NHWC")
+    check_lowest_rank("x", x, 2)
+    return image(data_format, channels, letters(x.ndim - 2), batch="N")

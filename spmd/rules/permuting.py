@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from spmd import Notation, SpmdError, TensorSpec, letters, normalize_axis, rule
+from spmd import Notation, TensorSpec, letters, normalize_axis, rule
 
-from ._moving import check_at_least, check_count, moving
+from ._checks import check_at_least, check_count
+from ._moving import moving
 from ._terms import normalize_axes
+from ._windows import check_layout, image
 
 
 @rule("TransposeInferSpmd", "TransposeGradInferSpmd")
@@ -36,7 +38,7 @@ def pixel_shuffle(
     x: TensorSpec, /, *, upscale_factor: int, data_format: str
 ) -> Notation:
     check_at_least("upscale_factor", 1, upscale_factor)
-    deep, wide = _pixel_terms(data_format)
+    deep, wide = _pixel_terms(x, data_format)
     sizes = dict.fromkeys("RS", upscale_factor)
     return moving(f"{deep}->{wide}", sizes=sizes, whole="RS")
 
@@ -46,7 +48,7 @@ def pixel_unshuffle(
     x: TensorSpec, /, *, downscale_factor: int, data_format: str
 ) -> Notation:
     check_at_least("downscale_factor", 1, downscale_factor)
-    deep, wide = _pixel_terms(data_format)
+    deep, wide = _pixel_terms(x, data_format)
     sizes = dict.fromkeys("RS", downscale_factor)
     return moving(f"{wide}->{deep}", sizes=sizes, whole="RS")
 
@@ -54,7 +56,8 @@ def pixel_unshuffle(
 @rule("ChannelShuffleInferSpmd", "ChannelShuffleGradInferSpmd")
 def channel_shuffle(x: TensorSpec, /, *, groups: int, data_format: str) -> Notation:
     check_at_least("groups", 1, groups)
-    old, new = (_image(data_format, channels, "hw") for channels in ("(Gc)", "(cG)"))
+    check_layout(x, data_format)
+    old, new = (image(data_format, channels, "hw") for channels in ("(Gc)", "(cG)"))
     return moving(f"{old}->{new}", sizes={"G": groups}, shard="nhw")
 
 
@@ -64,11 +67,6 @@ def _reordering(ndim: int, axes: Sequence[int]) -> Notation:
     return moving(f"{dims}->{dims}", whole=whole)
 
 
-def _pixel_terms(data_format: str) -> tuple[str, str]:
-    return _image(data_format, "(cRS)", "hw"), _image(data_format, "c", "(hR)(wS)")
-
-
-def _image(data_format: str, channels: str, plane: str) -> str:
-    if data_format not in ("NCHW", "NHWC"):
-        raise SpmdError(f"data_format must be NCHW or NHWC, not {data_format!r}")
-    return f"n{channels}{plane}" if data_format == "NCHW" else f"n{plane}{channels}"
+def _pixel_terms(x: TensorSpec, data_format: str) -> tuple[str, str]:
+    check_layout(x, data_format)
+    return image(data_format, "(cRS)", "hw"), image(data_format, "c", "(hR)(wS)")

@@ -9,7 +9,8 @@ from typing import Any
 from spmd import Notation, SpmdError, TensorSpec, notation, rule
 from spmd.spec import KINDS, LINEAR_KINDS
 
-from ._windows import Axis, check_positive, image, image_sizes, spatial_terms, windows
+from ._checks import check_choice, check_positive
+from ._windows import Axis, check_layout, image, image_sizes, spatial_terms, windows
 
 
 def _pooled(
@@ -41,12 +42,14 @@ def pool(
     Declines to split such a dimension for the gradient, where a maximum may be tied, and to
     split one whose last window is incomplete.
     """
-    if pooling_type not in ("avg", "max"):
-        raise SpmdError(f"pooling_type must be avg or max, not {pooling_type!r}")
+    check_choice("pooling_type", pooling_type, ("avg", "max"))
     axes = _pooled(image_sizes(x, data_format), **window)
+    check_layout(x, data_format)
     source, target, sizes, tiled = spatial_terms(axes)
     reduced = ""
-    if window["global_pooling"] != window["adaptive"]:
+    is_global, is_adaptive = window["global_pooling"], window["adaptive"]
+    # Paddle's kernel for a maximum sizes its output adaptively, but slides a fixed window.
+    if is_global != is_adaptive and (is_global or pooling_type == "avg"):
         labels = ["XYZ"[i] if axis.size == 1 else "_" for i, axis in enumerate(axes)]
         source, reduced = "".join(labels), "".join(labels).replace("_", "")
     return notation(
@@ -63,6 +66,7 @@ def pool(
 def lp_pool(x: TensorSpec, /, *, data_format: str, **window: Any) -> Notation:
     """Declines to split a dimension whose last window is incomplete."""
     axes = _pooled(image_sizes(x, data_format, [2]), **window)
+    check_layout(x, data_format)
     source, target, sizes, tiled = spatial_terms(axes)
     text = f"{image(data_format, 'c', source)}->{image(data_format, 'c', target)}"
     return notation(text, sizes=sizes, nonempty=tiled)
@@ -85,8 +89,7 @@ def unpool(
     Declines to split the pixels for the gradient, as the forward op never does.
     """
     count = len(image_sizes(x, "NCHW"))
-    if len(output_size) != count:
-        raise SpmdError(f"output_size needs {count} numbers, not {output_size}")
+    check_positive("output_size", output_size, count)
     source, target = "dhw"[-count:], "pqr"[:count]
     return notation(
         f"nc{source},nc{source}->nc{target}",

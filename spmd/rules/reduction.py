@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from spmd import Notation, Piece, SpmdError, TensorSpec, letters, notation, rule
 from spmd.spec import KINDS
 
+from ._checks import check_choice, check_lowest_rank
 from ._terms import WIDE_DTYPES, normalize_axes, reduction_terms
 
 
@@ -117,8 +118,7 @@ def logsumexp_grad(
 def nanmedian(
     x: TensorSpec, /, *, axis: Sequence[int], keepdim: bool, mode: str
 ) -> Notation:
-    if mode not in ("avg", "min"):
-        raise SpmdError(f"mode must be 'avg' or 'min', not {mode!r}")
+    check_choice("mode", mode, ("avg", "min"))
     dims, out, _ = reduction_terms(x.ndim, axis, keepdim)
     return notation(f"{dims}->{out},{out}{'2' if mode == 'avg' else ''}")
 
@@ -126,8 +126,7 @@ def nanmedian(
 @rule("TraceInferSpmd", "TraceGradInferSpmd")
 def trace(x: TensorSpec, /, *, offset: int, axis1: int, axis2: int) -> Notation:
     """Each device sums the stretch of the diagonal that crosses its block."""
-    if x.ndim < 2:
-        raise SpmdError(f"x has rank {x.ndim}, but needs rank 2 or more")
+    check_lowest_rank("x", x, 2)
     dims, out, gone = reduction_terms(x.ndim, [axis1, axis2], False)
     row, column = (dims[axis] for axis in normalize_axes([axis1, axis2], x.ndim))
 

@@ -38,7 +38,7 @@ def running_extreme(x: TensorSpec, /, *, axis: int) -> Notation:
 def _terms(x: TensorSpec, axis: int, flatten: bool = False) -> tuple[str, str, str]:
     """The input's term, the output's, and the factors that the scan runs over."""
     if flatten:
-        normalize_axis(axis, max(x.ndim, 1))
+        normalize_axis(axis, x.ndim)
         dims = letters(x.ndim)
         return dims, f"({dims})" if dims else "1", dims
     dims, _, scanned = reduction_terms(x.ndim, [axis], False)

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from spmd import Notation, SpmdError, TensorSpec, letters, notation, rule
 from spmd.spec import KINDS, LINEAR_KINDS
 
+from ._checks import check_choice, check_rank
 from ._indices import addressed, aligned, listed
-from ._moving import around, check_count
+from ._moving import around
 
 # For each way of combining: what the op is linear in, the reductions that then pass, and
 # the one that is left pending when the updates are shared out.
@@ -33,6 +34,7 @@ def scatter(
     """Even when it adds, it first clears the rows named: each device must know them all."""
     _, rest = around(x.ndim, 0)
     indices, picked = listed(index)
+    _check_enough("updates", updates.shape, index.shape[:1])
     return notation(
         f"K{rest},{indices},{'_' * len(picked)}{rest}->K{rest}",
         whole="K",
@@ -101,12 +103,10 @@ def put_along_axis(
     include_self: bool,
 ) -> Notation:
     """Of values larger than the indices, only a corner is read."""
-    if reduce not in _COMBINING:
-        raise SpmdError(
-            f"reduce must be one of {', '.join(_COMBINING)}, not {reduce!r}"
-        )
-    check_count("the shape of values", values.shape, x.ndim)
+    check_choice("reduce", reduce, _COMBINING)
+    check_rank("values", values, x.ndim)
     dims, picked, common = aligned(x, indices, axis)
+    _check_enough("values", values.shape, indices.shape)
     sizes = zip(picked, indices.shape, values.shape)
     read = "".join([dim if count == size >= 0 else "_" for dim, count, size in sizes])
     linear, kinds, pending = _COMBINING[reduce]
@@ -162,6 +162,15 @@ def index_put(
         linear="0+2",
         kinds=LINEAR_KINDS if accumulate else KINDS,
     )
+
+
+def _check_enough(name: str, shape: Sequence[int], counts: Sequence[int]) -> None:
+    """The kernels read a value for each index, and do not broadcast."""
+    for i, (size, count) in enumerate(zip(shape, counts)):
+        if 0 <= size < count:
+            raise SpmdError(
+                f"dimension {i} of {name} has size {size}, less than {count}"
+            )
 
 
 def _covered(shape: Sequence[int], indices: Sequence[TensorSpec]) -> int:

@@ -7,14 +7,8 @@ from typing import Any, NamedTuple
 
 from spmd import Notation, SpmdError, TensorSpec, letters, notation, rule
 
-from ._moving import (
-    check_at_least,
-    check_count,
-    dimension,
-    kinds_keeping,
-    moving,
-    resized,
-)
+from ._checks import check_at_least, check_count, check_rank
+from ._moving import dimension, kinds_keeping, moving, resized
 
 Ints = Sequence[int]
 _TO_THE_END = 2**31 - 1  # what Paddle passes for the missing end of x[1:]
@@ -68,7 +62,7 @@ def crop(x: TensorSpec, /, *, shape: Ints, offsets: Ints) -> Notation:
 
 @rule("CropGradInferSpmd")
 def crop_grad(x: TensorSpec, out_grad: TensorSpec, /, *, offsets: Ints) -> Notation:
-    check_count("the shape of out_grad", out_grad.shape, x.ndim)
+    check_rank("out_grad", out_grad, x.ndim)
     old, new, sizes = _cropped(x.shape, out_grad.shape, offsets)
     return moving(f"{old}->{new}", sizes=sizes)
 
@@ -91,6 +85,7 @@ def set_value(
 
     Declines to cut a sliced axis, though the slice may lie within the first piece.
     """
+    check_at_least("shape", 0, *shape)
     window = _window(x.shape, axes, starts, ends, steps)
     spanned = _assigned(window, decrease_axes, none_axes, shape)
     return notation(

@@ -16,7 +16,8 @@ from spmd import (
     rule,
 )
 
-from ._moving import around, check_at_least, moving
+from ._checks import check_at_least
+from ._moving import around, moving
 from ._terms import along
 
 

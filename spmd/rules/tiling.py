@@ -7,7 +7,8 @@ from typing import Any
 
 from spmd import Notation, SpmdError, TensorSpec, letters, rule
 
-from ._moving import around, check_at_least, moving
+from ._checks import check_at_least
+from ._moving import around, moving
 
 
 @rule("TileInferSpmdDynamic", "TileGradInferSpmd")
@@ -85,10 +86,12 @@ def _expanded(
             f"cannot expand {tuple(shape)} to the lower rank of {tuple(target)}"
         )
     new, added = letters(len(target)), len(target) - len(shape)
-    old, free = "", new[:added]
+    old, free, whole = "", new[:added], ""
     for dim, size, wanted in zip(new[added:], shape, target[added:]):
         if size == 1 != wanted:
             old, free = old + "1", free + dim
+        elif size < 0 <= wanted:  # it may turn out 1, or not
+            old, whole = old + "_", whole + dim
         else:
-            old += "_" if size < 0 <= wanted else dim  # it may turn out 1, or not
-    return old, new, {"sizes": dict(zip(new, target)), "free": free}
+            old += dim
+    return old, new, {"sizes": dict(zip(new, target)), "free": free, "whole": whole}

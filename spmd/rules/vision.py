@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from spmd import Notation, SpmdError, TensorSpec, notation, rule
 from spmd.spec import KINDS
 
+from ._checks import check_at_least
 from ._windows import image, image_sizes
 
 
@@ -24,7 +25,7 @@ def roi_align(
 
     Declines to split the boxes of a lone image, so that the rule is one for any batch.
     """
-    sizes = {"p": pooled_height, "q": pooled_width}
+    sizes = _bins(pooled_height, pooled_width)
     return notation("nchw,rk,_->rcpq", shard="c", sizes=sizes, linear="0")
 
 
@@ -33,7 +34,7 @@ def roi_pool(
     *tensors: TensorSpec | None, pooled_height: int, pooled_width: int
 ) -> Notation:
     """Declines to split the boxes of a lone image, as roi_align does."""
-    sizes = {"p": pooled_height, "q": pooled_width}
+    sizes = _bins(pooled_height, pooled_width)
     return notation("nchw,rk,_->rcpq,rcpq", shard="c", sizes=sizes)
 
 
@@ -48,6 +49,7 @@ def grid_sample(x: TensorSpec, grid: TensorSpec, /) -> Notation:
 def affine_grid(input: TensorSpec, /, *, output_shape: Sequence[int]) -> Notation:
     if len(output_shape) not in (4, 5):
         raise SpmdError(f"output_shape needs 4 or 5 numbers, not {output_shape}")
+    check_at_least("output_shape", 0, *output_shape[2:])
     count = len(output_shape) - 2
     points = "pqr"[:count]
     return notation(
@@ -61,9 +63,13 @@ def affine_grid(input: TensorSpec, /, *, output_shape: Sequence[int]) -> Notatio
 @rule("TemporalShiftInferSpmd", "TemporalShiftGradInferSpmd")
 def temporal_shift(x: TensorSpec, /, *, seg_num: int, data_format: str) -> Notation:
     """Frames move within a clip of ``seg_num``, in a direction that their channel decides."""
-    if seg_num < 1:
-        raise SpmdError(f"seg_num must be positive, not {seg_num}")
+    check_at_least("seg_num", 1, seg_num)
     term = image(data_format, "c", "hw", batch="(nt)")
     return notation(
         f"{term}->{term}", sizes={"t": seg_num}, whole="tc", linear="0", kinds=KINDS
     )
+
+
+def _bins(height: int, width: int) -> dict[str, int]:
+    check_at_least("the pooled size", 1, height, width)
+    return {"p": height, "q": width}

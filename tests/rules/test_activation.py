@@ -65,7 +65,7 @@ def test_dropout_passes_a_pending_sum_only_if_it_draws_nothing(p, is_test, out):
         ("log_softmax", (spec((4, 6)), 2), "axis 2 is out of range"),
         ("fused_softmax_mask_upper_triangle", (spec((1, 1, 4, 6)),), "has size 6"),
         ("maxout", (spec((1, 5, 1, 1)), 2), "multiple of 2"),
-        ("maxout", (spec((1, 4, 1, 1)), 0), "groups must be positive"),
+        ("maxout", (spec((1, 4, 1, 1)), 0), "groups takes integers from 1"),
         ("maxout", (spec((1, 4, 4, 1)), 2, 2), "axis must be"),
         ("maxout", (spec((1, 4)), 2), "needs rank 4"),
         ("swiglu", (spec((4, 5)), None), "multiple of 2"),

@@ -65,6 +65,13 @@ def test_unknown_batch_and_length():
     assert (out, lse.shape, short(lse)) == (q, (-1, 4, -1), "S0,S1")
 
 
+@pytest.mark.parametrize("key_heads, masks", [(-1, 2), (2, -1), (-1, -1)])
+def test_heads_stay_whole_if_unknown_sizes_hide_whose_masks_they_are(key_heads, masks):
+    q, k = spec((1, 8, 4, 16), "S2"), spec((1, 8, key_heads, 16), "S2")
+    result = get_rule("flashmask_attention")(q, k, k, spec((1, masks, 8, 1)), None)
+    assert (result.outputs[0].shape, short(result.outputs[0])) == (q.shape, "R")
+
+
 @pytest.mark.parametrize("time_major", [False, True])
 def test_rope_splits_the_sequence_only_with_tables(time_major):
     along = "S0" if time_major else "S1"

@@ -149,6 +149,10 @@ def test_a_clip_stays_together(frames, kept):
         ("conv2d", {"padding_algorithm": "FULL"}, "FULL"),
         ("conv2d", {"data_format": "CHWN"}, "CHWN"),
         ("conv2d_transpose", {"output_size": [9]}, "output_size"),
+        ("conv2d_transpose", {"output_size": [10, 11]}, "from 10 to 10, not 11"),
+        ("conv2d_transpose", {"output_padding": [0, -1]}, "output_padding"),
+        ("pool2d", {"data_format": "NDHWC"}, "one of NCHW, NHWC"),
+        ("lp_pool2d", {"data_format": "nhwc"}, "one of NCHW, NHWC"),
         ("pool2d", {"kernel_size": [3]}, "kernel_size"),
         ("pool2d", {"pooling_type": "sum"}, "pooling_type"),
         ("unfold", {"paddings": [0, 0]}, "paddings"),
@@ -165,3 +169,16 @@ def test_invalid_calls(op, changed, cause):
 def test_an_image_needs_pixels(op):
     with pytest.raises(SpmdError, match="rank 2"):
         get_rule(op)(spec((2, 4)), **OVERLAPPING[op])
+
+
+@pytest.mark.parametrize(
+    "op, args",
+    [
+        ("unpool", [spec((2, 4, 8, 8)), [2, 2], [2, 2], [0, 0], [-1, 16], "NCHW"]),
+        ("roi_align", [spec((6, 4)), None, -1, 2]),
+        ("roi_pool", [spec((6, 4)), None, 2, 0]),
+    ],
+)
+def test_a_stated_size_must_be_positive(op, args):
+    with pytest.raises(SpmdError, match="from 1 up"):
+        get_rule(op)(spec((2, 4, 8, 8)), *args)

@@ -114,8 +114,8 @@ def test_cross_passes_one_pending_sum_at_a_time():
         ("fft_c2c", (4,), [[1], "ortho", True], "axis 1 is out of range"),
         ("fft_c2r", (1,), [[0], "ortho", False], "give no signal"),
         ("frame", (4,), [5, 1], "do not fit"),
-        ("frame", (4,), [2, 0], "hop_length must be"),
-        ("overlap_add", (4, 2, 3), [1, 1], "axis must be 0 or -1"),
+        ("frame", (4,), [2, 0], "hop_length takes"),
+        ("overlap_add", (4, 2, 3), [1, 1], "axis must be one of 0, -1"),
         ("overlap_add", (4,), [1], "needs rank 2 or more"),
     ],
 )

@@ -177,7 +177,7 @@ def test_unknown_sizes(op, arguments, shape, placement):
         ("crop", [X, [4, 4], [0, 3]], "runs past"),
         ("set_value_with_tensor", [X, X, [0], [2], [1], [0], [], []], "do not fit"),
         ("pad", [X, [1, 1], 0.0], "paddings has 2"),
-        ("pad3d", [X, [0] * 6], "needs 5"),
+        ("pad3d", [X, [0] * 6], "needs rank 5"),
         ("tile", [X, [-1]], "repeat_times"),
         ("expand", [X, [6]], "lower rank"),
         ("expand", [X, [4, 5]], "must be 5"),
@@ -192,8 +192,19 @@ def test_unknown_sizes(op, arguments, shape, placement):
         ("one_hot", [X, 2.5], "num_classes"),
         ("topk", [X, 7], "only 6"),
         ("unique", [X, False, False, False, [0, 1]], "one element"),
+        ("put_along_axis", [X, spec((4, 2)), spec((1, 2)), 1], "size 1, less than 4"),
+        ("scatter", [X, spec((3,)), spec((2, 6))], "size 2, less than 3"),
+        ("set_value", [X, [0], [1], [1], [0], [], [], [-1], [0.0]], "shape takes"),
+        ("pad3d", [spec((1, 1, 2, 2, 2)), [-2, -1, 0, 0, 0, 0]], "crop more"),
+        ("c_embedding", [X, spec((3,)), -1], "start_index"),
     ],
 )
 def test_an_invalid_call_is_refused_with_its_cause(op, arguments, cause):
     with pytest.raises(SpmdError, match=cause):
         get_rule(op)(*arguments)
+
+
+def test_an_unknown_size_is_not_expanded_to_a_piece():
+    result = get_rule("expand_as")(spec((-1,)), spec((4,), "S0"), [4])
+    assert short(result.outputs) == ["R"]
+    assert result.local_attrs((0,)) == {"target_shape": (4,)}

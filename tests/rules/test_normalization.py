@@ -95,9 +95,9 @@ def test_group_norm_splits_whole_groups_or_none():
         ("layer_norm", (), [None, None], "needs rank 1 or more"),
         ("layer_norm", (2, 3), [CHANNELS, None], "scale has size 4"),
         ("instance_norm", (4,), [None, None], "needs rank 2 or more"),
-        ("group_norm", (2, 4, 3), [None, None], "groups must be 1 or more"),
+        ("group_norm", (2, 4, 3), [None, None], "groups takes integers from 1"),
         ("group_norm", (2, 4, 3), [None, None, 1e-5, 3], "a multiple of 3"),
-        ("group_norm", (2, 4, 3), [None, None, 1e-5, 2, "CHWN"], "is no layout"),
+        ("group_norm", (2, 4, 3), [None, None, 1e-5, 2, "CHWN"], "not a data format"),
     ],
 )
 def test_an_invalid_call_names_its_cause(op, shape, args, cause):

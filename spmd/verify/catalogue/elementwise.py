@@ -7,12 +7,169 @@ from typing import Any
 
 import numpy as np
 
-from ..data import Array, bools, floats, ints
+from ..data import Array, Recipe, bools, drawn, floats, ints
 from ..declarations import Call, call, kernel_of, samples
-from ..paddle_kernels import paddle_dtype, paddle_op
-from .unary import SHAPES, sprinkled
+from ..paddle_kernels import load, paddle_dtype, paddle_op
 
+SHAPES = [(4, 6), (5,), ()]
 BROADCASTS = [((4, 6), (4, 6)), ((4, 1, 6), (4, 2, 6)), ((3, 4), (4,)), ((), (5,))]
+
+
+def sprinkled(shape: tuple[int, ...], *special: float) -> Recipe:
+    """Floats, about half of which are one of ``special``."""
+
+    def draw(rng: np.random.Generator) -> Array:
+        plain = rng.uniform(-2, 2, shape)
+        return np.where(rng.random(shape) < 0.5, rng.choice(special, shape), plain)
+
+    return drawn(draw)
+
+
+def _each_shape(*attributes: Any, **recipe: Any) -> Iterator[Call]:
+    for shape in SHAPES:
+        yield call(floats(*shape, **recipe), *attributes)
+
+
+@samples("abs", "sign", "square", "round", "rint", "trunc", "ceil", "floor")
+@samples("exp", "expm1", "erf", "i0", "i0e", "i1", "i1e")
+@samples("sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "asinh")
+@samples("relu", "relu6", "leaky_relu", "thresholded_relu", "soft_relu", "hardtanh")
+@samples("elu", "celu", "selu", "gelu", "silu", "swish", "hardswish")
+@samples("sigmoid", "logsigmoid", "softplus", "softsign")
+@samples("hardshrink", "softshrink", "tanh_shrink")
+@samples("assign", "share_data", "share_data_", "ones_like", "zeros_like", "empty_like")
+def reals() -> Iterator[Call]:
+    return _each_shape()
+
+
+@samples("log", "log2", "log10", "log1p", "sqrt", "rsqrt", "reciprocal")
+@samples("acosh", "digamma", "lgamma", "gammaln")
+def above_one() -> Iterator[Call]:
+    return _each_shape(low=1.1, high=4)
+
+
+@samples("asin", "acos", "atanh", "erfinv", "logit")
+def fractions() -> Iterator[Call]:
+    return _each_shape(low=0.1, high=0.9)
+
+
+@samples("poisson", "bernoulli", unverified="its output is random")
+def rates() -> Iterator[Call]:
+    yield call(floats(4, 6, low=0.1, high=0.9))
+
+
+@samples("real", "imag", "conj", "angle")
+def complex_numbers() -> Iterator[Call]:
+    return _each_shape(dtype="complex128")
+
+
+@samples("isnan", "isinf", "isfinite")
+def not_all_finite() -> Iterator[Call]:
+    for shape in SHAPES:
+        yield call(sprinkled(shape, np.nan, np.inf, -np.inf))
+
+
+@samples("logical_not")
+def negations() -> Iterator[Call]:
+    for shape in SHAPES:
+        yield call(bools(*shape))
+
+
+@samples("bitwise_not")
+def complements() -> Iterator[Call]:
+    for shape in SHAPES:
+        yield call(ints(*shape, low=-9))
+
+
+@samples("clip")
+def bounded() -> Iterator[Call]:
+    return _each_shape(-1.0, 0.5)
+
+
+@samples("hardsigmoid", "stanh")
+def steep() -> Iterator[Call]:
+    return _each_shape(0.5, 0.25)
+
+
+@samples("mish", "div_scale")
+def with_a_number() -> Iterator[Call]:
+    return _each_shape(1.5)
+
+
+@samples("polygamma")
+def polygamma() -> Iterator[Call]:
+    return _each_shape(2, low=0.5)
+
+
+@samples("pow")
+def fixed_powers() -> Iterator[Call]:
+    yield from _each_shape(3.0)
+    yield call(floats(5), 1.0)
+
+
+@samples("scale")
+def scale() -> Iterator[Call]:
+    yield call(floats(4, 6), -2.5)
+    yield call(floats(5), 2.0, 10.0)
+    yield call(floats(), 2.0, 10.0, False)
+    yield call(ints(5), 2.5)
+
+
+@samples("increment")
+def counters() -> Iterator[Call]:
+    yield call(floats(1))
+    yield call(floats(), 0.0)
+
+
+@samples("shard_index")
+def shard_index() -> Iterator[Call]:
+    yield call(ints(6, 1), 10, 2, 1)
+    yield call(ints(3, 4, 1), 10, 3, 0, -7)
+
+
+@samples("copy_to")
+def copies() -> Iterator[Call]:
+    return _each_shape("cpu", True)
+
+
+@kernel_of("assign_grad", "assign_out__grad")
+def assign_grad_kernel(out_grad: Array) -> Any:
+    return paddle_op("assign", out_grad)
+
+
+@kernel_of("share_data_")
+def share_data_kernel(x: Array) -> Any:
+    return paddle_op("share_data", x)
+
+
+@kernel_of("conj_grad")
+def conj_grad_kernel(out_grad: Array) -> Any:
+    return paddle_op("conj", out_grad)
+
+
+@kernel_of("scale_grad", "sign_grad")
+def scale_grad_kernel(out_grad: Array, scale: float = 0.0) -> Any:
+    return paddle_op("scale", out_grad, scale, 0.0, True)
+
+
+@kernel_of("empty_like")
+def empty_like_kernel(x: Array, dtype: str | None, place: object) -> Any:
+    """It promises a shape and no values, so the shape is what is judged."""
+    made = paddle_op("empty_like", x, paddle_dtype(dtype), load().CPUPlace())
+    return np.zeros_like(made)
+
+
+@kernel_of("soft_relu")
+def soft_relu_kernel(x: Array, threshold: float) -> Any:
+    """In numpy, as Paddle exposes neither this kernel nor its gradient's."""
+    return np.log1p(np.exp(np.clip(x, -threshold, threshold)))
+
+
+@kernel_of("soft_relu_grad")
+def soft_relu_grad_kernel(
+    x: Array, out: Array, out_grad: Array, threshold: float
+) -> Any:
+    return out_grad * -np.expm1(-out) * (abs(x) < threshold)
 
 
 @samples("add", "subtract", "multiply", "maximum", "minimum", "copysign", "complex")
@@ -70,6 +227,12 @@ def near_misses() -> Iterator[Call]:
 def positive_pairs() -> Iterator[Call]:
     for shape in SHAPES:
         yield call(floats(*shape, low=0.5), floats(*shape, low=0.5))
+
+
+@samples("bce_loss")
+def pairs_of_fractions() -> Iterator[Call]:
+    for shape in SHAPES:
+        yield call(*[floats(*shape, low=0.1, high=0.9)] * 2)
 
 
 @samples("lerp")

@@ -8,17 +8,11 @@ from typing import Any
 from ..data import Array, Recipe, floats, ints
 from ..declarations import Call, call, kernel_of, samples
 from ..paddle_kernels import paddle_op
-from .unary import SHAPES, sprinkled
+from .elementwise import SHAPES, sprinkled
 
 
 def chances(*shape: int, dtype: str = "float64") -> Recipe:
     return floats(*shape, low=0.1, high=0.9, dtype=dtype)
-
-
-@samples("bce_loss")
-def bce_loss() -> Iterator[Call]:
-    for shape in SHAPES:
-        yield call(chances(*shape), chances(*shape))
 
 
 @samples("log_loss")
@@ -71,3 +65,4 @@ def nll_loss() -> Iterator[Call]:
     yield call(floats(5, 4), ints(5, high=4), chances(4), reduction="sum")
     yield call(floats(6, 4), ints(6, high=4), chances(4), reduction="mean")
     yield call(floats(2, 4, 3, 2), ints(2, 3, 2, high=4), None, reduction="sum")
+    yield call(floats(4, 3), ints(4, 1, high=3), None, reduction="none")

@@ -20,3 +20,4 @@ def pad3d() -> Iterator[Call]:
     yield call(floats(2, 1, 2, 3, 4), [1, 2, 0, 0, 0, 1], "constant", 1.5)
     yield call(floats(1, 2, 4, 3, 2), [0, 0, 2, 1, 0, 0], "reflect", 1.5, "NDHWC")
     yield call(floats(1, 3, 2, 1, 4), [1, 0, 0, 0, 0, 0], "circular")
+    yield call(floats(2, 1, 2, 3, 4), [-1, 1, 0, -1, 0, 0])

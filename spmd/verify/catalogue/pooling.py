@@ -30,6 +30,7 @@ def pool2d() -> Iterator[Call]:
     yield _pool(x, "avg", [2, 2], paddings=[1, 0], exclusive=False, data_format="NHWC")
     yield _pool(x, "avg", [1, 4], adaptive=True)
     yield _pool(floats(2, 2, 3, 4), "max", [2, 2], global_pooling=True)
+    yield _pool(floats(2, 1, 2, 4), "max", [1, 2], adaptive=True)
     yield _pool(x, "avg", [3, 2], padding_algorithm="SAME")
 
 
