@@ -28,6 +28,7 @@ def classify(x: TensorSpec, /) -> Notation:
 
 @rule("LinearUnaryInferSpmd")
 def linear_unary(x: TensorSpec, /) -> Notation:
+    """A spec has no dtype. ``div_scale`` is linear on floats, but rounds integers."""
     return notation("...->...", linear="0")
 
 

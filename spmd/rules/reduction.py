@@ -38,6 +38,7 @@ def numel(x: TensorSpec, /) -> Notation:
 def mean(
     x: TensorSpec, /, *, axis: Sequence[int], keepdim: bool, reduce_all: bool = False
 ) -> Notation:
+    """A spec has no dtype. This holds for floats: on integers each device would round."""
     dims, out, gone = reduction_terms(x.ndim, () if reduce_all else axis, keepdim)
     return notation(f"{dims}->{out}", reduce={gone: "avg"}, linear="0")
 
