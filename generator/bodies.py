@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import os
 import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator
@@ -16,13 +15,11 @@ from spmd.binding import Parameter
 
 from .diagnostics import Diagnostics
 from .model import Name, Place
-from .stamp import is_generated
+from .python_files import PythonFile, read_folder
 
 SHIPPED_RULES = Path(spmd.__file__).parent / "rules"
 SHIPPED_SAMPLES = Path(spmd.__file__).parent / "verify" / "catalogue"
 SAMPLES_SUFFIX = "_samples.py"
-
-PythonFile = tuple[str, bytes]  # the name to show in messages, and the contents
 
 _LIST_TYPES = {"Sequence", "tuple", "list", "Tuple", "List"}
 _QUOTED_WORD = re.compile(rb'"(\w+)"')
@@ -39,19 +36,6 @@ class Body(NamedTuple):
     parameters: tuple[Parameter, ...]
     shipped: bool
     node: ast.FunctionDef
-
-
-def check_rules_folder(folder: Path | None, diagnostics: Diagnostics) -> bool:
-    if folder and not folder.is_dir():
-        diagnostics.error(None, f"there is no rules folder '{folder}'")
-        return False
-    return True
-
-
-def holds_code(folder: Path) -> bool:
-    """Whether there is hand-written Python; the output folder may lie inside it."""
-    files = read_folder(folder, Diagnostics())
-    return not all(is_generated(data) for _, data in files)
 
 
 @cache
@@ -113,30 +97,6 @@ def find_samples(
             for name in names:
                 places.setdefault(name.text, name.place)
     return places
-
-
-def read_folder(folder: Path | None, diagnostics: Diagnostics) -> list[PythonFile]:
-    """The Python files in and below a folder, sorted, except hidden ones."""
-
-    def report(error: OSError) -> None:
-        diagnostics.error(Place(error.filename), f"cannot read: {error.strerror}")
-
-    if folder is None or not folder.exists():
-        return []
-    files: list[PythonFile] = []
-    for parent, children, names in os.walk(folder, onerror=report):
-        children[:] = [child for child in children if not child.startswith(".")]
-        for link in filter(Path.is_symlink, (Path(parent, c) for c in children)):
-            message = "this link to a folder is not followed, so no body in it is found"
-            diagnostics.warning(Place(link.as_posix()), message)
-        for name in names:
-            if name.endswith(".py") and not name.startswith("."):
-                path = Path(parent, name)
-                try:
-                    files.append((path.as_posix(), path.read_bytes()))
-                except OSError as error:
-                    report(error)
-    return sorted(files)
 
 
 def _holds_samples(file: PythonFile) -> bool:

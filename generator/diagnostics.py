@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
 
 from .model import Place
@@ -86,6 +86,21 @@ def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | Non
     spellings = {choice.lower(): choice for choice in sorted(choices)}
     matches = get_close_matches(word[:_WIDTH].lower(), spellings, 1, cutoff)
     return spellings[matches[0]] if matches else None
+
+
+def nearest_rule(rule: str, choices: Collection[str]) -> str | None:
+    """The rule that a misspelling means. Most names end alike, which counts for nothing."""
+    is_gradient = "grad" in rule.lower()
+    alike = sorted(name for name in choices if ("grad" in name.lower()) == is_gradient)
+    stems = {_stem(name): name for name in alike}
+    if close := nearest(_stem(rule), stems, cutoff=0.8):
+        return stems[close]
+    # The slip may be in the ending itself.
+    return nearest(rule, (n for n in alike if n[:3] == rule[:3]), cutoff=0.91)
+
+
+def _stem(rule: str) -> str:
+    return rule.lower().removesuffix("inferspmd").removesuffix("grad")
 
 
 def _annotation(diagnostic: Diagnostic) -> str:

@@ -92,6 +92,10 @@ class Op:
     invoke: Name | None = None  # the op that runs in this one's stead
     kernel_params: tuple[str, ...] | None = None
 
+    @property
+    def takes_tensors(self) -> bool:
+        return any(arg.type.base == "Tensor" for arg in self.args)
+
     def to_runtime(self) -> runtime.Signature:
         forward = None if self.forward is None else _signature(self.forward, None)
         return _signature(self, forward)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,16 +14,11 @@ from typing import Literal
 from spmd.binding import bind
 from spmd.errors import RuleError
 
-from .bodies import (
-    Body,
-    check_rules_folder,
-    load_bodies,
-    load_samples,
-    shipped_rule_names,
-)
+from .bodies import Body, load_bodies, load_samples, shipped_rule_names
 from .config import Config
-from .diagnostics import MOST_HINTS, Diagnostic, Diagnostics, InputError, nearest
+from .diagnostics import MOST_HINTS, Diagnostic, Diagnostics, InputError, nearest_rule
 from .model import Op, Place
+from .python_files import check_rules_folder
 from .reader import load_source, read_ops
 
 
@@ -113,21 +108,6 @@ class Project:
             return f"'{close}' at {self.bodies[close].place}"
         close = nearest_rule(rule, shipped_rule_names())
         return close and f"the shipped '{close}'"
-
-
-def nearest_rule(rule: str, choices: Collection[str]) -> str | None:
-    """The rule that a misspelling means. Most names end alike, which counts for nothing."""
-    is_gradient = "grad" in rule.lower()
-    alike = sorted(name for name in choices if ("grad" in name.lower()) == is_gradient)
-    stems = {_stem(name): name for name in alike}
-    if close := nearest(_stem(rule), stems, cutoff=0.8):
-        return stems[close]
-    # The slip may be in the ending itself.
-    return nearest(rule, (n for n in alike if n[:3] == rule[:3]), cutoff=0.91)
-
-
-def _stem(rule: str) -> str:
-    return rule.lower().removesuffix("inferspmd").removesuffix("grad")
 
 
 def load_project(config: Config, *, bodies: bool = True) -> Project:

@@ -96,6 +96,8 @@ def _users(rule: str, project: Project) -> list[Op]:
 def _why_no_samples(op: Op, project: Project, file: Path) -> str | None:
     if op.forward:
         return f"'{op.name}' takes its samples from its forward op, '{op.forward.name}'"
+    if not op.takes_tensors:
+        return f"'{op.name}' takes no tensor, so there is nothing to shard"
     place = project.samples.get(op.name)
     if place and Path(place.file).is_relative_to(file.parent):
         return f"'{op.name}' already has samples at {place}"

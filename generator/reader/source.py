@@ -57,7 +57,7 @@ def _hint_for_missing(name: str) -> str:
         return f" (did you mean '{os.path.join(folder, close)}'?)"
     if os.path.isabs(name):
         return ""
-    return " (run from your project's folder, or name its files with --ops)"
+    return " (paths start at the working folder; --ops names other files)"
 
 
 class Refused(Exception):

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ..diagnostics import MOST_HINTS, suggest
+from ..diagnostics import MOST_HINTS, nearest_rule, suggest
 from ..model import Argument, Forward, Op, Place
-from ..project import Project, nearest_rule
+from ..project import Project
 
 # Baselines hold these codes, so they never change.
 CODES = {
@@ -68,7 +68,7 @@ def _rule_findings(project: Project, op: Op) -> Iterator[Finding]:
         if op.name in project.misfits:
             message += f", as the shipped one does not fit: {project.misfits[op.name]}"
         yield Finding(place, "missing-body", message, op.name, rule)
-    elif op.name not in project.samples:
+    elif op.name not in project.samples and op.takes_tensors:
         message = f"'{op.name}' has no samples, so its rule cannot be verified"
         subject = op.forward.name if op.forward else op.name
         message += f"; start them with `spmdgen new {subject} --samples`"

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
-from ..bodies import read_folder
 from ..diagnostics import Diagnostics, InputError, suggest
 from ..model import Place
+from ..python_files import read_folder
 from ..reader.limits import FILE_BYTES
 
 

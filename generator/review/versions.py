@@ -8,11 +8,12 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from ..bodies import SHIPPED_RULES, Body, check_rules_folder, find_bodies
+from ..bodies import SHIPPED_RULES, Body, find_bodies
 from ..config import DEFAULTS, PYPROJECT, Config, parse_settings
 from ..diagnostics import Diagnostics, InputError
 from ..model import Op
 from ..project import load_project
+from ..python_files import check_rules_folder
 from ..reader import Source, read_ops
 from .definitions import OWN, SHIPPED, Library
 from .snapshots import Folder, Snapshot

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from spmd.signature import python_name
 
-from ..bodies import SHIPPED_RULES, holds_code
+from ..bodies import SHIPPED_RULES
 from ..diagnostics import InputError
 from ..model import Argument, Op
 from ..project import Project
+from ..python_files import holds_code
 from ..templating import Templates
 from . import Output
 from .formatting import format_python
@@ -175,7 +176,7 @@ def _body_arguments(op: Op, project: Project, rules: str | None) -> list[str]:
         module = Path(body.place.file).relative_to(SHIPPED_RULES).with_suffix("")
         return [long_string(".".join(("spmd.rules", *module.parts)), "body")]
     assert rules and project.config.rules
-    file = Path(body.place.file).relative_to(project.config.rules).as_posix()
+    file = _portable(Path(body.place.file).relative_to(project.config.rules))
     return [long_string(file, "body"), long_string(rules, "rules"), "origin=__file__"]
 
 
@@ -186,7 +187,12 @@ def _rules_from(subfolder: str, project: Project) -> str | None:
     if config.rules is None or not holds_code(config.rules):
         return None
     start = os.path.realpath(config.out / subfolder)
-    return Path(os.path.relpath(os.path.realpath(config.rules), start)).as_posix()
+    return _portable(Path(os.path.relpath(os.path.realpath(config.rules), start)))
+
+
+def _portable(path: Path) -> str:
+    """The same text under any locale."""
+    return os.fsencode(path.as_posix()).decode("utf-8", "surrogateescape")
 
 
 def _entry(op: Op, project: Project) -> str:

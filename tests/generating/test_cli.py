@@ -9,7 +9,7 @@ import pytest
 from generator import __version__
 from generator.cli import COMMANDS
 
-from .workspace import environment, gradient, op, python
+from .workspace import ROWS_ONLY, environment, gradient, op, python
 
 
 def listed(workspace, *flags):
@@ -150,7 +150,7 @@ def test_a_closed_pipe_is_no_error(workspace):
         ("list relu", "unexpected argument 'relu'"),
         ("--ops ops.yml", "(did you mean 'ops.yaml'?)"),
         ("--ops *.yaml", "wildcards are not expanded"),
-        ("--ops sub/a.yaml", "run from your project's folder"),
+        ("--ops sub/a.yaml", "paths start at the working folder"),
         ("--ops ops.yaml/a", "Not a directory"),
         ("--out spmd", "would hide the module spmd"),
         ("--out ./types/", "would hide the module types"),
@@ -200,3 +200,12 @@ def test_results_that_cannot_be_printed(
         check=False,
     )
     assert (done.returncode, done.stderr) == (status, message)
+
+
+def test_the_path_to_a_body_is_the_same_under_an_ascii_locale(workspace):
+    workspace.write("r\u00e8gles/\u00e9.py", ROWS_ONLY.format("Own", "x"))
+    workspace.write("ops.yaml", op("own", rule="Own"))
+    workspace.run("--rules", "r\u00e8gles")
+    flags = ("--rules", "r\u00e8gles", "--check")
+    done = python("-m", "generator", *flags, LC_ALL="C", PYTHONUTF8="0")
+    assert done.returncode == 0, done.stdout

@@ -108,3 +108,10 @@ def test_samples_can_follow_a_body(workspace):
 def test_a_rule_given_for_an_op(workspace):
     workspace.write("ops.yaml", op("mine", rule="Scan"))
     assert "such as 'mine'" in workspace.run("new", "Scan", status=2).err
+
+
+def test_an_op_without_tensors_needs_no_samples(workspace):
+    workspace.write("ops.yaml", op("fill", "int n", rule="Fill"))
+    workspace.run("new", "fill")
+    assert list(snapshot(workspace.root / "rules")) == ["fill.py"]
+    workspace.run("lint")
