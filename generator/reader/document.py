@@ -29,20 +29,20 @@ _NOT_A_LIST = "expected a list of ops, each starting with '- op:' or '- backward
 class Node:
     """A scalar (``text``), a sequence (``items``) or a mapping (``pairs``)."""
 
+    __slots__ = ("column", "line", "text")
     items: list[Node] | None = None
     pairs: list[tuple[Node, Node]] | None = None
 
     def __init__(self, mark: yaml.Mark, text: str | None = None) -> None:
-        self.mark = mark  # counts from 0
+        self.line, self.column = mark.line, mark.column  # from 0
         self.text = text
 
     def place(self, file: File) -> Place:
-        return Place(file.name, self.mark.line + 1, self.mark.column + 1)
+        return Place(file.name, self.line + 1, self.column + 1)
 
     def locator(self, file: File) -> Callable[[int], Place]:
         """A function from an offset in this scalar's text to its place in the file."""
-        name, text = file.name, self.text or ""
-        line, column = self.mark.line, self.mark.column
+        name, text, line, column = file.name, self.text or "", self.line, self.column
         if line >= len(file.lines) or file.lines[line].startswith(text, column):
             return lambda offset: Place(name, line + 1, column + offset + 1)
         starts, places = [0], [(line, column)]
@@ -64,6 +64,12 @@ class Node:
             return Place(name, row + 1, found + 1)
 
         return locate
+
+
+class _Collection(Node):
+    """Scalars are most of the nodes, so only these pay for the two further slots."""
+
+    __slots__ = ("items", "pairs")
 
 
 def read_entries(file: File) -> Iterator[Node]:
@@ -97,7 +103,7 @@ class _Builder:
         self._anchors: dict[str, tuple[Node, int, int]] = {}
         self._nodes = 0
         self._characters = 0
-        self._open: list[tuple[Node, str | None, int, int]] = []
+        self._open: list[tuple[_Collection, str | None, int, int]] = []
         self._last_entry = -1
 
     def entries(self, text: str) -> Iterator[Node]:
@@ -130,7 +136,7 @@ class _Builder:
             if len(stack) > 1:
                 children.append(node)
             elif stack:
-                self._last_entry = max(self._last_entry, node.mark.line)
+                self._last_entry = max(self._last_entry, node.line)
                 yield node
             elif node.text != "":
                 raise self._file.refuse(node.place(self._file), _NOT_A_LIST)
@@ -145,7 +151,7 @@ class _Builder:
     def next_entry(self, failed_line: int) -> int | None:
         """The line on which the entry after the broken one starts."""
         if len(self._open) > 1:
-            failed_line = self._open[1][0].mark.line
+            failed_line = self._open[1][0].line
         failed_line = max(failed_line, self._last_entry)
         dash = re.compile(r" *- +(&\S+ +)?\{? *(backward_)?op *:|-( |$)")
         lines = self._file.lines
@@ -153,12 +159,12 @@ class _Builder:
         return next((line for line in later if dash.match(lines[line])), None)
 
     def _start(self, event: Any) -> list[Node]:
-        node, file = Node(event.start_mark), self._file
+        node, file = _Collection(event.start_mark), self._file
         if not self._open and type(event) is yaml.MappingStartEvent:
             raise file.refuse(node.place(file), _NOT_A_LIST)
         if len(self._open) == limits.NESTING:
             raise file.refuse(node.place(file), limits.TOO_DEEP)
-        node.items = []
+        node.items, node.pairs = [], None
         self._open.append((node, event.anchor, self._nodes, self._characters))
         self._nodes += 1
         if event.tag or self._nodes > limits.NODES:

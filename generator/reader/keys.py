@@ -41,9 +41,7 @@ def read_keys(file: File, mapping: Node, section: str = "") -> dict[str, Node | 
         elif name in seen:
             first = seen[name]
             report = file.error if name in read else file.warning
-            message = (
-                f"repeated key {quote(name)} (first on line {first.mark.line + 1})"
-            )
+            message = f"repeated key {quote(name)} (first on line {first.line + 1})"
             if name in ("op", "backward_op") and not section:
                 message += ": start each op with '- '"
             report(key.place(file), message)
