@@ -42,7 +42,7 @@ def launch() -> int:
 
     A run builds many objects that live to its end, and scanning them finds nothing.
     """
-    gc.set_threshold(200_000)
+    gc.set_threshold(100_000)
     status = main()
     gc.freeze()  # spares the scan at exit
     return status
