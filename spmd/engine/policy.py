@@ -46,11 +46,12 @@ def choose_for_outputs(
     """Come nearest to the outputs asked for, and then to the inputs as they are."""
     plan, mesh = problem.plan, problem.mesh.shape
     placements = [None if tensor is None else tensor._placement for tensor in asked]
-    suggestions = suggest(plan, "outputs", placements)
     # Forward inference would not find a sharding that shows on no input.
     held = {None, *(f for dims in plan.inputs for f in plan.layout.parts(dims))}
-    for indices in suggestions.values():
-        indices[:] = [n for n in indices if plan.strategies[n].factor in held]
+    suggestions = tuple(
+        (axis, tuple(n for n in indices if plan.strategies[n].factor in held))
+        for axis, indices in suggest(plan, "outputs", placements)
+    )
 
     def rank(arrangement: Arrangement) -> Any:
         pairs = [(t, p) for t, p in zip(asked, arrangement.outputs) if t is not None]
@@ -71,7 +72,7 @@ def choose_for_outputs(
 def _as_it_stands(plan: Plan, given: tuple[Placement, ...]) -> Arrangement | None:
     """Most calls need no resharding, and the first suggestions show that with no search."""
     suggestions = suggest(plan, "inputs", given)
-    found = arrange(plan, tuple([(a, ns[0]) for a, ns in suggestions.items() if ns]))
+    found = arrange(plan, tuple([(a, ns[0]) for a, ns in suggestions if ns]))
     return found if found is not None and found.inputs == given else None
 
 

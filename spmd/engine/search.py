@@ -15,7 +15,8 @@ from ..spec import Placement
 from .plan import Arrangement, Choice, Plan, arrange
 from .problem import Problem
 
-Suggestions = dict[int, list[int]]  # indices of strategies, by mesh dimension
+# Each mesh dimension, with the indices of the strategies to try on it.
+Suggestions = tuple[tuple[int, tuple[int, ...]], ...]
 EXACT_LIMIT = 4096  # choices; past it, one mesh dimension is settled at a time
 
 
@@ -47,7 +48,7 @@ def suggest(
             barred.update(
                 n for n, s in enumerate(plan.strategies) if getattr(s, side)[i]
             )
-    return {axis: sorted(indices - barred) for axis, indices in found.items()}
+    return tuple([(axis, tuple(sorted(ns - barred))) for axis, ns in found.items()])
 
 
 @functools.lru_cache(maxsize=4096)
@@ -60,9 +61,10 @@ def _leaving_pending(plan: Plan, side: str, tensor: int) -> dict[str | None, lis
     return found
 
 
+@functools.lru_cache(maxsize=4096)
 def every_arrangement(plan: Plan, suggestions: Suggestions) -> list[Arrangement] | None:
     """None if there are too many. Replicating everything is always among them."""
-    if math.prod(len(indices) + 1 for indices in suggestions.values()) > EXACT_LIMIT:
+    if math.prod(len(indices) + 1 for _, indices in suggestions) > EXACT_LIMIT:
         return None
     choices = list(itertools.islice(_choices(plan, suggestions), EXACT_LIMIT + 1))
     if len(choices) > EXACT_LIMIT:
@@ -78,7 +80,7 @@ def best(
     if arrangements is not None:
         return min(filter(problem.fits, arrangements), key=rank)
     settled: Choice = ()
-    for axis, indices in suggestions.items():
+    for axis, indices in suggestions:
         options = [*((*settled, (axis, index)) for index in indices), settled]
         arranged = {choice: arrange(problem.plan, choice) for choice in options}
         fitting = {c: a for c, a in arranged.items() if a and problem.fits(a)}
@@ -87,9 +89,9 @@ def best(
 
 
 def _choices(plan: Plan, suggestions: Suggestions) -> Iterator[Choice]:
-    per_axis = [[*indices, None] for indices in suggestions.values()]
+    per_axis = [[*((axis, n) for n in indices), None] for axis, indices in suggestions]
     for picks in itertools.product(*per_axis):
-        choice = tuple([(a, n) for a, n in zip(suggestions, picks) if n is not None])
+        choice = tuple(filter(None, picks))
         splits = [n for _, n in choice if plan.strategies[n].factor is not None]
         if len(set(splits)) == len(splits):
             yield choice
