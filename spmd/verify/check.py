@@ -24,7 +24,7 @@ from .placements import to_try
 from .report import Failure, Report, show_call, show_failure, show_tensor
 from .simulation import Simulation
 from .soundness import Mismatch, brief, judge
-from .structure import check_structure
+from .structure import Structure
 from .subject import BrokenSamples, Sample, samples_of, user_declarations
 from .unsharded import run_unsharded
 
@@ -168,6 +168,7 @@ class _Verification:
 
     def _ask(self, number: int, placements: list[missed.Given]) -> None:
         sample, case = self.samples[number], self.cases[number]
+        structure = Structure(self.rule, case, placements[0])
         seen = set()
         for given in placements:
             self.placements += 1
@@ -175,7 +176,7 @@ class _Verification:
             try:
                 answer = self.op.infer(*case.with_tensors(given))
                 if answer not in seen:
-                    mismatch = check_structure(self.rule, case, placements[0], answer)
+                    mismatch = structure.check(answer)
             except SpmdError as error:
                 mismatch = Mismatch(f"the rule raises: {error}")
             trial = _Trial(number, given, answer)

@@ -18,7 +18,7 @@ from .case import Case, draw
 from .data import Array
 from .shares import kinds_for
 from .simulation import Simulation
-from .soundness import compare, judged_outputs, tolerance_of
+from .soundness import compare
 from .subject import Sample
 
 MESH = Mesh((2,))
@@ -92,7 +92,7 @@ class Prober:
             simpler = (*given[:i], spec.with_placement(), *given[i + 1 :])
             if any(spec.dims) and _shared(fitting, _fitting(self._first, simpler)):
                 return None
-        shapes = (output.whole.shape for output in judged_outputs(self._first))
+        shapes = (output.whole.shape for output in self._first.outputs)
         return [assemble(s, MESH, found[0]) for s, found in zip(shapes, fitting)]
 
 
@@ -107,9 +107,9 @@ def _fitting(simulation: Simulation, given: Given) -> _Fitting:
     except Exception:  # noqa: BLE001 - however the kernel refuses, it is not sound
         return []
     is_pending = any(spec.partial for spec in given)
-    tolerance = tolerance_of(simulation)
+    tolerance = simulation.tolerance
     fitting = []
-    for output in judged_outputs(simulation):
+    for output in simulation.outputs:
         pieces = {device: output.pick(entries) for device, entries in by_device.items()}
         specs = _possible(output.whole, is_pending)
         found = [

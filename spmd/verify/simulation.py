@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import MissingBodyError, SpmdError
-from ..mesh import Coordinate, cut
+from ..mesh import Axes, Coordinate, Mesh, cut
 from ..spec import KINDS, Shape, TensorSpec, flatten
 from .case import Case, run
 from .data import Array, as_list
@@ -19,14 +19,33 @@ from .subject import Sample
 Bounds = tuple[tuple[int, int], ...]  # the start and length of a piece, per dimension
 
 
-@functools.lru_cache(maxsize=65536)
 def bounds(shape: Shape, spec: TensorSpec, coordinate: Coordinate) -> Bounds:
     """``shape`` is the real one, where the spec's may hold unknown sizes."""
-    return tuple(cut(n, spec.mesh, a, coordinate) for n, a in zip(shape, spec.dims))
+    return _bounds(shape, spec.mesh, spec._placement.dims, coordinate)
+
+
+@functools.lru_cache(maxsize=65536)
+def _bounds(shape: Shape, mesh: Mesh, dims: tuple[Axes, ...], at: Coordinate) -> Bounds:
+    return tuple([cut(size, mesh, axes, at) for size, axes in zip(shape, dims)])
 
 
 def take(array: Array, where: Bounds) -> Array:
     return np.asarray(array[tuple([slice(start, start + n) for start, n in where])])
+
+
+class Output(NamedTuple):
+    """One array that the kernel returned, and where among its outputs."""
+
+    name: str
+    position: int
+    element: int | None
+    whole: Array
+
+    def pick(self, entries: Any) -> Any:
+        entry = entries[self.position]
+        if self.element is None or entry is None:
+            return entry
+        return entry[self.element] if self.element < len(entry) else None
 
 
 class Simulation:
@@ -39,6 +58,44 @@ class Simulation:
         self._positions = {arg.name: i for i, arg in enumerate(case.signature.args)}
         self._shares: dict[Any, list[Array]] = {}
         self._runs: dict[Any, list[Any]] = {}
+
+    @functools.cached_property
+    def outputs(self) -> list[Output]:
+        """The kernel's, but for the ignored ones and the gradients of absent inputs."""
+        case, ignored = self.case, self.sample.options.ignore
+        signature = case.signature
+        assert case.expected is not None
+        passed = zip(signature.argument_roles(), case.entries)
+        absent = {
+            r.position for r, e in passed if r and r.kind == "input" and e is None
+        }
+        described = zip(signature.outputs, signature.output_roles(), case.expected)
+        outputs = []
+        for position, (output, role, entry) in enumerate(described):
+            if output.name in ignored or (role is not None and role.position in absent):
+                continue
+            if isinstance(entry, list):
+                for i, array in enumerate(entry):
+                    if array is not None:
+                        outputs.append(
+                            Output(f"{output.name}[{i}]", position, i, array)
+                        )
+            elif entry is not None:
+                outputs.append(Output(output.name, position, None, entry))
+        return outputs
+
+    @functools.cached_property
+    def tolerance(self) -> float:
+        """The samples' own, else one that suits the coarsest float of the call."""
+        sample = self.sample
+        arrays = [*self._arrays, *(output.whole for output in self.outputs)]
+        bits = min(
+            (np.finfo(a.dtype).bits for a in arrays if a.dtype.kind in "fc"), default=64
+        )
+        tolerance = {16: 2e-2, 32: 1e-4}.get(bits, 1e-6)
+        if sample.kernel is None and sample.differentiate is None:
+            tolerance = min(100 * tolerance, 0.05)
+        return sample.options.tolerance or tolerance
 
     def run(
         self,

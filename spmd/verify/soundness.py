@@ -14,7 +14,7 @@ from ..spec import TensorSpec, flatten
 from .case import run
 from .data import Array
 from .shares import combine
-from .simulation import Simulation, bounds, take
+from .simulation import Output, Simulation, bounds, take
 
 
 class Mismatch(NamedTuple):
@@ -23,43 +23,9 @@ class Mismatch(NamedTuple):
     actual: Array | None = None
 
 
-class Output(NamedTuple):
-    """One array that the kernel returned, and where among its outputs."""
-
-    name: str
-    position: int
-    element: int | None
-    whole: Array
-
-    def pick(self, entries: Any) -> Any:
-        entry = entries[self.position]
-        if self.element is None or entry is None:
-            return entry
-        return entry[self.element] if self.element < len(entry) else None
-
-
-def judged_outputs(simulation: Simulation) -> Iterator[Output]:
-    """The kernel's outputs, but for the ignored ones and the gradients of absent inputs."""
-    case, ignored = simulation.case, simulation.sample.options.ignore
-    signature = case.signature
-    assert case.expected is not None
-    passed = zip(signature.argument_roles(), case.entries)
-    absent = {r.position for r, e in passed if r and r.kind == "input" and e is None}
-    described = zip(signature.outputs, signature.output_roles(), case.expected)
-    for position, (output, role, entry) in enumerate(described):
-        if output.name in ignored or (role is not None and role.position in absent):
-            continue
-        if isinstance(entry, list):
-            for i, array in enumerate(entry):
-                if array is not None:
-                    yield Output(f"{output.name}[{i}]", position, i, array)
-        elif entry is not None:
-            yield Output(output.name, position, None, entry)
-
-
 def judge(simulation: Simulation, answer: Result) -> Mismatch | None:
-    outputs = list(judged_outputs(simulation))
-    if mismatch := _check_shapes(simulation, outputs, answer):
+    outputs = simulation.outputs
+    if mismatch := _check_shapes(simulation, answer):
         return mismatch
     inputs = flatten(answer.inputs)
     specs = [output.pick(answer.outputs) for output in outputs]
@@ -79,10 +45,9 @@ def judge(simulation: Simulation, answer: Result) -> Mismatch | None:
             )
         except Exception as error:  # noqa: BLE001 - a kernel may raise anything
             return Mismatch(f"on device {device} the kernel fails: {brief(error)}")
-    tolerance = tolerance_of(simulation)
     for output, spec in zip(outputs, specs):
         pieces = {device: output.pick(entries) for device, entries in by_device.items()}
-        if mismatch := compare(output, spec, pieces, tolerance):
+        if mismatch := compare(output, spec, pieces, simulation.tolerance):
             return mismatch
     return None
 
@@ -129,26 +94,9 @@ def compare(
 def is_repeatable(simulation: Simulation) -> bool:
     """Whether the kernel gives the whole tensors' outputs a second time."""
     case = simulation.case
-    again, tolerance = run(simulation.sample, case, case.values), tolerance_of(
-        simulation
-    )
-    pairs = (
-        (output.pick(again), output.whole) for output in judged_outputs(simulation)
-    )
+    again, tolerance = run(simulation.sample, case, case.values), simulation.tolerance
+    pairs = ((output.pick(again), output.whole) for output in simulation.outputs)
     return all(np.shape(a) == b.shape and _close(a, b, tolerance) for a, b in pairs)
-
-
-def tolerance_of(simulation: Simulation) -> float:
-    """The samples' own, else one that suits the coarsest float of the call."""
-    sample = simulation.sample
-    arrays = [*simulation.case.arrays, *(o.whole for o in judged_outputs(simulation))]
-    bits = min(
-        (np.finfo(a.dtype).bits for a in arrays if a.dtype.kind in "fc"), default=64
-    )
-    tolerance = {16: 2e-2, 32: 1e-4}.get(bits, 1e-6)
-    if sample.kernel is None and sample.differentiate is None:
-        tolerance = min(100 * tolerance, 0.05)
-    return sample.options.tolerance or tolerance
 
 
 def brief(error: BaseException) -> str:
@@ -156,9 +104,8 @@ def brief(error: BaseException) -> str:
     return f"{type(error).__name__}: {' '.join(lines)[:300]}"
 
 
-def _check_shapes(
-    simulation: Simulation, outputs: list[Output], answer: Result
-) -> Mismatch | None:
+def _check_shapes(simulation: Simulation, answer: Result) -> Mismatch | None:
+    outputs = simulation.outputs
     for output in outputs:
         spec, shape = output.pick(answer.outputs), output.whole.shape
         if spec is None:

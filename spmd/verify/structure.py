@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
+from typing import Any
 
 from ..engine.problem import Problem
 from ..op import Rule, op_of
@@ -14,23 +16,40 @@ from .report import show_tensor
 from .soundness import Mismatch
 
 
-def check_structure(
-    rule: Rule, case: Case, plain: Sequence[TensorSpec], answer: Result
-) -> Mismatch | None:
-    """``plain`` is the call's tensors, all replicated."""
-    op = op_of(rule)
-    again = op.infer(*case.with_tensors(flatten(answer.inputs)))
-    if again != answer:
+class Structure:
+    """For one case on one mesh. ``plain`` is the call's tensors, all replicated."""
+
+    def __init__(self, rule: Rule, case: Case, plain: Sequence[TensorSpec]) -> None:
+        self._rule = rule
+        self._op = op_of(rule)
+        self._case = case
+        self._plain = case.with_tensors(plain)
+        self._reversed: set[tuple[Any, ...]] = set()  # many answers share their outputs
+
+    def check(self, answer: Result) -> Mismatch | None:
+        return self._check_stable(answer) or self._check_reverse(answer.outputs)
+
+    def _check_stable(self, answer: Result) -> Mismatch | None:
+        again = self._op.infer(*self._case.with_tensors(flatten(answer.inputs)))
+        if again == answer:
+            return None
         return Mismatch(
             "given the inputs that it requires, the rule changes its answer to"
             f" {show_tensor(again.inputs)} -> {show_tensor(again.outputs)}"
         )
-    values = case.with_tensors(plain)
-    if isinstance(op.problem(values), Problem):
-        found = reverse(rule, answer.outputs, *values)
-        if found.outputs != answer.outputs:
-            return Mismatch(
-                f"asked for these outputs, reverse inference gives {show_tensor(found.inputs)},"
-                f" which lead to {show_tensor(found.outputs)}"
-            )
-    return None
+
+    def _check_reverse(self, outputs: tuple[Any, ...]) -> Mismatch | None:
+        if outputs in self._reversed or not self._has_reverse:
+            return None
+        self._reversed.add(outputs)
+        found = reverse(self._rule, outputs, *self._plain)
+        if found.outputs == outputs:
+            return None
+        return Mismatch(
+            f"asked for these outputs, reverse inference gives {show_tensor(found.inputs)},"
+            f" which lead to {show_tensor(found.outputs)}"
+        )
+
+    @functools.cached_property
+    def _has_reverse(self) -> bool:
+        return isinstance(self._op.problem(self._plain), Problem)
