@@ -1,4 +1,4 @@
-"""Time the verifier: on numpy kernels in one process, and on the whole catalogue."""
+"""Time the verifier: on numpy kernels, and on the whole catalogue."""
 
 from __future__ import annotations
 
@@ -13,8 +13,10 @@ from typing import Any
 import numpy as np
 
 from spmd import get_rule
-from spmd.verify import bools, call, floats, verify
-from spmd.verify.pool import usable_cores
+from spmd.verify import bools, call, floats
+from spmd.verify.check import Settings
+from spmd.verify.declarations import Declarations, Samples
+from spmd.verify.pool import check_all, usable_cores
 
 ROOT = Path(__file__).resolve().parent.parent
 CASES: dict[str, tuple[Any, list[Any]]] = {
@@ -30,19 +32,22 @@ def run() -> list[str]:
     return [
         "| Run | Placements | Time | Placements a second |",
         "|---|---|---|---|",
-        _numpy_kernels(),
+        # Workers leave this process's caches empty, so they go first.
+        _numpy_kernels(usable_cores()),
+        _numpy_kernels(1),
         *_catalogue(),
     ]
 
 
-def _numpy_kernels() -> str:
+def _numpy_kernels(jobs: int) -> str:
+    declared = Declarations()
+    for op, (kernel, calls) in CASES.items():
+        declared.samples[op] = [Samples(calls.copy, kernel)]
+    rules = list(map(get_rule, CASES))
     started = time.perf_counter()
-    reports = [
-        verify(get_rule(op), calls, kernel=kernel, limit=1000)
-        for op, (kernel, calls) in CASES.items()
-    ]
+    reports = list(check_all(rules, declared, Settings(limit=1000), jobs))
     assert all(report.status == "sound" for report in reports)
-    label = f"`{'`, `'.join(CASES)}` on numpy kernels, `limit=1000`, one core"
+    label = f"`{'`, `'.join(CASES)}` on numpy kernels, {jobs} core(s)"
     return _row(label, sum(report.placements for report in reports), started)
 
 
