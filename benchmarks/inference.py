@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from spmd import Mesh, TensorSpec, get_rule
 from spmd.engine import cost, grammar, layout, plan, policy, search
 from spmd.op import op_of
+from spmd.rules import _regroup
 from spmd.verify import paddle_kernels
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -107,7 +108,7 @@ def _time_repeated(rule: Callable[..., Any], call: Call, mesh: Mesh) -> float:
 
 def _time_with_empty_caches(rule: Callable[..., Any], arguments: list[Any]) -> float:
     """As for the first call with these ranks and placements, but for importing the body."""
-    for owner in (cost, grammar, layout, plan, policy, search, op_of(rule)):
+    for owner in (cost, grammar, layout, plan, policy, search, _regroup, op_of(rule)):
         for value in vars(owner).values():
             if isinstance(value, functools._lru_cache_wrapper):
                 value.cache_clear()

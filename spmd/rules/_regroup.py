@@ -6,6 +6,7 @@ size, so that products, quotients and divisors treat it as they would a symbol.
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -43,7 +44,7 @@ def regroup(old: Sequence[int], new: Sequence[int]) -> Regrouped:
         return _regroup(old, [max(size, 0) for size in new])
     # Nothing tells which unknown size became which.
     sizes = _with_stand_ins([*old, *new], ())
-    return _walk(sizes[: len(old)], sizes[len(old) :])
+    return _factorise(sizes[: len(old)], sizes[len(old) :])
 
 
 def _regroup(old: Sequence[int], target: Sequence[int]) -> Regrouped:
@@ -62,7 +63,7 @@ def _regroup(old: Sequence[int], target: Sequence[int]) -> Regrouped:
             before[lost[0]] = needed.numerator
     if not fits:
         raise _misfit(old, target)
-    return _walk(before, [ratio if size < 0 else size for size in stated])
+    return _factorise(before, [ratio if size < 0 else size for size in stated])
 
 
 def _divide(size: Size, by: Size) -> Size:
@@ -70,11 +71,22 @@ def _divide(size: Size, by: Size) -> Size:
     return Fraction(size, by) if size % by else size // by
 
 
-def _walk(old: Sequence[Size], new: Sequence[Size]) -> Regrouped:
+def _factorise(old: Sequence[Size], new: Sequence[Size]) -> Regrouped:
+    """The leading sizes are usually kept, and vary by the call: the rest is cached."""
+    kept = 0
+    while kept < min(len(old), len(new)) and old[kept] == new[kept] != 1:
+        kept += 1
+    before, after, sizes = _walk(tuple(old[kept:]), tuple(new[kept:]), kept)
+    head = letters(kept)
+    return head + before, head + after, dict(zip(head, map(_told, old))) | sizes
+
+
+@functools.lru_cache(maxsize=1024)
+def _walk(old: tuple[Size, ...], new: tuple[Size, ...], start: int) -> Regrouped:
     """From the major end, what is left of two dimensions shares its greatest divisor.
 
     Where they have none, each side keeps factors of its own until the two have covered as
-    many elements again.
+    many elements again. Factors are lettered from ``start``.
     """
     # Per side, the dimensions still to be written and what is left of each, the next last.
     left = [
@@ -94,14 +106,18 @@ def _walk(old: Sequence[Size], new: Sequence[Size]) -> Regrouped:
             behind = min((s for s in sides if left[s]), key=covered.__getitem__)
             size, sides = left[behind][-1][1], (behind,)
             covered[behind] *= size
-        factor = letters(1, len(sizes))
-        sizes[factor] = -1 if size.numerator >= _HUGE else size.numerator
+        factor = letters(1, start + len(sizes))
+        sizes[factor] = _told(size)
         for side in sides:
             dim, rest = left[side].pop()
             terms[side][dim] += factor
             if rest != size:
                 left[side].append((dim, rest // size))
     return _written(terms[0]), _written(terms[1]), sizes
+
+
+def _told(size: Size) -> int:
+    return -1 if size.numerator >= _HUGE else size.numerator
 
 
 def _with_stand_ins(shape: Sequence[int], others: Sequence[int]) -> list[int]:
