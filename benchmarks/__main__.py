@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import importlib
 
-# Verification forks, so it comes before inference makes this process large.
 BENCHMARKS = ("generation", "verification", "inference")
 
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import json
+import multiprocessing
 import subprocess
 import sys
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from statistics import median_low
 from typing import Any
 
 import numpy as np
@@ -19,6 +22,7 @@ from spmd.verify.declarations import Declarations, Samples
 from spmd.verify.pool import check_all, usable_cores
 
 ROOT = Path(__file__).resolve().parent.parent
+ROUNDS = 9
 CASES: dict[str, tuple[Any, list[Any]]] = {
     "matmul": (lambda x, y, *_: x @ y, [call(floats(2, 4, 6), floats(6, 5))]),
     "add": (np.add, [call(floats(4, 1, 6), floats(4, 2, 6))]),
@@ -32,14 +36,24 @@ def run() -> list[str]:
     return [
         "| Run | Placements | Time | Placements a second |",
         "|---|---|---|---|",
-        # Workers leave this process's caches empty, so they go first.
-        _numpy_kernels(usable_cores()),
         _numpy_kernels(1),
+        _numpy_kernels(usable_cores()),
         *_catalogue(),
     ]
 
 
 def _numpy_kernels(jobs: int) -> str:
+    """The median round. Each has a new process, so that its caches start empty."""
+    rounds = []
+    for _ in range(ROUNDS):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            rounds.append(process.submit(_time_numpy_kernels, jobs).result())
+    cores = "one core" if jobs == 1 else f"{jobs} cores"
+    label = f"`{'`, `'.join(CASES)}` on numpy kernels, {cores}"
+    return _row(label, *median_low(rounds))
+
+
+def _time_numpy_kernels(jobs: int) -> tuple[int, float]:
     declared = Declarations()
     for op, (kernel, calls) in CASES.items():
         declared.samples[op] = [Samples(calls.copy, kernel)]
@@ -47,26 +61,25 @@ def _numpy_kernels(jobs: int) -> str:
     started = time.perf_counter()
     reports = list(check_all(rules, declared, Settings(limit=1000), jobs))
     assert all(report.status == "sound" for report in reports)
-    label = f"`{'`, `'.join(CASES)}` on numpy kernels, {jobs} core(s)"
-    return _row(label, sum(report.placements for report in reports), started)
+    return sum(report.placements for report in reports), time.perf_counter() - started
 
 
 def _catalogue() -> list[str]:
     started = time.perf_counter()
     command = [sys.executable, "-m", "generator", "verify", "--json"]
     rows = json.loads(subprocess.check_output(command, cwd=ROOT))
+    seconds = time.perf_counter() - started
     label = f"The catalogue, {len(rows)} ops, {usable_cores()} cores"
     statuses = Counter(row["status"] for row in rows)
     judges = Counter(row["judge"] for row in rows if row["status"] == "sound")
     return [
-        _row(label, sum(row["placements"] for row in rows), started),
+        _row(label, sum(row["placements"] for row in rows), seconds),
         "",
         f"Statuses: {dict(statuses)}. Judges of the sound ops: {dict(judges)}.",
     ]
 
 
-def _row(label: str, placements: int, started: float) -> str:
-    seconds = time.perf_counter() - started
+def _row(label: str, placements: int, seconds: float) -> str:
     return (
         f"| {label} | {placements:,} | {seconds:.1f} s | {placements / seconds:,.0f} |"
     )
