@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from types import ModuleType
 from typing import Literal
 
 from spmd.binding import bind
@@ -123,33 +119,6 @@ def load_project(config: Config, *, bodies: bool = True) -> Project:
     if diagnostics.failed:
         raise InputError(diagnostics.items)
     return Project(config, ops, found, misfits, tuple(diagnostics.items))
-
-
-@contextmanager
-def load_rules(config: Config, project: Project | None = None) -> Iterator[ModuleType]:
-    """The generated package of the YAML as it is now, whatever the output folder holds."""
-    import tempfile
-    from importlib.util import module_from_spec, spec_from_file_location
-
-    from .targets import python
-
-    project = project or load_project(config)
-    with tempfile.TemporaryDirectory(prefix="spmdgen_") as scratch:
-        folder = Path(scratch)
-        (folder / "stubs").mkdir()
-        moved = replace(project, config=replace(config, out=folder))
-        for path, text in python.render_package(moved).items():
-            (folder / path).write_text(text, encoding="utf-8")
-        spec = spec_from_file_location(folder.name, folder / "__init__.py")
-        assert spec and spec.loader
-        package = sys.modules[spec.name] = module_from_spec(spec)
-        try:
-            spec.loader.exec_module(package)
-            yield package
-        finally:
-            for name in list(sys.modules):
-                if name.partition(".")[0] == spec.name:
-                    del sys.modules[name]
 
 
 def _bind_bodies(

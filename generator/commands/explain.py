@@ -18,8 +18,9 @@ from ..config import Config
 from ..diagnostics import InputError, suggest
 from ..explaining.inference import Inference, infer
 from ..explaining.page import print_facts, print_inference
+from ..live_rules import load_rules
 from ..model import Place
-from ..project import load_project, load_rules
+from ..project import load_project
 from ..reader.signatures import format_args, format_outputs
 from ..spec_text import format_attribute, format_mesh, parse_named_mesh
 

@@ -19,8 +19,9 @@ from spmd.verify.subject import BrokenSamples, user_declarations
 from .. import terminal
 from ..config import Config
 from ..diagnostics import Diagnostic, InputError, suggest
+from ..live_rules import load_rules
 from ..model import Place
-from ..project import Project, load_project, load_rules
+from ..project import Project, load_project
 from ..spec_text import parse_mesh
 
 _JSON_FIELDS = (

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from generator.config import Config
-from generator.project import load_project, load_rules
+from generator.live_rules import load_rules
+from generator.project import load_project
 from generator.stamp import stamp
 from generator.targets import python as target
 from spmd import Mesh, TensorSpec
