@@ -11,7 +11,7 @@ from .errors import SpmdError, SpmdTypeError
 from .op import Rule, op_of
 from .placing import EntryLike
 from .result import Result
-from .spec import TensorSpec
+from .spec import TensorSpec, shapes_agree
 
 
 def reverse(
@@ -65,6 +65,5 @@ def _check(problem: Problem, name: str, tensor: TensorSpec, shape: list[int]) ->
         raise SpmdTypeError(f"{name} must be a TensorSpec, not {tensor!r}")
     if tensor.mesh is not problem.mesh:
         raise SpmdError(f"{name} is on {tensor.mesh}, not on {problem.mesh}")
-    sizes = zip(tensor.shape, shape)
-    if tensor.ndim != len(shape) or any(a != b and -1 not in (a, b) for a, b in sizes):
+    if not shapes_agree(tensor.shape, shape):
         raise SpmdError(f"{name} has shape {tuple(shape)}, not {tensor.shape}")

@@ -138,6 +138,12 @@ def assemble(shape: Shape, mesh: Mesh, placement: Placement) -> TensorSpec:
     return spec
 
 
+def shapes_agree(first: Sequence[int], second: Sequence[int]) -> bool:
+    """Whether they can be one shape, where an unknown size may be any."""
+    sizes = zip(first, second)
+    return len(first) == len(second) and all(a == b or -1 in (a, b) for a, b in sizes)
+
+
 def flatten(entries: Iterable[Entry]) -> list[TensorSpec]:
     """The tensors that are present, with lists spread out."""
     tensors: list[TensorSpec] = []

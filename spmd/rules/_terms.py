@@ -33,6 +33,11 @@ def reduction_terms(
     return dims, "".join(kept), "".join([d for i, d in enumerate(dims) if i in gone])
 
 
+def whole_term(tensor: TensorSpec | None) -> str:
+    """The term of an optional tensor of any rank that is never sharded."""
+    return "" if tensor is None else "_" * tensor.ndim
+
+
 def stretched(tensor: TensorSpec | None, labels: Sequence[str]) -> str:
     """The last ``labels``, one per dimension, with ``1`` where the tensor has that size."""
     if tensor is None or tensor.ndim > len(labels):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from spmd import Notation, TensorSpec, letters, notation, rule
 
+from ._terms import whole_term
+
 
 @rule("DropoutFwdInferSpmd")
 def dropout(
@@ -12,7 +14,7 @@ def dropout(
     """A pending sum passes only if nothing is drawn: its shares might get two masks."""
     dims = letters(x.ndim)
     return notation(
-        f"{dims},{_seed(seed_tensor)}->{dims},{dims}",
+        f"{dims},{whole_term(seed_tensor)}->{dims},{dims}",
         linear="0" if is_test or p == 0 else "",
         constant=[1],
     )
@@ -35,7 +37,7 @@ def dropout_add(
 ) -> Notation:
     dims = letters(x.ndim)
     return notation(
-        f"{dims},{dims},{_seed(seed_tensor)}->{dims},2",
+        f"{dims},{dims},{whole_term(seed_tensor)}->{dims},2",
         linear="0+1" if is_test or p == 0 else "",
         constant=[1],
     )
@@ -48,7 +50,3 @@ def dropout_add_grad(out_grad: TensorSpec, /) -> Notation:
     No argument tells how that was, and the rule keeps the cut that it is given.
     """
     return notation("...,...,_->...,2", constant=[1])
-
-
-def _seed(seed_tensor: TensorSpec | None) -> str:
-    return "" if seed_tensor is None else "_" * seed_tensor.ndim

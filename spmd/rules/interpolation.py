@@ -8,6 +8,7 @@ from spmd import Notation, SpmdError, TensorSpec, notation, rule
 from spmd.spec import KINDS, LINEAR_KINDS
 
 from ._checks import check_positive
+from ._terms import whole_term
 from ._windows import Axis, image, image_sizes, spatial_terms
 
 # The kernels multiply by the scale's reciprocal, which only for these is exact.
@@ -41,19 +42,15 @@ def interpolate(
         stated = (out_d, out_h, out_w)[-len(sizes) :]
         axes = _resized(sizes, stated, scale, copies and not align_corners)
     source, target, known, tiled = spatial_terms(axes, enlarges=True)
-    listed = f"[{','.join(map(_whole, size_tensor))}]" if size_tensor else "*_"
+    listed = f"[{','.join(map(whole_term, size_tensor))}]" if size_tensor else "*_"
     return notation(
-        f"{image(layout, 'c', source)},_,{listed},{_whole(scale_tensor)}"
+        f"{image(layout, 'c', source)},_,{listed},{whole_term(scale_tensor)}"
         f"->{image(layout, 'c', target)}",
         sizes=known,
         nonempty=tiled,
         linear="0",
         kinds=KINDS if copies else LINEAR_KINDS,
     )
-
-
-def _whole(tensor: TensorSpec | None) -> str:
-    return "" if tensor is None else "_" * tensor.ndim
 
 
 def _resized(

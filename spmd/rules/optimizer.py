@@ -19,6 +19,7 @@ from spmd import (
     rule,
 )
 from spmd.engine.cost import received
+from spmd.spec import shapes_agree
 
 Tensors = Sequence[TensorSpec]
 
@@ -217,8 +218,7 @@ def _steps(
 def _cheapest(group: Tensors, number: int) -> TensorSpec:
     """The tensor to whose sharding the rest of its group move at the least cost."""
     for tensor in group:
-        sizes = zip(tensor.shape, group[0].shape)
-        if tensor.ndim != group[0].ndim or any(-1 != a != b != -1 for a, b in sizes):
+        if not shapes_agree(tensor.shape, group[0].shape):
             raise SpmdError(
                 f"parameter {number} has shape {group[0].shape},"
                 f" but its gradient or state has {tensor.shape}"

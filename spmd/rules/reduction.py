@@ -8,7 +8,7 @@ from spmd import Notation, Piece, SpmdError, TensorSpec, letters, notation, rule
 from spmd.spec import KINDS
 
 from ._checks import check_choice, check_lowest_rank
-from ._terms import WIDE_DTYPES, normalize_axes, reduction_terms
+from ._terms import WIDE_DTYPES, normalize_axes, reduction_terms, stretched
 
 
 @rule("ReductionSumInferSpmdDynamic", "ReductionSumGradInferSpmd")
@@ -145,8 +145,7 @@ def reduce_as(x: TensorSpec, target: TensorSpec, /) -> Notation:
     if target.ndim > x.ndim:
         raise SpmdError(f"target has rank {target.ndim}, but x only {x.ndim}")
     dims = letters(x.ndim)
-    aligned = zip(dims[x.ndim - target.ndim :], target.shape)
-    out = "".join(["1" if size == 1 else dim for dim, size in aligned])
+    out = stretched(target, dims)
     gone = "".join([dim for dim in dims if dim not in out])
     return notation(
         f"{dims},{out}->{out}", reduce={gone: "sum"}, linear="0", shape_only=[1]

@@ -13,6 +13,7 @@ from spmd.spec import KINDS, LINEAR_KINDS
 from ._checks import check_choice, check_rank
 from ._indices import addressed, aligned, listed
 from ._moving import around
+from ._terms import stretched, whole_term
 
 # For each way of combining: what the op is linear in, the reductions that then pass, and
 # the one that is left pending when the updates are shared out.
@@ -154,10 +155,9 @@ def index_put(
         raise SpmdError(f"x has rank {x.ndim}, too low for {len(indices)} indices")
     dims = letters(x.ndim)
     rest = dims[_covered(x.shape, indices) :]
-    labels = ("_" * value.ndim + rest)[len(rest) :]
-    values = "".join(["1" if n == 1 else dim for dim, n in zip(labels, value.shape)])
+    values = stretched(value, whole_term(value) + rest)
     return notation(
-        f"{dims},[{','.join(['_' * index.ndim for index in indices])}],{values}->{dims}",
+        f"{dims},[{','.join(map(whole_term, indices))}],{values}->{dims}",
         shard=rest,
         linear="0+2",
         kinds=LINEAR_KINDS if accumulate else KINDS,
