@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 import logging
 import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, cast
 
@@ -21,6 +22,7 @@ from .engine.policy import choose
 from .engine.problem import Problem
 from .errors import MissingBodyError, RuleError, SpmdError, SpmdTypeError
 from .placing import Placed, checked_result
+from .registry import Registry
 from .result import Result
 from .signature import Signature, python_name
 from .spec import flatten
@@ -194,6 +196,12 @@ def op_of(rule: Rule) -> Op:
     if not isinstance(op, Op):
         raise SpmdTypeError(f"expected a rule, as get_rule gives it, not {rule!r}")
     return op
+
+
+def registry_of(rule: Rule) -> Registry | None:
+    """That of the generated package which ``rule`` came from."""
+    package = rule.__module__.rpartition(".stubs.")[0]
+    return getattr(sys.modules.get(package), "REGISTRY", None)
 
 
 def _accepting(renamed: Mapping[str, str], function: Rule) -> Rule:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,7 +24,7 @@ from torch.utils._pytree import tree_map_only
 
 from ..errors import RuleError, SpmdError, SpmdTypeError
 from ..mesh import Mesh
-from ..op import Rule, op_of
+from ..op import Rule, op_of, registry_of
 from ..spec import Entry, TensorSpec, flatten
 from .choosing import Operand, choose
 from .converting import read_spec, to_placements
@@ -69,13 +68,10 @@ def _overload(op: TorchOp) -> OpOverload:
 
 
 def _gradient_rule(rule: Rule) -> Rule:
-    package = rule.__module__.rpartition(".stubs.")[0]
-    registry, name = sys.modules[package].REGISTRY, op_of(rule).name
-    gradient = registry.entries[name].backward
-    if gradient is None:
+    registry, name = registry_of(rule), op_of(rule).name
+    if registry is None or (gradient := registry.entries[name].backward) is None:
         raise SpmdError(f"{name} has no backward op that names a rule")
-    found: Rule = registry.get_rule(gradient)
-    return found
+    return registry.get_rule(gradient)
 
 
 def _strategy(match: Match, schema: OpSchema) -> OpStrategy:

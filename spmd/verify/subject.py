@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import importlib
 import pkgutil
-import sys
 import traceback
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +13,7 @@ import spmd
 
 from ..errors import SpmdError, UnknownOpError
 from ..folder import import_file
-from ..op import Op, Rule, op_of
+from ..op import Op, Rule, op_of, registry_of
 from . import catalogue, paddle_kernels
 from .declarations import Call, Declarations, Kernel, Samples
 from .derivatives import Differentiate
@@ -96,27 +95,14 @@ def _is_shipped(op: Op) -> bool:
         return True  # on its way into the catalogue, if it has samples there
 
 
-def _forward_rule(rule: Rule) -> Rule | None:
-    """From the generated package that ``rule`` came from."""
-    forward = op_of(rule).signature.forward
-    package = rule.__module__
-    while forward is not None and "." in package:
-        package = package.rpartition(".")[0]
-        if hasattr(sys.modules.get(package), "REGISTRY"):
-            try:
-                return sys.modules[package].get_rule(forward.name)  # type: ignore[no-any-return]
-            except UnknownOpError:
-                break
-    return None
-
-
 def _gather(rule: Rule, declared: Declarations, use_paddle: bool) -> list[Sample]:
     op = op_of(rule)
     own = _own_samples(op, declared, use_paddle)
     if own or op.signature.forward is None:
         return own
-    if forward_rule := _forward_rule(rule):
-        sources = _gather(forward_rule, declared, use_paddle)
+    registry, name = registry_of(rule), op.signature.forward.name
+    if registry is not None and name in registry.entries:
+        sources = _gather(registry.get_rule(name), declared, use_paddle)
     else:  # the forward: line stands in for an op that has no rule
         forward = Op(str(op.signature.forward), rule="")
         sources = _own_samples(forward, declared, use_paddle)
