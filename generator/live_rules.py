@@ -11,19 +11,17 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 
-from .config import Config
-from .project import Project, load_project
+from .project import Project
 from .targets import python
 
 
 @contextmanager
-def load_rules(config: Config, project: Project | None = None) -> Iterator[ModuleType]:
+def load_rules(project: Project) -> Iterator[ModuleType]:
     """The generated package of the YAML as it is now, whatever the output folder holds."""
-    project = project or load_project(config)
     with tempfile.TemporaryDirectory(prefix="spmdgen_") as scratch:
         folder = Path(scratch)
         (folder / "stubs").mkdir()
-        moved = replace(project, config=replace(config, out=folder))
+        moved = replace(project, config=replace(project.config, out=folder))
         for path, text in python.render_package(moved).items():
             (folder / path).write_text(text, encoding="utf-8")
         spec = spec_from_file_location(folder.name, folder / "__init__.py")

@@ -14,7 +14,7 @@ import spmd
 from spmd.op import Op, Rule, op_of
 from spmd.signature import Signature
 
-from ..config import Config
+from ..config import DEFAULTS, Config
 from ..diagnostics import InputError, suggest
 from ..explaining.inference import Inference, infer
 from ..explaining.page import print_facts, print_inference
@@ -86,7 +86,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
 
 
 def _has_no_project(args: argparse.Namespace, config: Config) -> bool:
-    is_default = config == Config((Path("ops.yaml"),)) and not args.ops
+    is_default = config == Config(DEFAULTS.ops) and not args.ops
     return is_default and not config.ops[0].exists()
 
 
@@ -105,7 +105,7 @@ def _of_project(name: str, config: Config, stack: ExitStack) -> _Subject:
             raise InputError.at(op.place, f"'{name}' names no spmd_rule")
         if body is None:
             raise InputError(alone.body_problems("error"))
-        rule: Rule = stack.enter_context(load_rules(config, alone)).get_rule(name)
+        rule: Rule = stack.enter_context(load_rules(alone)).get_rule(name)
         return rule
 
     facts = [("op", f"{name}{format_args(op.args)} -> {format_outputs(op.outputs)}")]

@@ -82,7 +82,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
         declared = user_declarations(config.rules)
     except BrokenSamples as error:
         raise InputError([_broken(project, None, str(error), error.place)]) from None
-    with load_rules(config, project) as package:
+    with load_rules(project) as package:
         rules = [package.get_rule(name) for name in names]
         finished = _with_progress(
             check_all(rules, declared, settings, args.jobs), names

@@ -135,9 +135,7 @@ class _Verification:
             text = show_failure(self.cases[number], given, answer, found.mismatch)
             failure = Failure(number, given[0].mesh.shape, text)
             cause = found.mismatch.cause
-            return Report(
-                name, "unsound", self.placements, 0, cause, judge_name, failure
-            )
+            return Report(name, "unsound", self.placements, cause, judge_name, failure)
         answers = [trial.answer.inputs for trial in self.trials if trial.answer]
         shards = any(any(spec.dims) for inputs in answers for spec in flatten(inputs))
         if reasons := [run.unverified for run in self.runs.values() if run.unverified]:
@@ -147,7 +145,6 @@ class _Verification:
             name,
             "sound",
             self.placements,
-            len(misses),
             judge=judge_name,
             misses=tuple(misses),
             shards=shards,

@@ -27,12 +27,11 @@ class Failure:
 
 @dataclass(frozen=True)
 class Report:
-    """``placements`` counts those tried, and ``missed`` those resharded without need."""
+    """``placements`` counts those tried, and ``misses`` shows those resharded without need."""
 
     op: str
     status: Literal["sound", "unsound", "unverified"]
     placements: int = 0
-    missed: int = 0
     reason: str = ""  # why it is unverified or unsound
     judge: str = ""
     failure: Failure | None = None
@@ -41,6 +40,10 @@ class Report:
     shards: bool = False  # some answer keeps a tensor sharded
     broken: bool = False  # unverified because its samples or kernel fail
     place: tuple[str, int] | None = None  # the file and line at fault, where known
+
+    @property
+    def missed(self) -> int:
+        return len(self.misses)
 
     def __str__(self) -> str:
         if self.status == "unverified":

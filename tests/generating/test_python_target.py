@@ -153,7 +153,7 @@ def test_a_broken_template_is_an_error(workspace, template, message):
 def test_load_rules_follows_the_yaml_and_not_the_output(workspace):
     workspace.generate(op("old"))
     config = Config((workspace.write("ops.yaml", op("new")),))
-    with load_rules(config) as package:
+    with load_rules(load_project(config)) as package:
         assert list(package.REGISTRY.entries) == ["new"]
         assert package.get_rule("new")(X).outputs == (X,)
 
