@@ -14,7 +14,7 @@ from .bodies import Body, load_bodies, load_samples, shipped_rule_names
 from .config import Config
 from .diagnostics import MOST_HINTS, Diagnostic, Diagnostics, InputError, nearest_rule
 from .model import Op, Place
-from .python_files import check_rules_folder
+from .python_files import check_rules_folder, holds_code
 from .reader import load_source, read_ops
 
 
@@ -44,6 +44,11 @@ class Project:
             if op.forward and op.forward.name in places
         }
         return derived | places
+
+    @cached_property
+    def has_own_code(self) -> bool:
+        """Git keeps no empty folder, so a rules folder without code counts as none."""
+        return self.config.rules is not None and holds_code(self.config.rules)
 
     def body_of(self, op: Op) -> Body | None:
         """The body that serves an op, if there is one and it fits."""

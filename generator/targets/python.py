@@ -14,7 +14,6 @@ from ..bodies import SHIPPED_RULES
 from ..diagnostics import InputError
 from ..model import Argument, Op
 from ..project import Project
-from ..python_files import holds_code
 from ..templating import Templates
 from . import Output
 from .formatting import format_python
@@ -183,8 +182,7 @@ def _body_arguments(op: Op, project: Project, rules: str | None) -> list[str]:
 def _rules_from(subfolder: str, project: Project) -> str | None:
     """The way to the user's rules. Links are resolved, since ``..`` does not undo one."""
     config = project.config
-    # Git keeps no empty folder, so one without code must change nothing.
-    if config.rules is None or not holds_code(config.rules):
+    if config.rules is None or not project.has_own_code:
         return None
     start = os.path.realpath(config.out / subfolder)
     return _portable(Path(os.path.relpath(os.path.realpath(config.rules), start)))
