@@ -11,17 +11,15 @@ from collections.abc import Callable
 from random import Random
 from typing import Any
 
-from generator import spec_text
-from generator.diagnostics import InputError, render
-from generator.explaining.drawing import grid
-from generator.explaining.inference import change, describe, infer
 from spmd import Mesh, SpmdError, TensorSpec, get_rule, notation
-from spmd.engine.layout import Frame
-from spmd.engine.policy import choose, choose_for_outputs
-from spmd.engine.problem import Problem
+from spmd.core.signature import Arg, Signature
+from spmd.core.spec import KINDS, flatten
+from spmd.engine import BoundCall, Frame, choose, reverse
+from spmd.generator.diagnostics import InputError, render
+from spmd.generator.tools import spec_text
+from spmd.generator.tools.explaining.drawing import grid
+from spmd.generator.tools.explaining.inference import change, infer
 from spmd.op import op_of
-from spmd.signature import Arg, Signature
-from spmd.spec import KINDS, flatten
 
 OPS = ("add", "concat", "matmul", "matmul_grad", "reshape", "softmax", "sum", "where")
 MESHES = ("2", "2x2", "3x1x2", "dp=2,tp=4", "999999x999999")
@@ -85,11 +83,11 @@ def check_notation(
 ) -> None:
     """An answer must be made of valid specs, and keep the inputs' shapes."""
     described = notation(text, **options)
-    problem = Problem(Frame(Signature.parse(signature, forward)), described, call)
-    describe(described)
-    result = problem.answer(choose(problem))
+    problem = BoundCall(Frame(Signature.parse(signature, forward)), described, call)
+    str(described)
+    result = choose(problem)
     outputs = flatten(result.outputs)
-    for answer in (result, problem.answer(choose_for_outputs(problem, outputs))):
+    for answer in (result, reverse(problem, outputs)):
         shapes = [tensor.shape for tensor in flatten(answer.inputs)]
         assert shapes == [tensor.shape for tensor in flatten(call)]
         for tensor in flatten((*answer.inputs, *answer.outputs)):
@@ -114,7 +112,7 @@ def _tensor(random: Random, mesh: Mesh, shape: list[int]) -> TensorSpec:
 def _tensor_text(random: Random, mesh_text: str, rank: int) -> str:
     mesh = spec_text.parse_named_mesh(mesh_text)
     shape = random.choices(SIZES, k=rank)
-    return spec_text.format_tensor(_tensor(random, mesh, shape))
+    return str(spec_text.format_tensor(_tensor(random, mesh, shape)))
 
 
 def _random_tensor(random: Random) -> tuple[Any, ...]:

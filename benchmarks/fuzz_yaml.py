@@ -10,12 +10,17 @@ import re
 from collections.abc import Callable
 from random import Random
 
-from generator.diagnostics import Diagnostics, render
-from generator.model import Type
-from generator.reader import Source, read_ops
-from generator.reader.defaults import DATA_TYPES, TYPES
-from generator.reader.scanner import ParseError, Scanner
-from generator.reader.signatures import Item, format_args, format_outputs, parse_forward
+from spmd.generator.diagnostics import Diagnostics, render
+from spmd.generator.model import Type
+from spmd.generator.reader import Source, read_ops
+from spmd.generator.reader.defaults import DATA_TYPES, TYPES
+from spmd.generator.reader.scanner import ParseError, Scanner
+from spmd.generator.reader.signatures import (
+    Item,
+    format_args,
+    format_outputs,
+    parse_forward,
+)
 
 NAMES = (
     "x",

@@ -14,13 +14,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from spmd import Mesh, TensorSpec, get_rule
-from spmd.engine import cost, grammar, layout, plan, policy, search
 from spmd.op import op_of
-from spmd.rules import _regroup
 from spmd.verify import paddle_kernels
 
 ROOT = Path(__file__).resolve().parent.parent
 SMALL, LARGE = Mesh((2, 2)), Mesh((128, 128))
+CACHING = ("spmd.engine.", "spmd.rules.", "spmd.terms")
 ROUNDS, CALLS = 15, 400
 FIRST_CALL = (
     "import spmd; x = spmd.TensorSpec((8, 8), spmd.Mesh((2,)), (0, -1));"
@@ -30,20 +29,20 @@ FIRST_CALL = (
 Tensor = tuple[Sequence[int], Sequence[int]]  # a shape and its dims
 
 
-class Call(NamedTuple):
+class Case(NamedTuple):
     tensors: list[Tensor]
     attributes: list[Any]
 
 
 # Each takes a size, so that a call can be made new. Those of add and roi_align conflict.
-CASES: dict[str, Callable[[int], Call]] = {
-    "matmul": lambda n: Call([((n, 256), (0, 1)), ((256, 512), (1, -1))], [False] * 2),
-    "add": lambda n: Call([((n, 256), (0, -1)), ((n, 256), (-1, 0))], []),
-    "reshape": lambda n: Call([((n, 16, 1024), (0, -1, 1))], [[n, 16, 128, 8]]),
-    "layer_norm": lambda n: Call(
+CASES: dict[str, Callable[[int], Case]] = {
+    "matmul": lambda n: Case([((n, 256), (0, 1)), ((256, 512), (1, -1))], [False] * 2),
+    "add": lambda n: Case([((n, 256), (0, -1)), ((n, 256), (-1, 0))], []),
+    "reshape": lambda n: Case([((n, 16, 1024), (0, -1, 1))], [[n, 16, 128, 8]]),
+    "layer_norm": lambda n: Case(
         [((n, 16, 256), (0, 1, -1)), ((256,), (-1,)), ((256,), (-1,))], [1e-5, 2]
     ),
-    "roi_align": lambda n: Call(
+    "roi_align": lambda n: Case(
         [((n, 256, 16, 16), (0, 1, -1, -1)), ((6, 4), (-1, 1)), ((n,), (-1,))],
         [3, 3, 0.5, -1, True],
     ),
@@ -89,7 +88,7 @@ def _row(op: str) -> str:
     return f"| `{op}` | {' | '.join(cells)} |"
 
 
-def _arguments(call: Call, mesh: Mesh) -> list[Any]:
+def _arguments(call: Case, mesh: Mesh) -> list[Any]:
     return [TensorSpec(s, mesh, dims) for s, dims in call.tensors] + call.attributes
 
 
@@ -100,7 +99,7 @@ def _time(function: Callable[..., Any], calls: Sequence[Sequence[Any]]) -> float
     return (time.perf_counter() - started) / len(calls)
 
 
-def _time_repeated(rule: Callable[..., Any], call: Call, mesh: Mesh) -> float:
+def _time_repeated(rule: Callable[..., Any], call: Case, mesh: Mesh) -> float:
     """With specs that equal the cached ones and are not the same objects: the slower case."""
     rule(*_arguments(call, mesh))
     return _time(rule, [_arguments(call, mesh)] * CALLS * 10)
@@ -108,14 +107,15 @@ def _time_repeated(rule: Callable[..., Any], call: Call, mesh: Mesh) -> float:
 
 def _time_with_empty_caches(rule: Callable[..., Any], arguments: list[Any]) -> float:
     """As for the first call with these ranks and placements, but for importing the body."""
-    for owner in (cost, grammar, layout, plan, policy, search, _regroup, op_of(rule)):
+    modules = [m for name, m in sys.modules.items() if name.startswith(CACHING)]
+    for owner in (*modules, op_of(rule)):
         for value in vars(owner).values():
             if isinstance(value, functools._lru_cache_wrapper):
                 value.cache_clear()
     return _time(rule, [arguments])
 
 
-def _paddle_call(op: str, call: Call) -> tuple[Callable[..., Any], list[Any]]:
+def _paddle_call(op: str, call: Case) -> tuple[Callable[..., Any], list[Any]]:
     paddle = paddle_kernels.load()
     core = paddle.base.core
     mesh = paddle.distributed.ProcessMesh([[0, 1], [2, 3]])

@@ -1,4 +1,5 @@
-from .cli import launch
+from importlib import import_module
 
 if __name__ == "__main__":
-    raise SystemExit(launch())
+    # Under the name that it ships by, so that a checkout loads no module twice.
+    raise SystemExit(import_module("spmd.generator.cli").launch())

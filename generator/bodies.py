@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
@@ -11,10 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import spmd
-from spmd.binding import Parameter
+from spmd.runtime.binding import Parameter
 
 from .diagnostics import Diagnostics
-from .model import Name, Place
+from .model import Location, Name
 from .python_files import PythonFile, read_folder
 
 SHIPPED_RULES = Path(spmd.__file__).parent / "rules"
@@ -22,17 +21,12 @@ SHIPPED_SAMPLES = Path(spmd.__file__).parent / "verify" / "catalogue"
 SAMPLES_SUFFIX = "_samples.py"
 
 _LIST_TYPES = {"Sequence", "tuple", "list", "Tuple", "List"}
-_QUOTED_WORD = re.compile(rb'"(\w+)"')
-_RULE_CALL = re.compile(rb"\n@rule\([^)]*")
-_HEADER = re.compile(
-    rb"\n@rule\((?:.*\n)+?def (?:.*\n)*?.*\)(?: -> .*)?:(?= *(?:#.*)?\r?\n)"
-)
 
 
 class Body(NamedTuple):
-    """A ``@rule`` function. ``node`` may lack its statements: see ``load_bodies``."""
+    """A ``@rule`` function."""
 
-    place: Place
+    place: Location
     parameters: tuple[Parameter, ...]
     shipped: bool
     node: ast.FunctionDef
@@ -40,9 +34,7 @@ class Body(NamedTuple):
 
 @cache
 def shipped_rule_names() -> list[str]:
-    files = read_folder(SHIPPED_RULES, Diagnostics())
-    calls = (call for _, data in files for call in _RULE_CALL.findall(data))
-    return [word.decode() for call in calls for word in _QUOTED_WORD.findall(call)]
+    return list(load_bodies(None, Diagnostics()))
 
 
 def load_bodies(
@@ -50,17 +42,18 @@ def load_bodies(
 ) -> dict[str, Body]:
     """By rule name: all the user's bodies, and under them the shipped ones.
 
-    With ``needed``, only those rules' headers are parsed of the shipped files.
+    With ``needed``, only the shipped files that mention one of those rules are parsed.
     """
     files = [f for f in read_folder(folder, diagnostics) if not _holds_samples(f)]
     own = find_bodies(files, diagnostics)
     shipped = read_folder(SHIPPED_RULES, diagnostics)
     if needed is not None:
-        shipped = [(file, _outline(data, needed)) for file, data in shipped]
+        words = {rule.encode() for rule in needed}
+        shipped = [f for f in shipped if not words.isdisjoint(f[1].split(b'"'))]
     return find_bodies(shipped, diagnostics, shipped=True) | own
 
 
-def load_samples(folder: Path | None, diagnostics: Diagnostics) -> dict[str, Place]:
+def load_samples(folder: Path | None, diagnostics: Diagnostics) -> dict[str, Location]:
     """By op name: where its samples are, the user's before the shipped ones."""
     own = filter(_holds_samples, read_folder(folder, diagnostics))
     shipped = read_folder(SHIPPED_SAMPLES, diagnostics)
@@ -88,9 +81,9 @@ def find_bodies(
 
 def find_samples(
     files: Iterable[PythonFile], diagnostics: Diagnostics
-) -> dict[str, Place]:
+) -> dict[str, Location]:
     """The place of each op's first ``@samples``."""
-    places: dict[str, Place] = {}
+    places: dict[str, Location] = {}
     for file, data in files:
         tree = _parse(file, data, diagnostics)
         for _, names in _decorated(file, tree, "samples", diagnostics):
@@ -104,21 +97,6 @@ def _holds_samples(file: PythonFile) -> bool:
     return file[0].endswith(SAMPLES_SUFFIX) and b"@rule" not in file[1]
 
 
-def _outline(data: bytes, rules: Collection[str]) -> bytes:
-    """Only the headers of the rules' bodies, on the lines where they stood.
-
-    Parsing the whole catalogue would take a fifth of a run. This relies on black's layout.
-    """
-    outline, end = b"", 0
-    for header in _HEADER.finditer(data):
-        if any(word.decode() in rules for word in _QUOTED_WORD.findall(header[0])):
-            outline += (
-                b"\n" * data.count(b"\n", end, header.start()) + header[0] + b"..."
-            )
-            end = header.end()
-    return outline
-
-
 def _parse(file: str, data: bytes, diagnostics: Diagnostics) -> ast.Module:
     try:
         with warnings.catch_warnings():
@@ -126,10 +104,10 @@ def _parse(file: str, data: bytes, diagnostics: Diagnostics) -> ast.Module:
             warnings.simplefilter("ignore")
             return ast.parse(data, file)
     except SyntaxError as error:
-        place = Place(file, error.lineno or 1, max(error.offset or 1, 1))
+        place = Location(file, error.lineno or 1, max(error.offset or 1, 1))
         diagnostics.error(place, error.msg, error.text and error.text.rstrip())
     except (ValueError, RecursionError, MemoryError) as error:
-        diagnostics.error(Place(file), f"Python cannot parse this file: {error}")
+        diagnostics.error(Location(file), f"Python cannot parse this file: {error}")
     return ast.Module([], [])
 
 
@@ -220,5 +198,5 @@ def _last_word(node: ast.expr | None) -> str | None:
     return None
 
 
-def _place(file: str, node: ast.expr | ast.stmt) -> Place:
-    return Place(file, node.lineno, node.col_offset + 1)
+def _place(file: str, node: ast.expr | ast.stmt) -> Location:
+    return Location(file, node.lineno, node.col_offset + 1)

@@ -84,7 +84,8 @@ def _discard_output() -> None:
 
 def _run(argv: list[str]) -> int:
     name, flags = _split_command(argv)
-    command = import_module(f".commands.{name or 'generate'}", __package__)
+    package = "commands" if name in (None, "generate", "list") else "tools"
+    command = import_module(f".{package}.{name or 'generate'}", __package__)
     parser = _parser(name)
     command.configure(parser)
     args, unknown = parser.parse_known_intermixed_args(flags)

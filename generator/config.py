@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from .diagnostics import Diagnostics, InputError, suggest
-from .model import Place
+from .model import Location
 
 PYPROJECT = "pyproject.toml"
 DEFAULT_RULES = Path("rules")
@@ -93,11 +93,11 @@ def parse_settings(data: bytes, name: str = PYPROJECT) -> dict[str, Any]:
         tools = tomllib.loads(text).get("tool", {})
     except (ValueError, RecursionError) as error:
         at = re.search(r"line (\d+), column (\d+)", str(error))
-        place = Place(name, int(at[1]), int(at[2])) if at else Place(name)
+        place = Location(name, int(at[1]), int(at[2])) if at else Location(name)
         raise InputError.at(place, f"not valid TOML: {error}") from None
     table = tools.get("spmdgen", {}) if isinstance(tools, dict) else {}
     if not isinstance(table, dict):
-        raise InputError.at(Place(name), "tool.spmdgen must be a table")
+        raise InputError.at(Location(name), "tool.spmdgen must be a table")
 
     diagnostics = Diagnostics()
     settings: dict[str, Any] = {}
@@ -105,7 +105,7 @@ def parse_settings(data: bytes, name: str = PYPROJECT) -> dict[str, Any]:
         try:
             settings[key] = _setting(key, value)
         except argparse.ArgumentTypeError as error:
-            place = Place(name, _line_of(key, text))
+            place = Location(name, _line_of(key, text))
             diagnostics.error(place, f"'{key}' in [tool.spmdgen]: {error}")
     if diagnostics.failed:
         raise InputError(diagnostics.items)
@@ -125,7 +125,7 @@ def _read_pyproject() -> dict[str, Any]:
         return {}
     except OSError as error:
         raise InputError.at(
-            Place(PYPROJECT), f"cannot read: {error.strerror}"
+            Location(PYPROJECT), f"cannot read: {error.strerror}"
         ) from None
 
 

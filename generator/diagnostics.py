@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
 
-from .model import Place
+from .model import Location
 
 MOST_HINTS = 100  # in a run, where each one searches all names
 _WIDTH = 160  # of a quoted line
@@ -13,7 +13,7 @@ _WIDTH = 160  # of a quoted line
 
 class Diagnostic(NamedTuple):
     severity: Literal["error", "warning"]
-    place: Place | None
+    place: Location | None
     message: str
     source_line: str | None = None
 
@@ -25,11 +25,13 @@ class Diagnostics:
     def __init__(self) -> None:
         self.items: list[Diagnostic] = []
 
-    def error(self, place: Place | None, message: str, line: str | None = None) -> None:
+    def error(
+        self, place: Location | None, message: str, line: str | None = None
+    ) -> None:
         self.items.append(Diagnostic("error", place, message, line))
 
     def warning(
-        self, place: Place | None, message: str, line: str | None = None
+        self, place: Location | None, message: str, line: str | None = None
     ) -> None:
         self.items.append(Diagnostic("warning", place, message, line))
 
@@ -46,7 +48,7 @@ class InputError(Exception):
         super().__init__("\n".join(map(str, self.diagnostics)))
 
     @classmethod
-    def at(cls, place: Place | None, message: str) -> InputError:
+    def at(cls, place: Location | None, message: str) -> InputError:
         return cls([Diagnostic("error", place, message)])
 
 

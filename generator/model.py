@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from spmd import signature as runtime
+from spmd.core import signature as runtime
 
 Scalar = bool | int | float | str | None
 Value = Scalar | tuple[Scalar, ...]
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     """A position in a file as the user named it; lines and columns count from 1."""
 
     file: str
@@ -27,7 +27,7 @@ class Name:
     """A word and where it stands. Places take no part in equality, here or below."""
 
     text: str
-    place: Place = field(compare=False)
+    place: Location = field(compare=False)
 
 
 class Type(NamedTuple):
@@ -51,7 +51,7 @@ class Argument(NamedTuple):
     type: Type
     default: Default | None
     optional: bool
-    place: Place
+    place: Location
 
     # By hand, as a frozen dataclass is three times slower to build, and there are many.
     def __eq__(self, other: object) -> bool:
@@ -74,7 +74,7 @@ class Forward:
     name: str
     args: tuple[Argument, ...]
     outputs: tuple[Argument, ...]
-    place: Place = field(compare=False)
+    place: Location = field(compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +85,7 @@ class Op:
     kind: Literal["forward", "backward"]
     args: tuple[Argument, ...]
     outputs: tuple[Argument, ...]
-    place: Place = field(compare=False)
+    place: Location = field(compare=False)
     rule: Name | None = None
     backward: Name | None = None
     forward: Forward | None = None

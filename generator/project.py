@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from spmd.binding import bind
-from spmd.errors import RuleError
+from spmd.core.errors import RuleError
+from spmd.runtime.binding import bind
 
 from .bodies import Body, load_bodies, load_samples, shipped_rule_names
 from .config import Config
 from .diagnostics import MOST_HINTS, Diagnostic, Diagnostics, InputError, nearest_rule
-from .model import Op, Place
+from .model import Location, Op
 from .python_files import check_rules_folder, holds_code
 from .reader import load_source, read_ops
 
@@ -32,7 +32,7 @@ class Project:
         return {name: op for name, op in sorted(self.ops.items()) if op.rule}
 
     @cached_property
-    def samples(self) -> Mapping[str, Place]:
+    def samples(self) -> Mapping[str, Location]:
         """By op name. A gradient op's samples are derived from its forward op's."""
         diagnostics = Diagnostics()
         places = load_samples(self.config.rules, diagnostics)

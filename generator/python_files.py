@@ -6,8 +6,8 @@ import os
 from pathlib import Path
 
 from .diagnostics import Diagnostics
-from .model import Place
-from .stamp import is_generated
+from .header import is_generated
+from .model import Location
 
 PythonFile = tuple[str, bytes]  # the name to show in messages, and the contents
 
@@ -16,7 +16,7 @@ def read_folder(folder: Path | None, diagnostics: Diagnostics) -> list[PythonFil
     """The Python files in and below a folder, sorted, except hidden ones."""
 
     def report(error: OSError) -> None:
-        diagnostics.error(Place(error.filename), f"cannot read: {error.strerror}")
+        diagnostics.error(Location(error.filename), f"cannot read: {error.strerror}")
 
     if folder is None or not folder.exists():
         return []
@@ -25,7 +25,7 @@ def read_folder(folder: Path | None, diagnostics: Diagnostics) -> list[PythonFil
         children[:] = [child for child in children if not child.startswith(".")]
         for link in filter(Path.is_symlink, (Path(parent, c) for c in children)):
             message = "this link to a folder is not followed, so no body in it is found"
-            diagnostics.warning(Place(link.as_posix()), message)
+            diagnostics.warning(Location(link.as_posix()), message)
         for name in names:
             if name.endswith(".py") and not name.startswith("."):
                 path = Path(parent, name)

@@ -7,7 +7,7 @@ from pathlib import Path
 import jinja2
 
 from .diagnostics import Diagnostic, InputError, suggest
-from .model import Place
+from .model import Location
 
 SHIPPED_TEMPLATES = Path(__file__).parent.parent / "templates"
 
@@ -38,7 +38,7 @@ class Templates:
         try:
             return self._environment.get_template(name).render(context)
         except jinja2.TemplateSyntaxError as error:
-            place = Place(error.filename or name, error.lineno)
+            place = Location(error.filename or name, error.lineno)
             raise InputError.at(place, str(error.message)) from None
         except RecursionError as error:
             message = f"this template uses itself: the original is 'shipped/{name}'"
@@ -65,15 +65,15 @@ class Templates:
             )
             if is_meant and file.name not in shipped and file not in loaded:
                 message = f"this replaces no template{suggest(file.name, shipped)}"
-                warnings.append(Diagnostic("warning", Place(str(file)), message))
+                warnings.append(Diagnostic("warning", Location(str(file)), message))
         return warnings
 
-    def _place(self, name: str, error: Exception) -> Place:
+    def _place(self, name: str, error: Exception) -> Location:
         """Jinja rewrites tracebacks so that their frames name the template's lines."""
         import traceback
 
         for frame in reversed(traceback.extract_tb(error.__traceback__)):
             if frame.filename.endswith(".jinja"):
-                return Place(frame.filename, frame.lineno or 1)
+                return Location(frame.filename, frame.lineno or 1)
         paths = (folder / name for folder in self._folders)
-        return Place(str(next((path for path in paths if path.exists()), name)))
+        return Location(str(next((path for path in paths if path.exists()), name)))

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .diagnostics import Diagnostic, InputError
-from .model import Place
-from .stamp import is_stamped, stamp
+from .header import is_stamped, stamp
+from .model import Location
 from .targets import Output
 
 _DRAFT_SUFFIX = ".spmdgen-draft"
@@ -125,7 +125,9 @@ def _refuse_foreign(folder: Path, output: Output, changes: Sequence[Change]) -> 
         " move it away, or choose another --out"
     )
     if foreign := [str(folder / c.path) for c in changes if is_foreign(c)]:
-        raise InputError(Diagnostic("error", Place(file), message) for file in foreign)
+        raise InputError(
+            Diagnostic("error", Location(file), message) for file in foreign
+        )
 
 
 def _read(file: Path) -> bytes | None:

@@ -7,25 +7,28 @@ import importlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from .body import rule
-from .describing import Notation, letters, normalize_axis, notation
-from .errors import MissingBodyError, RuleError, SpmdError, UnknownOpError
-from .mesh import Mesh
-from .piece import Piece
-from .placing import Placed, placed
-from .result import Result
-from .spec import TensorSpec
+from . import _checkout
+from .core.errors import MissingBodyError, RuleError, SpmdError, UnknownOpError
+from .core.mesh import Mesh
+from .core.result import Result
+from .core.spec import TensorSpec
+from .engine import Notation, Piece, notation
+from .runtime.body import rule
+from .runtime.placed import Placed, placed
+from .terms import letters, normalize_axis
 
 if TYPE_CHECKING:
-    from .reversing import reverse
+    from .runtime.reverse import reverse
 else:
 
     def __getattr__(name: str) -> object:
-        # It brings the whole engine, which the generator would load in every build.
+        # It brings op.py and logging, which the generator would load in every build.
         if name == "reverse":
-            return importlib.import_module("spmd.reversing").reverse
+            return importlib.import_module("spmd.runtime.reverse").reverse
         raise AttributeError(f"module 'spmd' has no attribute {name!r}")
 
+
+_checkout.install()
 
 __all__ = [
     "Mesh",

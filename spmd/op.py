@@ -13,19 +13,15 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, cast
 
-from . import body as bodies
-from .arguments import REQUIRED, Checker
-from .binding import Binding, bind
-from .describing import Notation
-from .engine.layout import Frame
-from .engine.policy import choose
-from .engine.problem import Problem
-from .errors import MissingBodyError, RuleError, SpmdError, SpmdTypeError
-from .placing import Placed, checked_result
+from .core.errors import MissingBodyError, RuleError, SpmdError, SpmdTypeError
+from .core.result import Result
+from .core.signature import Signature, python_name
+from .engine import BoundCall, Frame, Notation, choose
 from .registry import Registry
-from .result import Result
-from .signature import Signature, python_name
-from .spec import flatten
+from .runtime import body as bodies
+from .runtime.arguments import REQUIRED, Checker
+from .runtime.binding import Binding, bind, tensor_names
+from .runtime.placed import Placed, bind_placed
 
 __all__ = ["REQUIRED", "Op"]
 
@@ -52,7 +48,6 @@ class Op:
         self.signature = Signature.parse(signature, forward)
         self.name = self.signature.name
         self.rule = rule
-        self.frame = Frame(self.signature)
         self.defaults: dict[str, Any] = {}
         self._body = body
         self._rules = rules and os.path.join(os.path.dirname(origin or ""), rules)
@@ -127,25 +122,27 @@ class Op:
         body = self._find_body()
         return body, bind(bodies.parameters(body), self.signature)
 
-    def problem(self, values: Sequence[Any], strict: bool = True) -> Problem | Result:
-        """The call as the engine sees it; or the answer, if the body gives it itself."""
+    @functools.cached_property
+    def frame(self) -> Frame:
+        body, binding = self.bound
+        names = tensor_names(bodies.parameters(body), binding, self.signature)
+        return Frame(self.signature, *names)
+
+    def bind(self, values: Sequence[Any], strict: bool = True) -> BoundCall:
+        """The call as the engine sees it. Unless ``strict``, sizes need not agree."""
         try:
             values = self._check(values)
             described = self._describe(values)
             entries = [values[position] for position in self._check.tensors]
             if isinstance(described, Notation):
-                return Problem(self.frame, described, entries, strict)
-            mesh = flatten(entries)[0].mesh
-            return checked_result(described, self.signature, entries, mesh)
+                return BoundCall(self.frame, described, entries, strict)
+            return bind_placed(described, self.frame, self.signature, entries)
         except SpmdError as error:
             error.args = (f"{self.name}: {error}",)
             raise
 
     def _solve(self, *key: Any) -> Result:
-        problem = self.problem(key)
-        return (
-            problem.answer(choose(problem)) if isinstance(problem, Problem) else problem
-        )
+        return choose(self.bind(key))
 
     def _describe(self, values: Sequence[Any]) -> Notation | Placed:
         body, binding = self.bound
@@ -170,7 +167,7 @@ class Op:
         if self._body is not None and self._rules is not None:
             from pathlib import Path
 
-            from .folder import import_file
+            from .runtime.loader import import_file
 
             if Path(self._rules, self._body).is_file():
                 module = import_file(Path(self._rules), Path(self._body))

@@ -7,8 +7,8 @@ from importlib import import_module
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
-from .errors import UnknownOpError
-from .result import Result
+from .core.errors import UnknownOpError
+from .core.result import Result
 
 
 class Entry(NamedTuple):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from .errors import MissingBodyError
+from .core.errors import MissingBodyError
 from .op import Rule, op_of
 from .verify import verify
 

@@ -1,9 +1,9 @@
 """Rules made on the spot, without generating a package."""
 
 from spmd import notation
-from spmd.binding import bind
-from spmd.body import parameters
 from spmd.op import Op
+from spmd.runtime.binding import bind
+from spmd.runtime.body import parameters
 
 
 def make_rule(signature, body, forward=None):

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from generator.diagnostics import Diagnostics
-from generator.reader import load_source, read_ops
 from spmd.generated import REGISTRY
+from spmd.generator.diagnostics import Diagnostics
+from spmd.generator.reader import load_source, read_ops
 from tests.conftest import ROOT, require
 from tests.generating.workspace import paddle_flags, python
 

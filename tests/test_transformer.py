@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from spmd import Mesh, TensorSpec, get_rule
-from spmd.engine.cost import received
+from spmd.engine import received
 from spmd.verify.declarations import Declarations
-from spmd.verify.subject import samples_of
+from spmd.verify.sample import samples_of
 from tests.conftest import require
 
 BATCH, LENGTH, HEADS, HEAD_SIZE = 4, 3, 4, 2

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from ..diagnostics import Diagnostics
-from ..model import Op, Place
+from ..model import Location, Op
 from . import limits
 from .document import read_entries
 from .entries import read_op
@@ -23,9 +23,9 @@ def read_ops(sources: Iterable[Source], diagnostics: Diagnostics) -> dict[str, O
         with suppress(Refused):
             _read_file(File(source, found), ops)
         if len(ops) == count and not found.items and source.kind == "forward":
-            found.warning(Place(source.name), "this file defines no op")
+            found.warning(Location(source.name), "this file defines no op")
         diagnostics.items += sorted(
-            found.items, key=lambda item: item.place or Place("")
+            found.items, key=lambda item: item.place or Location("")
         )
     return dict(sorted(ops.items()))
 

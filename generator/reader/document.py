@@ -15,7 +15,7 @@ from typing import Any
 import yaml
 
 from ..diagnostics import suggest
-from ..model import Place
+from ..model import Location
 from . import limits
 from .source import File
 from .syntax_errors import report_syntax_error, without_conflicts
@@ -37,14 +37,14 @@ class Node:
         self.line, self.column = mark.line, mark.column  # from 0
         self.text = text
 
-    def place(self, file: File) -> Place:
-        return Place(file.name, self.line + 1, self.column + 1)
+    def place(self, file: File) -> Location:
+        return Location(file.name, self.line + 1, self.column + 1)
 
-    def locator(self, file: File) -> Callable[[int], Place]:
+    def locator(self, file: File) -> Callable[[int], Location]:
         """A function from an offset in this scalar's text to its place in the file."""
         name, text, line, column = file.name, self.text or "", self.line, self.column
         if line >= len(file.lines) or file.lines[line].startswith(text, column):
-            return lambda offset: Place(name, line + 1, column + offset + 1)
+            return lambda offset: Location(name, line + 1, column + offset + 1)
         starts, places = [0], [(line, column)]
         # Wrapping and quoting change only what lies between words.
         for word in re.finditer(r"\w+|\S", text):
@@ -57,11 +57,11 @@ class Node:
                     line, column = row, found + len(word[0])
                     break
 
-        def locate(offset: int) -> Place:
+        def locate(offset: int) -> Location:
             index = bisect_right(starts, offset) - 1
             row, found = places[index]
             found = min(found + offset - starts[index], len(file.lines[row]))
-            return Place(name, row + 1, found + 1)
+            return Location(name, row + 1, found + 1)
 
         return locate
 
@@ -141,10 +141,10 @@ class _Builder:
             elif node.text != "":
                 raise self._file.refuse(node.place(self._file), _NOT_A_LIST)
 
-    def place(self) -> Place:
+    def place(self) -> Location:
         """The last place that is known to have been read."""
         if not self._open:
-            return Place(self._file.name)
+            return Location(self._file.name)
         node = self._open[-1][0]
         return (node.items or [node])[-1].place(self._file)
 

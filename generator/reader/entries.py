@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any, Literal, TypeVar
 
 from ..diagnostics import suggest
-from ..model import Argument, Forward, Name, Op, Place
+from ..model import Argument, Forward, Location, Name, Op
 from . import limits
 from .document import Node
 from .keys import read_keys
@@ -149,7 +149,7 @@ def _parse_text(
 
 def _parse(
     file: File, values: Values, key: str, parser: Callable[[Scanner], T]
-) -> tuple[T, Callable[[int], Place]] | None:
+) -> tuple[T, Callable[[int], Location]] | None:
     node = values.get(key)
     if node is None or (text := _text(file, node, key)) is None:
         return None
@@ -161,7 +161,7 @@ def _parse(
 
 
 def _arguments(
-    items: list[Item], locate: Callable[[int], Place], optional: Collection[str] = ()
+    items: list[Item], locate: Callable[[int], Location], optional: Collection[str] = ()
 ) -> tuple[Argument, ...]:
     arguments = [
         Argument(name, type_, default, name in optional, locate(offset))

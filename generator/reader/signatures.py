@@ -14,7 +14,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from spmd.signature import python_name
+from spmd.core.signature import python_name
 
 from ..diagnostics import suggest
 from ..model import Argument, Default, Type
@@ -50,7 +50,7 @@ class Item(NamedTuple):
     default: Default | None = None
 
 
-class Call(NamedTuple):
+class ForwardLine(NamedTuple):
     name: str
     args: list[Item]
     outputs: list[Item]
@@ -84,11 +84,11 @@ def parse_outputs(scanner: Scanner) -> list[Item]:
     return items
 
 
-def parse_forward(scanner: Scanner) -> Call:
+def parse_forward(scanner: Scanner) -> ForwardLine:
     name = scanner.name("the forward op's name")
     args = parse_args(scanner)
     scanner.expect("->", "'->' before the outputs")
-    return Call(name, args, parse_outputs(scanner))
+    return ForwardLine(name, args, parse_outputs(scanner))
 
 
 def format_args(args: Iterable[Argument | Item]) -> str:

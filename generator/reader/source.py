@@ -8,7 +8,7 @@ import re
 from typing import Literal, NamedTuple
 
 from ..diagnostics import Diagnostics, nearest
-from ..model import Place
+from ..model import Location
 from . import limits
 
 # Stands for whatever cannot be read. That is harmless in a comment, and an error elsewhere.
@@ -44,7 +44,9 @@ def load_source(
             return Source(name, file.read(limits.FILE_BYTES + 1), kind)
     except OSError as error:
         hint = _hint_for_missing(name) if isinstance(error, FileNotFoundError) else ""
-        diagnostics.error(Place(name), f"cannot read this file: {error.strerror}{hint}")
+        diagnostics.error(
+            Location(name), f"cannot read this file: {error.strerror}{hint}"
+        )
         return None
 
 
@@ -77,28 +79,28 @@ class File:
         if len(source.data) > limits.FILE_BYTES:
             limit = f"{limits.FILE_BYTES >> 20} MiB"
             raise self.refuse(
-                Place(self.name), f"the file is over the limit of {limit}"
+                Location(self.name), f"the file is over the limit of {limit}"
             )
         self.text = _decode(source.data)
         self.lines = self.text.split("\n")
 
-    def error(self, place: Place, message: str) -> None:
+    def error(self, place: Location, message: str) -> None:
         self._count(place)
         # An aliased node is read once for each use.
         if self._is_new(f"{place}: {message}"):
             self._diagnostics.error(place, message, self.line_at(place))
 
-    def warning(self, place: Place, message: str) -> None:
+    def warning(self, place: Location, message: str) -> None:
         """Warn once a file: a key of the user's own may stand on every op."""
         if self._is_new(message):
             self._count(place)
             self._diagnostics.warning(place, message, self.line_at(place))
 
-    def refuse(self, place: Place, message: str) -> Refused:
+    def refuse(self, place: Location, message: str) -> Refused:
         self._diagnostics.error(place, message, self.line_at(place))
         return Refused()
 
-    def line_at(self, place: Place) -> str | None:
+    def line_at(self, place: Location) -> str | None:
         return self.lines[place.line - 1] if place.line <= len(self.lines) else None
 
     def _is_new(self, problem: str) -> bool:
@@ -106,7 +108,7 @@ class File:
         self._reported.add(problem)
         return is_new
 
-    def _count(self, place: Place) -> None:
+    def _count(self, place: Location) -> None:
         self._problems += 1
         if self._problems > limits.PROBLEMS:
             raise self.refuse(

@@ -6,7 +6,7 @@ import re
 
 import yaml
 
-from ..model import Place
+from ..model import Location
 from . import limits
 from .source import UNREADABLE, File
 
@@ -24,22 +24,22 @@ def without_conflicts(file: File) -> str:
             continue
         if line[0] == "<" or not inside:
             message = "merge conflict marker: resolve the conflict"
-            file.error(Place(file.name, number), message)
+            file.error(Location(file.name, number), message)
         inside, theirs = line[0] != ">", line[0] in "|="
         kept.append("")
     return "\n".join(kept)
 
 
-def report_syntax_error(file: File, error: yaml.MarkedYAMLError) -> Place:
+def report_syntax_error(file: File, error: yaml.MarkedYAMLError) -> Location:
     context, problem = error.context or "", error.problem or "bad syntax"
     # What was left open is the mistake; where the parser noticed is not.
     left_open = (
         re.search("flow [sm]|quoted|simple key", context) and "escape" not in problem
     )
     mark = error.context_mark if left_open else error.problem_mark
-    place = Place(file.name, len(file.lines), len(file.lines[-1]) + 1)
+    place = Location(file.name, len(file.lines), len(file.lines[-1]) + 1)
     if mark is not None and mark.line < len(file.lines):
-        place = Place(file.name, mark.line + 1, mark.column + 1)
+        place = Location(file.name, mark.line + 1, mark.column + 1)
     if "nesting depth" in problem:  # libyaml looks ahead, and may notice first
         raise file.refuse(place, limits.TOO_DEEP)
     problem = _cause(file.line_at(place) or "", context, problem)

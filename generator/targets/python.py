@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from spmd.signature import python_name
+from spmd.core.signature import python_name
 
 from ..bodies import SHIPPED_RULES
 from ..diagnostics import InputError

@@ -7,7 +7,7 @@ import re
 import zlib
 from collections.abc import Collection, Sequence
 
-from spmd.signature import python_name
+from spmd.core.signature import python_name
 
 from ..model import Argument, Value
 from ..reader.limits import NAME_CHARACTERS

@@ -1,5 +1,40 @@
-"""From a notation to placements. Internal: nothing here is promised.
+"""From a notation to placements. Internal, and entered through this file alone.
 
-grammar -> layout -> plan (with gradient) -> problem -> policy (with cost).
-Only a problem knows sizes, so the stages before it are cached across shapes.
+    call = op.bind(values)      a BoundCall: the notation laid over one call's tensors
+    strategies(call)            each sound use of one mesh dimension, as an answer
+    choose(call, accepts)       the cheapest answer that the caller can carry out
+    reverse(call, outputs)      the answer that comes nearest to those outputs
+    transpose(answer)           how gradients flow back through an answer
+
+A chooser with a policy of its own reads ``call.table``, and builds its answer with
+``combine``, ``call.fits`` and ``call.answer``. It is then as sound as the body.
 """
+
+from .call import BoundCall, strategies
+from .cost import received
+from .factors import Dims, Frame
+from .grammar import ELLIPSIS
+from .notation import Notation, notation
+from .piece import Piece
+from .policy import choose, reverse
+from .table import Choice, MeshStrategy, combine
+from .transposing import Transposed, transpose
+
+__all__ = [
+    "ELLIPSIS",
+    "BoundCall",
+    "Choice",
+    "Dims",
+    "Frame",
+    "MeshStrategy",
+    "Notation",
+    "Piece",
+    "Transposed",
+    "choose",
+    "combine",
+    "notation",
+    "received",
+    "reverse",
+    "strategies",
+    "transpose",
+]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 
-from ..spec import Placement, TensorSpec
+from ..core.spec import Placement, TensorSpec
 
 
 @functools.lru_cache(maxsize=16384)
@@ -41,5 +41,5 @@ def volume(tensor: TensorSpec) -> int:
 
 def received(given: TensorSpec, wanted: TensorSpec) -> float:
     """The elements that a device receives when ``given`` is placed as ``wanted``."""
-    share = weight(given.mesh.shape, given._placement, wanted._placement)
+    share = weight(given.mesh.shape, given.placement, wanted.placement)
     return share * volume(given) / given.mesh.size**2

@@ -5,8 +5,8 @@ from __future__ import annotations
 import itertools
 from typing import NamedTuple
 
+from .factors import ONE, FactorMap, Key
 from .grammar import Member
-from .layout import ONE, Key, Layout
 from .sizes import Broadcasts
 
 Group = frozenset[Key]
@@ -27,31 +27,32 @@ class Strategy(NamedTuple):
 class Described:
     """The forward op, whether the call is to it or to its gradient."""
 
-    def __init__(self, layout: Layout, broadcasts: Broadcasts) -> None:
-        self.layout = layout
-        self.form = layout.form
+    def __init__(self, factor_map: FactorMap, broadcasts: Broadcasts) -> None:
+        self.factor_map = factor_map
+        self.parsed = factor_map.parsed
+        self.named = factor_map.named
         self.terms = {
             key: tuple(ONE if (key, d) in broadcasts else f for d, f in enumerate(dims))
-            for key, dims in layout.terms.items()
+            for key, dims in factor_map.terms.items()
         }
-        self.factors = {key: layout.parts(dims) for key, dims in self.terms.items()}
-        summands = ([*filter(None, map(self._keys, s))] for s in self.form.linear)
+        self.factors = {key: factor_map.parts(dims) for key, dims in self.terms.items()}
+        summands = ([*filter(None, map(self._keys, s))] for s in self.named.linear)
         self.summands = [summand for summand in summands if summand]
 
     def splittable(self) -> list[int]:
-        return [f for f in range(len(self.layout.labels)) if self._splits(f)]
+        return [f for f in range(len(self.factor_map.labels)) if self._splits(f)]
 
     def reduction(self, factor: int) -> str | None:
-        return self.form.reduce.get(self.layout.labels[factor])
+        return self.parsed.reduce.get(self.factor_map.labels[factor])
 
     def varies(self, key: Key) -> bool:
         """Whether this is an output that depends on the inputs' values."""
-        return key.side == "output" and key.position not in self.form.constant
+        return key.side == "output" and key.position not in self.named.constant
 
     def original(self, key: Key) -> Key:
         """The input of which this is a saved copy, or else itself."""
-        if key.side == "output" and key.position in self.form.saves:
-            return Key("input", self.form.saves[key.position], key.element)
+        if key.side == "output" and key.position in self.named.saves:
+            return Key("input", self.named.saves[key.position], key.element)
         return key
 
     def groups(self) -> list[Group]:
@@ -85,17 +86,17 @@ class Described:
         )
 
     def _splits(self, factor: int) -> bool:
-        form, label = self.form, self.layout.labels[factor]
-        if label not in form.labels or label in form.whole:
+        parsed, label = self.parsed, self.factor_map.labels[factor]
+        if label not in parsed.labels or label in parsed.whole:
             return False
         if any(factors.count(factor) > 1 for factors in self.factors.values()):
             return False  # a diagonal: one mesh dimension cannot cut a tensor twice
-        if label in form.free:
+        if label in parsed.free:
             return True
         holders = [key for key, factors in self.factors.items() if factor in factors]
         if not any(key.side == "input" for key in holders):
             return False
-        if label in form.reduce:
+        if label in parsed.reduce:
             return True
-        allowed = form.shard is None or label in form.shard
+        allowed = parsed.shard is None or label in parsed.shard
         return allowed and all(k in holders for k in self.terms if self.varies(k))

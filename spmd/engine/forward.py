@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from collections.abc import Set as AbstractSet
 
 from .described import Described, Strategy
-from .layout import Key
+from .factors import Key
 
 
 def strategies(op: Described) -> Iterator[Strategy]:
-    arguments = [use.key for use in op.layout.arguments]
-    results = [use.key for use in op.layout.results]
+    arguments = [use.key for use in op.factor_map.arguments]
+    results = [use.key for use in op.factor_map.results]
 
     def strategy(
         factor: int | None, pending: AbstractSet[Key], kind: str | None
@@ -29,10 +29,12 @@ def strategies(op: Described) -> Iterator[Strategy]:
         addends = {key for summand in op.addends(factor) for key in summand[0]}
         yield strategy(factor, reduced | addends, op.reduction(factor))
     for group in op.groups():
-        for kind in op.form.kinds:
+        for kind in op.parsed.kinds:
             yield strategy(None, varying | group, kind)
 
 
 def unread(op: Described) -> tuple[bool, ...]:
     """For each argument, whether only its shape matters."""
-    return tuple(use.key.position in op.form.shape_only for use in op.layout.arguments)
+    return tuple(
+        use.key.position in op.named.shape_only for use in op.factor_map.arguments
+    )

@@ -9,12 +9,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..spec import LINEAR_KINDS
+from ..core.spec import LINEAR_KINDS
 from .described import Described, Group, Strategy
 
 
 def strategies(op: Described) -> Iterator[Strategy]:
-    arguments, results = op.layout.arguments, op.layout.results
+    arguments, results = op.factor_map.arguments, op.factor_map.results
     for factor in filter(lambda f: _transposes(op, f), op.splittable()):
         once = {k for summand in op.addends(factor) for keys in summand for k in keys}
         shared = [
@@ -39,10 +39,10 @@ def unread(op: Described) -> tuple[bool, ...]:
 
     Where an op is jointly linear in two inputs, neither gradient depends on either value.
     """
-    wanted = {use.key for use in op.layout.results}
+    wanted = {use.key for use in op.factor_map.results}
     groups = _groups(op)
     flags = []
-    for use in op.layout.arguments:
+    for use in op.factor_map.arguments:
         key = op.original(use.key)
         if use.is_gradient:
             flags.append(False)
@@ -50,12 +50,12 @@ def unread(op: Described) -> tuple[bool, ...]:
             flags.append(op.varies(key) and any(wanted <= g for g in groups))
         else:
             partners = {k for group in groups if key in group for k in group}
-            flags.append(wanted <= partners or key.position in op.form.shape_only)
+            flags.append(wanted <= partners or key.position in op.named.shape_only)
     return tuple(flags)
 
 
 def _groups(op: Described) -> list[Group]:
-    return op.groups() if "sum" in op.form.kinds else []
+    return op.groups() if "sum" in op.parsed.kinds else []
 
 
 def _transposes(op: Described, factor: int) -> bool:
@@ -63,14 +63,14 @@ def _transposes(op: Described, factor: int) -> bool:
     kind = op.reduction(factor)
     return kind == "sum" or not any(
         op.varies(use.key) and factor not in op.factors[use.key]
-        for use in op.layout.arguments
+        for use in op.factor_map.arguments
         if use.is_gradient or kind is not None
     )
 
 
 def _pending_inputs(op: Described, group: Group, kind: str) -> Iterator[Strategy]:
     """The forward op passed a pending sum: the other inputs' gradients are linear in it."""
-    arguments, results = op.layout.arguments, op.layout.results
+    arguments, results = op.factor_map.arguments, op.factor_map.results
     passed = {op.original(use.key) for use in arguments if not use.is_gradient}
     in_every_group = frozenset.intersection(*_groups(op))
     # An addend need not be at hand, as no gradient reads it.

@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
-import functools
 import re
-from collections.abc import Iterable
-from typing import NamedTuple, NoReturn
+from collections.abc import Mapping
+from typing import Any, NamedTuple, NoReturn
 
-from ..errors import RuleError
-from ..spec import KINDS
+from ..core.errors import RuleError
+from ..core.spec import KINDS
+from .options import OPTIONS, Tensor
 
 ELLIPSIS = "..."
 WHOLE = "_"
+ONE_LETTER = "a factor is one letter"
 
 # One dimension: a letter, "...", "_", a digit, or several letters for their product.
 Term = tuple[str, ...]
-Member = tuple[int, int | None]  # an input's position, and one element if it is a list
+Member = tuple[Tensor, int | None]  # an input, and one element if it is a list
+Side = tuple[tuple[str, ...], tuple[Any, ...]]  # a body's names, if any, and its terms
 
 _DIMENSION = re.compile(r"\.\.\.|\(([^\W\d_]+)\)|[^\W\d]|[0-9]")
-_MEMBER = re.compile(r"([0-9]{1,6})(?:\.([0-9]{1,6}))?")
+_MEMBER = re.compile(r"(?:([0-9]{1,6})|([^\W\d]\w*))(?:\.([0-9]{1,6}))?")
 
 
-class Operand(NamedTuple):
+class OperandTerms(NamedTuple):
     """What stands between two commas."""
 
     terms: tuple[Term, ...] | None  # None for "-"
@@ -30,58 +32,70 @@ class Operand(NamedTuple):
     omissible: bool = False  # "ab?": some ops that share the body lack this tensor
 
 
-class Form:
-    """The part of a notation that holds no sizes. Equal forms are usually one object."""
+class ParsedNotation:
+    """The part of a notation that holds no sizes. Equal ones are usually one object.
+
+    Its options name tensors as the body did: only an op can tell which those are.
+    """
 
     def __init__(
         self,
         text: str,
-        shard: str | None,
-        whole: str,
-        reduce: tuple[tuple[str, str], ...],
-        free: str,
-        even: str,
-        nonempty: str,
-        broadcast: bool,
-        linear: str,
-        kinds: tuple[str, ...],
-        shape_only: tuple[int, ...],
-        constant: tuple[int, ...],
-        saves: tuple[tuple[int, int], ...],
-        as_is: bool,
+        input_names: tuple[str, ...],
+        output_names: tuple[str, ...],
+        options: Mapping[str, Any],
     ) -> None:
         self.text = text
+        self.options = options
+        self.names = {"input": input_names, "output": output_names}
         sides = "".join(text.split()).split("->")
         if len(sides) != 2:
             self.refuse("it needs exactly one '->'")
         self.inputs, self.outputs = (self._operands(side) for side in sides)
         self.labels = {*re.findall(r"\.\.\.|[^\W\d_]", "".join(sides))}
+        shard = self.option("shard")
         self.shard = None if shard is None else self._factors("shard", shard)
-        self.whole = self._factors("whole", whole)
-        self.reduce = {
-            label: kind
-            for labels, kind in reduce
+        self.whole, self.free, self.even, self.nonempty = (
+            self._factors(name, self.option(name))
+            for name in ("whole", "free", "even", "nonempty")
+        )
+        self.reductions = [
+            (label, kind)
+            for labels, kind in self.option("reduce")
             for label in self._factors("reduce", labels)
-        }
-        self.free = self._factors("free", free)
-        self.even = self._factors("even", even)
-        self.nonempty = self._factors("nonempty", nonempty)
-        self.broadcast = broadcast
-        self.linear_text = linear
-        self.linear = self._polynomial(linear)
-        self.kinds = kinds
-        self.shape_only = self._positions("shape_only", shape_only, self.inputs)
-        self.constant = self._positions("constant", constant, self.outputs)
-        self.saves = dict(saves)
-        self._positions("saves", self.saves.values(), self.inputs)
-        self.constant |= self._positions("saves", self.saves, self.outputs)
-        self.as_is = as_is
-        for kind in (*kinds, *(kind for _, kind in reduce)):
-            if kind not in KINDS:
-                self.refuse(f"{kind!r} is not one of {', '.join(KINDS)}")
+        ]
+        self.reduce = dict(self.reductions)
+        self.broadcast: bool = self.option("broadcast")
+        self.linear = self._polynomial(self.option("linear"))
+        self.kinds: tuple[str, ...] = self.option("kinds")
+        self._check_kinds("kinds", self.kinds)
+        self._check_kinds("reduce", [kind for _, kind in self.option("reduce")])
+        for option, tensors, operands in (
+            ("linear", [t for summand in self.linear for t, _ in summand], self.inputs),
+            ("shape_only", self.option("shape_only"), self.inputs),
+            ("constant", self.option("constant"), self.outputs),
+            ("saves", dict(self.option("saves")).values(), self.inputs),
+            ("saves", dict(self.option("saves")), self.outputs),
+        ):
+            for tensor in tensors:
+                if not isinstance(tensor, str) and tensor not in range(len(operands)):
+                    self.refuse(f"{option} names tensor {tensor!r} of {len(operands)}")
+
+    def option(self, name: str) -> Any:
+        return self.options.get(name, OPTIONS[name].default)
+
+    def quote(self, cause: str) -> str:
+        return f"notation {self.text!r}: {cause}"
 
     def refuse(self, cause: str) -> NoReturn:
-        raise RuleError(f"notation {self.text!r}: {cause}")
+        raise RuleError(self.quote(cause))
+
+    def has_long_names(self) -> bool:
+        """Whether it looks written with words for factors: ``b0 j`` or ``batch seq``."""
+        terms = (term.split() for term in re.split(r",|->", self.text))
+        words = [word for term in terms if len(term) > 1 for word in term]
+        numbered = re.search(r"[^\W\d_][0-9][^\W\d_]+[0-9]|[^\W\d_]0", self.text)
+        return bool(numbered) or any(len(w) > 1 and w.isidentifier() for w in words)
 
     def term(self, text: str) -> Term:
         dims: list[str] = []
@@ -89,14 +103,15 @@ class Form:
         while position < len(text):
             match = _DIMENSION.match(text, position)
             if match is None:
-                self.refuse(f"unexpected {text[position]!r} in {text!r}")
+                hint = f": {ONE_LETTER}" if self.has_long_names() else ""
+                self.refuse(f"unexpected {text[position]!r} in {text!r}{hint}")
             dims.append(match[1] or match[0])
             position = match.end()
         if dims.count(ELLIPSIS) > 1:
             self.refuse(f"{text!r} has more than one '...'")
         return tuple(dims)
 
-    def _operands(self, side: str) -> tuple[Operand, ...]:
+    def _operands(self, side: str) -> tuple[OperandTerms, ...]:
         operands, start, in_list = [], 0, False
         for position, character in enumerate(side):
             in_list = character == "[" or (in_list and character != "]")
@@ -105,34 +120,32 @@ class Form:
                 start = position + 1
         return tuple(map(self._operand, [*operands, side[start:]]))
 
-    def _operand(self, text: str) -> Operand:
+    def _operand(self, text: str) -> OperandTerms:
         omissible = text.endswith("?")
         text = text.removesuffix("?")
         if text == "-":
-            return Operand(None, omissible=omissible)
+            return OperandTerms(None, omissible=omissible)
         if text.startswith("*"):
-            return Operand((self.term(text[1:]),), True, True, omissible)
+            return OperandTerms((self.term(text[1:]),), True, True, omissible)
         if text.startswith("[") and text.endswith("]"):
             terms = tuple(map(self.term, text[1:-1].split(",")))
-            return Operand(terms, True, False, omissible)
-        return Operand((self.term(text),), omissible=omissible)
+            return OperandTerms(terms, True, False, omissible)
+        return OperandTerms((self.term(text),), omissible=omissible)
 
     def _factors(self, option: str, text: str) -> frozenset[str]:
         labels = frozenset(re.findall(r"\.\.\.|\S", text))
         for label in sorted(labels - self.labels):
-            self.refuse(f"{option} names {label!r}, which is none of its factors")
+            hint = f": {ONE_LETTER}" if label.isalnum() and len(labels) > 1 else ""
+            self.refuse(f"{option} names {label!r}, which is none of its factors{hint}")
         return labels
 
-    def _positions(
-        self, option: str, positions: Iterable[int], operands: tuple[Operand, ...]
-    ) -> frozenset[int]:
-        for position in positions:
-            if position not in range(len(operands)):
-                self.refuse(f"{option} names tensor {position!r} of {len(operands)}")
-        return frozenset(positions)
+    def _check_kinds(self, option: str, kinds: Any) -> None:
+        for kind in kinds:
+            if kind not in KINDS:
+                self.refuse(f"in {option}, {kind!r} is not one of {', '.join(KINDS)}")
 
     def _polynomial(self, text: str) -> tuple[tuple[Member, ...], ...]:
-        """``0*1+2`` as its summands, each a tuple of the inputs multiplied."""
+        """``x*w+b`` as its summands, each a tuple of the inputs multiplied."""
         text = "".join(text.split())
         summands = text.split("+") if text else []
         return tuple(tuple(map(self._member, s.split("*"))) for s in summands)
@@ -140,9 +153,26 @@ class Form:
     def _member(self, text: str) -> Member:
         match = _MEMBER.fullmatch(text)
         if match is None:
-            self.refuse(f"linear takes input positions, as in '0*1+2', not {text!r}")
-        self._positions("linear", [int(match[1])], self.inputs)
-        return int(match[1]), None if match[2] is None else int(match[2])
+            self.refuse(
+                "linear takes input positions or names, as in 'x*weight+bias',"
+                f" not {text!r}"
+            )
+        return match[2] or int(match[1]), None if match[3] is None else int(match[3])
 
 
-parse = functools.lru_cache(maxsize=4096)(Form)
+def write(inputs: Side, outputs: Side) -> str:
+    """The text of terms that were given one by one."""
+    written = [[_written(term) for term in terms] for _, terms in (inputs, outputs)]
+    text = "->".join(",".join(side) for side in written)
+    for term in (*inputs[1], *outputs[1]):
+        for item in term if isinstance(term, tuple) else ():
+            if not _DIMENSION.fullmatch(item):
+                cause = f"{item!r} in {list(term)} is not one dimension: {ONE_LETTER}"
+                raise RuleError(f"notation {text!r}: {cause}")
+        if isinstance(term, str) and "," in term and "[" not in term:
+            raise RuleError(f"notation {text!r}: {term!r} is more than one term")
+    return text
+
+
+def _written(term: str | tuple[str, ...] | None) -> str:
+    return "-" if term is None else "".join(term)

@@ -11,9 +11,8 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal
 
-from ..spec import Placement
-from .plan import Arrangement, Choice, Plan, arrange
-from .problem import Problem
+from ..core.spec import Placement
+from .table import Choice, MeshStrategy, StrategyTable, combine
 
 # Each mesh dimension, with the indices of the strategies to try on it.
 Suggestions = tuple[tuple[int, tuple[int, ...]], ...]
@@ -21,15 +20,15 @@ EXACT_LIMIT = 4096  # choices; past it, one mesh dimension is settled at a time
 
 
 def suggest(
-    plan: Plan,
+    table: StrategyTable,
     side: Literal["inputs", "outputs"],
     given: Sequence[Placement | None],
 ) -> Suggestions:
     """Mesh dimensions come in the order in which the tensors use them, major first."""
     found: dict[int, set[int]] = {}
     barred: set[int] = set()
-    compounds, splits = plan.layout.compounds, plan.splits
-    for i, (placement, dims) in enumerate(zip(given, getattr(plan, side))):
+    compounds, splits = table.factor_map.compounds, table.splits
+    for i, (placement, dims) in enumerate(zip(given, getattr(table, side))):
         if placement is None:
             continue
         for axes, factor in zip(placement.dims, dims):
@@ -40,66 +39,77 @@ def suggest(
                 )
         if not placement.partial:
             continue
-        pending = _leaving_pending(plan, side, i)
+        pending = _leaving_pending(table, side, i)
         for axis, kind in placement.partial:
             found.setdefault(axis, set()).update(pending.get(kind, ()))
         # Reductions that do not commute are settled together or not at all.
         if placement.mixes_kinds():
             barred.update(
-                n for n, s in enumerate(plan.strategies) if getattr(s, side)[i]
+                n for n, s in enumerate(table.strategies) if getattr(s, side)[i]
             )
     return tuple([(axis, tuple(sorted(ns - barred))) for axis, ns in found.items()])
 
 
 @functools.lru_cache(maxsize=4096)
-def _leaving_pending(plan: Plan, side: str, tensor: int) -> dict[str | None, list[int]]:
+def _leaving_pending(
+    table: StrategyTable, side: str, tensor: int
+) -> dict[str | None, list[int]]:
     """Strategies by what they leave pending on a tensor. An addend suggests no sharding."""
     found: dict[str | None, list[int]] = {}
-    for index, strategy in enumerate(plan.strategies):
+    for index, strategy in enumerate(table.strategies):
         if strategy.factor is None or side == "outputs":
             found.setdefault(getattr(strategy, side)[tensor], []).append(index)
     return found
 
 
 @functools.lru_cache(maxsize=4096)
-def every_arrangement(plan: Plan, suggestions: Suggestions) -> list[Arrangement] | None:
+def every_mesh_strategy(
+    table: StrategyTable, suggestions: Suggestions
+) -> list[MeshStrategy] | None:
     """None if there are too many. Replicating everything is always among them."""
     if math.prod(len(indices) + 1 for _, indices in suggestions) > EXACT_LIMIT:
         return None
-    choices = list(itertools.islice(_choices(plan, suggestions), EXACT_LIMIT + 1))
+    choices = list(itertools.islice(_choices(table, suggestions), EXACT_LIMIT + 1))
     if len(choices) > EXACT_LIMIT:
         return None
-    return [found for choice in choices if (found := arrange(plan, choice))]
+    return [found for choice in choices if (found := combine(table, choice))]
 
 
 def best(
-    problem: Problem, suggestions: Suggestions, rank: Callable[[Arrangement], Any]
-) -> Arrangement:
-    """The arrangement of least ``rank`` that fits the sizes."""
-    arrangements = every_arrangement(problem.plan, suggestions)
-    if arrangements is not None:
-        return min(filter(problem.fits, arrangements), key=rank)
+    table: StrategyTable,
+    suggestions: Suggestions,
+    rank: Callable[[MeshStrategy], Any],
+    is_possible: Callable[[MeshStrategy], bool],
+) -> MeshStrategy:
+    """The possible one of least ``rank``; failing any, the one that replicates everything."""
+    replicated = combine(table, ())
+    assert replicated is not None
+    every = every_mesh_strategy(table, suggestions)
+    if every is not None:
+        return next(filter(is_possible, sorted(every, key=rank)), replicated)
     settled: Choice = ()
+    found = replicated
     for axis, indices in suggestions:
-        options = [*((*settled, (axis, index)) for index in indices), settled]
-        arranged = {choice: arrange(problem.plan, choice) for choice in options}
-        fitting = {c: a for c, a in arranged.items() if a and problem.fits(a)}
-        settled = min(fitting, key=lambda choice: rank(fitting[choice]))
-    return fitting[settled]
+        choices = [(*settled, (axis, index)) for index in indices]
+        combined = {choice: combine(table, choice) for choice in choices}
+        possible = {c: s for c, s in combined.items() if s and is_possible(s)}
+        possible[settled] = found
+        settled, found = min(possible.items(), key=lambda item: rank(item[1]))
+    return found
 
 
-def _choices(plan: Plan, suggestions: Suggestions) -> Iterator[Choice]:
+def _choices(table: StrategyTable, suggestions: Suggestions) -> Iterator[Choice]:
     per_axis = [[*((axis, n) for n in indices), None] for axis, indices in suggestions]
     for picks in itertools.product(*per_axis):
         choice = tuple(filter(None, picks))
-        splits = [n for _, n in choice if plan.strategies[n].factor is not None]
+        splits = [n for _, n in choice if table.strategies[n].factor is not None]
         if len(set(splits)) == len(splits):
             yield choice
         else:
-            yield from _orders(plan, choice)
+            yield from _orders(table, choice)
 
 
-def _orders(plan: Plan, choice: Choice) -> Iterator[Choice]:
+def _orders(table: StrategyTable, choice: Choice) -> Iterator[Choice]:
     """The choice with each factor's mesh dimensions in every order."""
     if not choice:
         yield ()
@@ -107,7 +117,7 @@ def _orders(plan: Plan, choice: Choice) -> Iterator[Choice]:
     index = choice[0][1]
     same = tuple(pair for pair in choice if pair[1] == index)
     rest = tuple(pair for pair in choice if pair[1] != index)
-    is_split = plan.strategies[index].factor is not None
+    is_split = table.strategies[index].factor is not None
     for head in itertools.permutations(same) if is_split else [same]:
-        for tail in _orders(plan, rest):
+        for tail in _orders(table, rest):
             yield head + tail

@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..errors import SpmdError, SpmdTypeError
-from ..mesh import Axes, Mesh, integers
+from ..core.errors import SpmdError, SpmdTypeError
+from ..core.mesh import Axes, Mesh, integers
 
 
 class ProcessMesh:

@@ -8,14 +8,13 @@ from typing import Any
 
 import spmd
 
-from ..arguments import Checker
-from ..engine.plan import Arrangement
-from ..engine.problem import Problem
-from ..errors import RuleError, SpmdError, SpmdTypeError
+from ..core.errors import RuleError, SpmdError, SpmdTypeError
+from ..core.result import Result
+from ..core.signature import Arg
+from ..core.spec import Operand, TensorSpec
+from ..engine import BoundCall, MeshStrategy
 from ..op import op_of
-from ..result import Result
-from ..signature import Arg
-from ..spec import Entry, TensorSpec
+from ..runtime.arguments import Checker
 from . import convert
 from .attrs import DistTensorSpec, TensorDistAttr
 from .convert import Answer, Attrs
@@ -27,7 +26,7 @@ class Inconsistent(SpmdError, RuntimeError):
     """What a strict rule refuses. Paddle raises a RuntimeError for it."""
 
 
-class Call:
+class PaddleCall:
     """``values`` holds the arguments under the op's names, with strict specs."""
 
     def __init__(self, direction: Direction, args: Sequence[Any]) -> None:
@@ -72,19 +71,19 @@ class Call:
         self._check_types()
         if direction.adapt is not None:
             values.update(direction.adapt(values))
-        problem = self._problem()
-        arrangement = choose(problem, direction, values, self.voters)
-        placed = self._by_name(problem.answer(arrangement))
+        call = self._problem()
+        mesh_strategy = choose(call, direction, values, self.voters)
+        placed = self._by_name(call.answer(mesh_strategy))
         placed.update({name: values[name] for name in direction.echo.split()})
         attrs = {
             arg.name: self._write(arg, placed.get(arg.name))
             for arg in self.inputs + self.outputs
         }
         for name in direction.unfolded.split():
-            attrs[name] = self._unfold(problem, arrangement, name)
+            attrs[name] = self._unfold(call, mesh_strategy, name)
         return attrs
 
-    def _read(self, arg: Arg) -> Entry:
+    def _read(self, arg: Arg) -> Operand:
         specs = self.given[arg.name]
         if arg.is_list:
             return tuple(self._read_one(arg.name, spec) for spec in specs)
@@ -115,24 +114,24 @@ class Call:
         checked = Checker(args)([self.values[arg.name] for arg in args])
         self.values.update(zip((arg.name for arg in args), checked))
 
-    def _problem(self) -> Problem:
+    def _problem(self) -> BoundCall:
         values = [_replicated(self.values.get(a.name)) for a in self.op.signature.args]
-        problem = self.op.problem(values, strict=False)
-        if not isinstance(problem, Problem):
+        call = self.op.bind(values, strict=False)
+        if call.stated is not None:
             raise RuleError(f"the body of {self.op.name} gives no notation")
         if self.direction.strict:
             try:
-                self.op.problem(values)
+                self.op.bind(values)
             except SpmdError as error:
                 raise Inconsistent(*error.args) from None
-        return problem
+        return call
 
-    def _by_name(self, result: Result) -> dict[str, Entry]:
+    def _by_name(self, result: Result) -> dict[str, Operand]:
         signature = self.op.signature
         names = (arg.name for arg in (*signature.tensors, *signature.outputs))
         return dict(zip(names, (*result.inputs, *result.outputs)))
 
-    def _write(self, arg: Arg, entry: Entry) -> Attrs:
+    def _write(self, arg: Arg, entry: Operand) -> Attrs:
         if isinstance(entry, tuple):
             return [convert.write(self.mesh, t.dims, t.partial) for t in entry]
         if entry is not None:
@@ -146,10 +145,10 @@ class Call:
             return TensorDistAttr()
         return convert.write(self.mesh, [()] * rank)
 
-    def _unfold(self, problem: Problem, arrangement: Arrangement, name: str) -> Attrs:
-        ((_, dims),) = terms(problem, name)
-        parts = problem.plan.layout.parts(dims)
-        return convert.write(self.mesh, [arrangement.axes.get(f, ()) for f in parts])
+    def _unfold(self, call: BoundCall, mesh_strategy: MeshStrategy, name: str) -> Attrs:
+        ((_, dims),) = terms(call, name)
+        parts = call.table.factor_map.parts(dims)
+        return convert.write(self.mesh, [mesh_strategy.axes.get(f, ()) for f in parts])
 
 
 def parameters(direction: Direction) -> list[str]:

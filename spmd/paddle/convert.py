@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..errors import SpmdError, SpmdTypeError
-from ..mesh import Axes
-from ..spec import TensorSpec
+from ..core.errors import SpmdError, SpmdTypeError
+from ..core.mesh import Axes
+from ..core.spec import TensorSpec
 from .attrs import DistTensorSpec, ProcessMesh, TensorDistAttr
 
 Attrs = TensorDistAttr | list[TensorDistAttr]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from ..errors import SpmdTypeError
+from ..core.errors import SpmdTypeError
 from . import convert
 from .convert import Answer
 from .merging import conflict

@@ -7,8 +7,8 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..errors import SpmdError, UnknownOpError
-from .call import Call
+from ..core.errors import SpmdError, UnknownOpError
+from .call import PaddleCall
 from .convert import Answer
 from .direction import Direction
 from .generic import batch_parallel
@@ -50,7 +50,7 @@ class SpmdRule:
 
 
 def _method(direction: Direction) -> Method:
-    return lambda args: Call(direction, args).answer()
+    return lambda args: PaddleCall(direction, args).answer()
 
 
 def _reduce_base(args: Sequence[Any]) -> Answer:
@@ -58,7 +58,7 @@ def _reduce_base(args: Sequence[Any]) -> Answer:
     if not isinstance(kind, int) or kind not in range(len(BY_REDUCE_TYPE)):
         ops = ", ".join(f"{n} ({way.op})" for n, way in enumerate(BY_REDUCE_TYPE))
         raise SpmdError(f"it takes x, axis, keepdim and a reduce_type: one of {ops}")
-    return Call(BY_REDUCE_TYPE[kind], args).answer()
+    return PaddleCall(BY_REDUCE_TYPE[kind], args).answer()
 
 
 _REPLICATED = (functools.partial(batch_parallel, voters=None),) * 2

@@ -10,10 +10,9 @@ import math
 from collections.abc import Callable, Container, Mapping, Sequence
 from typing import NamedTuple
 
-from ..engine.grammar import ELLIPSIS
-from ..engine.problem import Problem
-from ..mesh import Axes, count_pieces
-from ..spec import TensorSpec
+from ..core.mesh import Axes, count_pieces
+from ..core.spec import TensorSpec
+from ..engine import ELLIPSIS, BoundCall
 from .attrs import longest
 
 
@@ -30,30 +29,28 @@ class Vote(NamedTuple):
 
 
 Claim = tuple[int, int]  # a mesh dimension, and the factor that it is to shard
-Merge = Callable[[Problem, Sequence[Vote]], list[Claim]]
+Merge = Callable[[BoundCall, Sequence[Vote]], list[Claim]]
 
 
-def first_wins(problem: Problem, votes: Sequence[Vote]) -> list[Claim]:
+def first_wins(call: BoundCall, votes: Sequence[Vote]) -> list[Claim]:
     """The oldest way: one mesh dimension per factor, and tensors must not disagree on it."""
     claims: dict[int, tuple[int, str]] = {}
     for vote in votes:
         for factor, axes in vote.wishes():
-            axis = longest(problem.mesh.shape, axes)
+            axis = longest(call.mesh.shape, axes)
             earlier, name = claims.setdefault(factor, (axis, vote.name))
             if earlier != axis:
                 raise conflict(name, earlier, vote.name, axis)
     return [(axis, factor) for factor, (axis, _) in claims.items()]
 
 
-def first_wins_or_wastes(problem: Problem, votes: Sequence[Vote]) -> list[Claim]:
+def first_wins_or_wastes(call: BoundCall, votes: Sequence[Vote]) -> list[Claim]:
     """``first_wins``, where a dimension that will be gathered can win a mesh dimension too."""
     first: dict[int, int | None] = {}
     for vote in votes:
         for factor, axes in zip(vote.factors, vote.tensor.dims):
             first = {**dict.fromkeys(axes, factor), **first}
-    return [
-        (a, factor) for a, factor in first_wins(problem, votes) if first[a] == factor
-    ]
+    return [(a, factor) for a, factor in first_wins(call, votes) if first[a] == factor]
 
 
 def conflict(name: str, axis: int, other: str, other_axis: int) -> NotImplementedError:
@@ -63,36 +60,36 @@ def conflict(name: str, axis: int, other: str, other_axis: int) -> NotImplemente
     )
 
 
-def united(problem: Problem, votes: Sequence[Vote]) -> list[Claim]:
+def united(call: BoundCall, votes: Sequence[Vote]) -> list[Claim]:
     """A factor gets every mesh dimension that some tensor gives it, while they divide it."""
-    wished = _unite(problem, votes)
-    return _share_out(problem, wished, uneven=wished)
+    wished = _unite(call, votes)
+    return _share_out(call, wished, uneven=wished)
 
 
-def united_evenly(problem: Problem, votes: Sequence[Vote]) -> list[Claim]:
-    return _share_out(problem, _unite(problem, votes), uneven=())
+def united_evenly(call: BoundCall, votes: Sequence[Vote]) -> list[Claim]:
+    return _share_out(call, _unite(call, votes), uneven=())
 
 
-def united_if_alone(problem: Problem, votes: Sequence[Vote]) -> list[Claim]:
-    return (united if len(votes) == 1 else first_wins)(problem, votes)
+def united_if_alone(call: BoundCall, votes: Sequence[Vote]) -> list[Claim]:
+    return (united if len(votes) == 1 else first_wins)(call, votes)
 
 
-def contracting(problem: Problem, votes: Sequence[Vote]) -> list[Claim]:
+def contracting(call: BoundCall, votes: Sequence[Vote]) -> list[Claim]:
     """For a product: batch factors choose first and summed ones last, the largest first."""
-    plan, wished = problem.plan, _unite(problem, votes)
-    labels = plan.layout.labels
+    table, wished = call.table, _unite(call, votes)
+    labels = table.factor_map.labels
     batch, free, summed = {}, {}, {}
-    for factor in sorted(wished, key=lambda factor: -problem.sizes[factor]):
-        if labels[factor] in plan.layout.form.reduce:
+    for factor in sorted(wished, key=lambda factor: -call.sizes[factor]):
+        if labels[factor] in table.factor_map.parsed.reduce:
             summed[factor] = wished[factor]
-        elif labels[factor] == ELLIPSIS or all(factor in dims for dims in plan.inputs):
+        elif labels[factor] == ELLIPSIS or all(factor in dims for dims in table.inputs):
             batch[factor] = wished[factor]
         else:
             free[factor] = wished[factor]
-    return _share_out(problem, batch | free | summed, uneven=free)
+    return _share_out(call, batch | free | summed, uneven=free)
 
 
-def _unite(problem: Problem, votes: Sequence[Vote]) -> dict[int, Axes]:
+def _unite(call: BoundCall, votes: Sequence[Vote]) -> dict[int, Axes]:
     """Where tensors disagree on a factor, its longer mesh dimension is the major one."""
     wished: dict[int, Axes] = {}
     for factor, axes in (wish for vote in votes for wish in vote.wishes()):
@@ -101,33 +98,33 @@ def _unite(problem: Problem, votes: Sequence[Vote]) -> dict[int, Axes]:
             wished[factor] = axes
         elif not set(axes) <= set(earlier):
             both = dict.fromkeys((*earlier, *axes))
-            wished[factor] = tuple(sorted(both, key=lambda a: -problem.mesh.shape[a]))
+            wished[factor] = tuple(sorted(both, key=lambda a: -call.mesh.shape[a]))
     return wished
 
 
 def _share_out(
-    problem: Problem, wished: Mapping[int, Axes], uneven: Container[int]
+    call: BoundCall, wished: Mapping[int, Axes], uneven: Container[int]
 ) -> list[Claim]:
     """The factors in ``uneven`` keep one mesh dimension even if it does not divide them."""
     owners: dict[int, int] = {}
     for factor, axes in wished.items():
         axes = tuple(axis for axis in axes if axis not in owners)
-        while len(axes) > (factor in uneven) and not _divides(problem, factor, axes):
+        while len(axes) > (factor in uneven) and not _divides(call, factor, axes):
             axes = axes[:-1]
         owners.update(dict.fromkeys(axes, factor))
     return list(owners.items())
 
 
-def _divides(problem: Problem, factor: int, axes: Axes) -> bool:
-    size = problem.sizes[factor]
-    return size < 0 or size % count_pieces(problem.mesh, axes) == 0
+def _divides(call: BoundCall, factor: int, axes: Axes) -> bool:
+    size = call.sizes[factor]
+    return size < 0 or size % count_pieces(call.mesh, axes) == 0
 
 
-def regrouping(problem: Problem, votes: Sequence[Vote]) -> list[Claim]:
+def regrouping(call: BoundCall, votes: Sequence[Vote]) -> list[Claim]:
     """For a reshape. Where dimensions merge, the first takes over its sharded neighbours."""
     leaders: dict[int, int] = {}
-    for compound in sorted(problem.plan.layout.compounds.values()):
-        parts = [part for part in compound if problem.sizes[part] != 1]
+    for compound in sorted(call.table.factor_map.compounds.values()):
+        parts = [part for part in compound if call.sizes[part] != 1]
         for part in parts:
             leaders[part] = leaders.get(parts[0], parts[0])
     claims: list[Claim] = []
@@ -140,16 +137,16 @@ def regrouping(problem: Problem, votes: Sequence[Vote]) -> list[Claim]:
                 previous = previous if size == 1 else None
                 continue
             leader = leaders.get(factor, factor)
-            fits = factor not in leaders or _divides(problem, factor, axes)
+            fits = factor not in leaders or _divides(call, factor, axes)
             previous = leader if fits and leader in (factor, previous) else None
             if previous is not None:
                 claims += [(axis, leader) for axis in axes]
     return claims
 
 
-def cheapest(problem: Problem, votes: Sequence[Vote]) -> list[Claim]:
+def cheapest(call: BoundCall, votes: Sequence[Vote]) -> list[Claim]:
     """Keep what all tensors agree on. Other mesh dimensions shard what moves least."""
-    axes = range(problem.mesh.ndim)
+    axes = range(call.mesh.ndim)
     uses = {axis: {_use(vote, axis) for vote in votes} for axis in axes}
     claims = [
         (axis, use)
@@ -165,7 +162,7 @@ def cheapest(problem: Problem, votes: Sequence[Vote]) -> list[Claim]:
             for factor in widest.factors
             if factor is not None
             and factor not in taken
-            and not 0 <= problem.sizes[factor] < problem.mesh.shape[axis]
+            and not 0 <= call.sizes[factor] < call.mesh.shape[axis]
         }
         if costs:
             claims.append((axis, min(costs, key=costs.__getitem__)))

@@ -8,47 +8,45 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ..engine.layout import Dims
-from ..engine.plan import Arrangement, Choice, arrange
-from ..engine.problem import Problem
-from ..spec import TensorSpec, flatten
+from ..core.spec import TensorSpec, flatten
+from ..engine import BoundCall, Choice, Dims, MeshStrategy, combine
 from .attrs import longest
 from .direction import Direction, Values
 from .merging import Vote
 
 
 def choose(
-    problem: Problem, direction: Direction, values: Values, voters: Sequence[str]
-) -> Arrangement:
-    plan = problem.plan
-    splits = dict(plan.splits)
-    for factor in _declined(problem, direction, values):
+    call: BoundCall, direction: Direction, values: Values, voters: Sequence[str]
+) -> MeshStrategy:
+    table = call.table
+    splits = dict(table.splits)
+    for factor in _declined(call, direction, values):
         splits.pop(factor, None)
 
     def splittable(factor: int) -> int | None:
         """Of a product, the major factor that has something to split."""
-        parts = [part for part in plan.layout.parts([factor]) if part in splits]
-        return min(parts, key=lambda part: problem.sizes[part] == 1, default=None)
+        parts = [part for part in table.factor_map.parts([factor]) if part in splits]
+        return min(parts, key=lambda part: call.sizes[part] == 1, default=None)
 
     votes = [
         Vote(name, _as_seen(tensor, direction), tuple(map(splittable, dims)))
         for voter in voters
-        for (name, dims), tensor in zip(terms(problem, voter), flatten([values[voter]]))
+        for (name, dims), tensor in zip(terms(call, voter), flatten([values[voter]]))
     ]
-    claims = direction.merge(problem, votes) if votes else []
+    claims = direction.merge(call, votes) if votes else []
     wanted = [(axis, splits[factor]) for axis, factor in claims if factor in splits]
     if direction.pending:
-        wanted += _pending(problem, votes, direction.is_reverse)
-    return _grant(problem, wanted)
+        wanted += _pending(call, votes, direction.is_reverse)
+    return _grant(call, wanted)
 
 
-def terms(problem: Problem, name: str) -> list[tuple[str, Dims]]:
+def terms(call: BoundCall, name: str) -> list[tuple[str, Dims]]:
     """The factors of an argument or output: of each element, if it is a list."""
-    plan = problem.plan
-    uses = (*plan.layout.arguments, *plan.layout.results)
+    table = call.table
+    uses = (*table.factor_map.arguments, *table.factor_map.results)
     return [
         (use.name, dims)
-        for use, dims in zip(uses, (*plan.inputs, *plan.outputs))
+        for use, dims in zip(uses, (*table.inputs, *table.outputs))
         if use.name.partition("[")[0] == name
     ]
 
@@ -60,23 +58,23 @@ def _as_seen(tensor: TensorSpec, direction: Direction) -> TensorSpec:
     return tensor.with_placement(dims, tensor.partial)
 
 
-def _declined(problem: Problem, direction: Direction, values: Values) -> Iterator[int]:
+def _declined(call: BoundCall, direction: Direction, values: Values) -> Iterator[int]:
     whole = direction.whole(values) if direction.whole else {}
     for name, numbers in whole.items():
-        for _, dims in terms(problem, name):
+        for _, dims in terms(call, name):
             chosen = [dims[number % len(dims)] for number in numbers if dims]
-            yield from problem.plan.layout.parts(chosen)
+            yield from call.table.factor_map.parts(chosen)
 
 
-def _pending(problem: Problem, votes: Sequence[Vote], is_reverse: bool) -> Choice:
+def _pending(call: BoundCall, votes: Sequence[Vote], is_reverse: bool) -> Choice:
     """The ways to pass on a reduction that ask no voter for one that it does not have."""
-    layout = problem.plan.layout
-    uses = layout.results if is_reverse else layout.arguments
+    factor_map = call.table.factor_map
+    uses = factor_map.results if is_reverse else factor_map.arguments
     given = {vote.name: vote.tensor.partial for vote in votes}
     return tuple(
         (axis, index)
-        for axis in range(problem.mesh.ndim)
-        for index, strategy in enumerate(problem.plan.strategies)
+        for axis in range(call.mesh.ndim)
+        for index, strategy in enumerate(call.table.strategies)
         if strategy.factor is None
         and all(
             kind is None or given.get(use.name, {}).get(axis) == kind
@@ -87,14 +85,14 @@ def _pending(problem: Problem, votes: Sequence[Vote], is_reverse: bool) -> Choic
     )
 
 
-def _grant(problem: Problem, wanted: Sequence[tuple[int, int]]) -> Arrangement:
+def _grant(call: BoundCall, wanted: Sequence[tuple[int, int]]) -> MeshStrategy:
     """Take each wish in turn, if its mesh dimension is free and the sizes allow it."""
     choice: Choice = ()
-    granted = arrange(problem.plan, choice)
+    granted = combine(call.table, choice)
     assert granted is not None  # replicating everything is always possible
     for axis, index in wanted:
         if axis not in dict(choice):
-            tried = arrange(problem.plan, (*choice, (axis, index)))
-            if tried is not None and problem.fits(tried):
+            tried = combine(call.table, (*choice, (axis, index)))
+            if tried is not None and call.fits(tried):
                 choice, granted = (*choice, (axis, index)), tried
     return granted

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from spmd import Notation, SpmdError, letters, normalize_axis, notation
-from spmd.spec import KINDS
+from spmd.core.spec import KINDS
 
 
 def moving(text: str, /, *, linear: str = "0", **options: Any) -> Notation:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from spmd import Notation, SpmdError, TensorSpec, letters, notation, rule
-from spmd.piece import Piece
-from spmd.spec import LINEAR_KINDS
+from spmd.core.spec import LINEAR_KINDS
+from spmd.engine import Piece
 
 from ._terms import along
 

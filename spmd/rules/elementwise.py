@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from spmd import Notation, SpmdError, TensorSpec, letters, notation, rule
-from spmd.spec import KINDS, LINEAR_KINDS
+from spmd.core.spec import KINDS, LINEAR_KINDS
 
 from ._terms import WIDE_DTYPES
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from spmd import Notation, SpmdError, TensorSpec, notation, rule
-from spmd.spec import KINDS
+from spmd.core.spec import KINDS
 
 
 @rule("MoEGateDispatchInferSpmd")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from spmd import Notation, SpmdError, TensorSpec, notation, rule
-from spmd.spec import KINDS, LINEAR_KINDS
+from spmd.core.spec import KINDS, LINEAR_KINDS
 
 from ._checks import check_positive
 from ._terms import whole_term

@@ -18,8 +18,8 @@ from spmd import (
     placed,
     rule,
 )
-from spmd.engine.cost import received
-from spmd.spec import shapes_agree
+from spmd.core.spec import shapes_agree
+from spmd.engine import received
 
 Tensors = Sequence[TensorSpec]
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from spmd import Notation, SpmdError, TensorSpec, notation, rule
-from spmd.spec import KINDS, LINEAR_KINDS
+from spmd.core.spec import KINDS, LINEAR_KINDS
 
 from ._checks import check_choice, check_positive
 from ._windows import Axis, check_layout, image, image_sizes, spatial_terms, windows

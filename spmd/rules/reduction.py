@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from spmd import Notation, Piece, SpmdError, TensorSpec, letters, notation, rule
-from spmd.spec import KINDS
+from spmd.core.spec import KINDS
 
 from ._checks import check_choice, check_lowest_rank
 from ._terms import WIDE_DTYPES, normalize_axes, reduction_terms, stretched

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from spmd import Notation, SpmdError, TensorSpec, letters, notation, rule
-from spmd.spec import KINDS, LINEAR_KINDS
+from spmd.core.spec import KINDS, LINEAR_KINDS
 
 from ._checks import check_choice, check_rank
 from ._indices import addressed, aligned, listed

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from spmd import Notation, SpmdError, TensorSpec, notation, rule
-from spmd.spec import KINDS
+from spmd.core.spec import KINDS
 
 from ._checks import check_at_least
 from ._windows import image, image_sizes

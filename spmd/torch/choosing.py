@@ -10,17 +10,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..engine.cost import received
-from ..engine.plan import Arrangement
-from ..engine.problem import Problem
-from ..engine.search import best, suggest
+from .. import engine
+from ..core.result import Result
+from ..core.spec import Placement, TensorSpec, flatten
 from ..op import Op
-from ..result import Result
-from ..spec import Entry, Placement, TensorSpec, flatten
 from .converting import why_inexpressible
 
 
-class Operand(NamedTuple):
+class LocalInput(NamedTuple):
     """One input tensor. An opaque one has a placement that no TensorSpec expresses.
 
     It is presented as replicated, and DTensor must then make it so.
@@ -31,7 +28,7 @@ class Operand(NamedTuple):
     is_opaque: bool = False
 
 
-def choose(op: Op, values: Sequence[Any], operands: Sequence[Operand]) -> Result:
+def choose(op: Op, values: Sequence[Any], operands: Sequence[LocalInput]) -> Result:
     """``operands`` are the tensors among ``values``, with lists spread out."""
     attributes = {
         arg.name: tuple(value) if isinstance(value, list) else value
@@ -48,26 +45,10 @@ def choose(op: Op, values: Sequence[Any], operands: Sequence[Operand]) -> Result
             and _keeps_attributes(result, attributes)
         )
 
-    preferred = op.infer(*values)
-    if is_feasible(preferred):
-        return preferred
-    problem = op.problem(values)
-    if not isinstance(problem, Problem):
-        return _replicated(preferred)
-
-    def rank(arrangement: Arrangement) -> tuple[bool, float, list[float], list[bool]]:
-        result = problem.answer(arrangement)
-        changes = list(zip(problem.tensors, flatten(result.inputs)))
-        costs = [received(old, new) for old, new in changes]
-        changed = [old != new for old, new in changes]
-        return not is_feasible(result), sum(costs), costs, changed
-
-    given = [tensor._placement for tensor in problem.tensors]
-    found = problem.answer(best(problem, suggest(problem.plan, "inputs", given), rank))
-    return found if is_feasible(found) else _replicated(found)
+    return engine.choose(op.bind(values), is_feasible)
 
 
-def _can_redistribute(operand: Operand, wanted: TensorSpec) -> bool:
+def _can_redistribute(operand: LocalInput, wanted: TensorSpec) -> bool:
     """Whether ``redistribute_local_tensor`` gets there, and keeps the value and dtype."""
     given = operand.spec
     if operand.is_opaque:
@@ -87,20 +68,10 @@ def _can_redistribute(operand: Operand, wanted: TensorSpec) -> bool:
 
 def _keeps_attributes(result: Result, attributes: dict[str, Any]) -> bool:
     """DTensor passes the call's own attributes on every device."""
-    if result._local is None:
+    if not result.has_local_attrs:
         return True
     return all(
         attributes.get(name) == value
-        for coordinate in result._mesh.coordinates()
+        for coordinate in flatten(result.inputs)[0].mesh.coordinates()
         for name, value in result.local_attrs(coordinate).items()
     )
-
-
-def _replicated(result: Result) -> Result:
-    def whole(entry: Entry) -> Entry:
-        if isinstance(entry, tuple):
-            return tuple(tensor.with_placement() for tensor in entry)
-        return entry and entry.with_placement()
-
-    inputs, outputs = map(whole, result.inputs), map(whole, result.outputs)
-    return Result(tuple(inputs), tuple(outputs), result._mesh)

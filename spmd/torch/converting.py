@@ -9,9 +9,9 @@ from torch.distributed.device_mesh import DeviceMesh
 from torch.distributed.tensor import DTensor, Partial, Placement, Replicate, Shard
 from torch.distributed.tensor._dtensor_spec import DTensorSpec
 
-from ..errors import SpmdError, SpmdTypeError
-from ..mesh import Mesh
-from ..spec import TensorSpec
+from ..core.errors import SpmdError, SpmdTypeError
+from ..core.mesh import Mesh
+from ..core.spec import TensorSpec
 
 # Not any and all: DTensor's bor and band work on the bits of integers.
 _REDUCE_OPS = {
@@ -93,7 +93,7 @@ def why_inexpressible(tensor: TensorSpec) -> str | None:
     for kind in tensor.partial.values():
         if kind not in _REDUCE_OPS:
             return f"it has no pending '{kind}'"
-    if tensor._placement.mixes_kinds():
+    if tensor.placement.mixes_kinds():
         return "it mixes no pending reductions but sum and avg"
     return None
 

@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch._ops import OpOverload
 
-from ..errors import SpmdError
+from ..core.errors import SpmdError
+from ..core.signature import Arg, python_name
 from ..op import Op
-from ..signature import Arg, python_name
 
 
 class Match:

@@ -22,11 +22,11 @@ from torch.distributed.tensor._ops.utils import generate_redistribute_costs
 from torch.distributed.tensor.debug import _clear_sharding_prop_cache
 from torch.utils._pytree import tree_map_only
 
-from ..errors import RuleError, SpmdError, SpmdTypeError
-from ..mesh import Mesh
+from ..core.errors import RuleError, SpmdError, SpmdTypeError
+from ..core.mesh import Mesh
+from ..core.spec import Operand, TensorSpec, flatten
 from ..op import Rule, op_of, registry_of
-from ..spec import Entry, TensorSpec, flatten
-from .choosing import Operand, choose
+from .choosing import LocalInput, choose
 from .converting import read_spec, to_placements
 from .matching import Match, attribute
 
@@ -121,8 +121,8 @@ def _faked(schema: OpSchema, args: tuple[Any, ...]) -> Metas:
 
 def _read_call(
     match: Match, passed: dict[str, Any], mesh: Mesh
-) -> tuple[list[Any], list[Operand]]:
-    operands: list[Operand] = []
+) -> tuple[list[Any], list[LocalInput]]:
+    operands: list[LocalInput] = []
 
     def read(value: Any) -> Any:
         if isinstance(value, (list, tuple)):
@@ -137,20 +137,20 @@ def _read_call(
     return values, operands
 
 
-def _operand(spec: DTensorSpec, mesh: Mesh) -> Operand:
+def _operand(spec: DTensorSpec, mesh: Mesh) -> LocalInput:
     assert spec.tensor_meta is not None
     dtype = spec.tensor_meta.dtype
     try:
-        return Operand(
+        return LocalInput(
             read_spec(spec, mesh), dtype.is_floating_point or dtype.is_complex
         )
     except SpmdError:
-        return Operand(read_spec(_replicated(spec), mesh), is_opaque=True)
+        return LocalInput(read_spec(_replicated(spec), mesh), is_opaque=True)
 
 
 def _output_specs(
     match: Match,
-    entries: Sequence[Entry],
+    entries: Sequence[Operand],
     faked: Metas,
     device_mesh: DeviceMesh,
 ) -> DTensorSpec | tuple[DTensorSpec, ...]:

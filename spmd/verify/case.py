@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import REQUIRED
-from ..engine.problem import regroup
-from ..mesh import Mesh
-from ..signature import Arg, Signature
-from ..spec import TensorSpec
+from ..core.mesh import Mesh
+from ..core.signature import Arg, Signature
+from ..core.spec import TensorSpec, regroup
+from ..runtime.arguments import REQUIRED
 from .data import Array, as_list, copied, floats, realise
 from .derivatives import gradients
-from .subject import BrokenSamples, Sample
+from .sample import BrokenSamples, Sample
 
 
 @dataclass(frozen=True)

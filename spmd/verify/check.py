@@ -11,21 +11,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ..body import Body
-from ..errors import MissingBodyError, SpmdError
-from ..mesh import Mesh
+from ..core.errors import MissingBodyError, SpmdError
+from ..core.mesh import Mesh
+from ..core.result import Result
+from ..core.spec import flatten
 from ..op import Op, Rule, op_of
-from ..result import Result
-from ..spec import flatten
+from ..runtime.body import Body, declined
 from . import missed
 from .declarations import Call, Declarations, Kernel, Samples
 from .guard import Death, guarded
 from .placements import to_try
 from .report import Failure, Report, show_call, show_failure, show_tensor
+from .sample import BrokenSamples, Sample, samples_of, user_declarations
 from .simulation import Simulation
 from .soundness import Mismatch, brief, judge
 from .structure import Structure
-from .subject import BrokenSamples, Sample, samples_of, user_declarations
 from .unsharded import run_unsharded
 
 # Each with its share of the limit. Sizes of 3 and 4 give uneven and empty pieces.
@@ -97,7 +97,7 @@ def check(rule: Rule, declared: Declarations, settings: Settings) -> Report:
         reason = str(error) if isinstance(error, SpmdError) else brief(error)
         place = error.place if isinstance(error, BrokenSamples) else None
         return Report(op.name, "unverified", reason=reason, broken=True, place=place)
-    return replace(report, declined="Declines" in (body.__doc__ or ""))
+    return replace(report, declined=declined(body) is not None)
 
 
 def _import_body(op: Op) -> Body:

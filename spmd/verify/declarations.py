@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
-from ..errors import SpmdTypeError
+from ..core.errors import SpmdTypeError
 
 Kernel = Callable[..., Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..signature import Signature
+from ..core.signature import Signature
 from .data import Array, as_list, copied
 
 Forward = Callable[[Sequence[Any]], list[Any]]

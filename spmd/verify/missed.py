@@ -9,17 +9,17 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 
-from ..engine.cost import received
-from ..errors import SpmdError
-from ..mesh import Mesh
-from ..result import Result
-from ..spec import Placement, TensorSpec, assemble, flatten
+from ..core.errors import SpmdError
+from ..core.mesh import Mesh
+from ..core.result import Result
+from ..core.spec import Placement, TensorSpec, assemble, flatten
+from ..engine import received
 from .case import Case, draw
 from .data import Array
+from .sample import Sample
 from .shares import kinds_for
 from .simulation import Simulation
 from .soundness import compare
-from .subject import Sample
 
 MESH = Mesh((2,))
 CONFIRMATIONS = 6  # other data sets: on few elements, a match may be luck
@@ -113,7 +113,7 @@ def _fitting(simulation: Simulation, given: Given) -> _Fitting:
         pieces = {device: output.pick(entries) for device, entries in by_device.items()}
         specs = _possible(output.whole, is_pending)
         found = [
-            s._placement for s in specs if not compare(output, s, pieces, tolerance)
+            s.placement for s in specs if not compare(output, s, pieces, tolerance)
         ]
         if not found:
             return []

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..signature import Signature
+from ..core.signature import Signature
 from .data import as_list
 from .derivatives import Weights
 

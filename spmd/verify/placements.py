@@ -8,8 +8,8 @@ import math
 import random
 from collections.abc import Iterator, Sequence
 
-from ..mesh import Mesh
-from ..spec import Placement, TensorSpec, assemble
+from ..core.mesh import Mesh
+from ..core.spec import Placement, TensorSpec, assemble
 from .data import Array
 from .shares import kinds_for
 

@@ -13,7 +13,7 @@ from ..op import Rule
 from .check import Settings, check
 from .declarations import Declarations
 from .report import Report
-from .subject import BrokenSamples, samples_of
+from .sample import BrokenSamples, samples_of
 
 # Forked workers inherit this: kernels are often lambdas, which cannot be pickled.
 _work: list[tuple[Rule, Declarations, Settings]] = []

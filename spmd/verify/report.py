@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..result import Result
-from ..signature import Arg
-from ..spec import TensorSpec
+from ..core.result import Result
+from ..core.signature import Arg
+from ..core.spec import TensorSpec
 from .case import Case
 from .soundness import Mismatch
 

@@ -8,20 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import MissingBodyError, SpmdError
-from ..mesh import Axes, Coordinate, Mesh, cut
-from ..spec import KINDS, Shape, TensorSpec, flatten
+from ..core.errors import MissingBodyError, SpmdError
+from ..core.mesh import Axes, Coordinate, Mesh, cut
+from ..core.spec import KINDS, Shape, TensorSpec, flatten
 from .case import Case, run
 from .data import Array, as_list
+from .sample import Sample
 from .shares import split
-from .subject import Sample
 
 Bounds = tuple[tuple[int, int], ...]  # the start and length of a piece, per dimension
 
 
 def bounds(shape: Shape, spec: TensorSpec, coordinate: Coordinate) -> Bounds:
     """``shape`` is the real one, where the spec's may hold unknown sizes."""
-    return _bounds(shape, spec.mesh, spec._placement.dims, coordinate)
+    return _bounds(shape, spec.mesh, spec.placement.dims, coordinate)
 
 
 @functools.lru_cache(maxsize=65536)
@@ -111,7 +111,7 @@ class Simulation:
                 tuple(
                     [
                         (k, spec.mesh.shape[a], coordinate[a])
-                        for a, k in spec._placement.partial
+                        for a, k in spec.placement.partial
                     ]
                 ),
             )

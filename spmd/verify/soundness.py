@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..mesh import Coordinate
-from ..result import Result
-from ..spec import TensorSpec, flatten
+from ..core.mesh import Coordinate
+from ..core.result import Result
+from ..core.spec import TensorSpec, flatten
 from .case import run
 from .data import Array
 from .shares import combine
@@ -57,7 +57,7 @@ def compare(
 ) -> Mismatch | None:
     """Every replica of every piece is compared, so replicas that differ are caught."""
     whole, mesh = output.whole, spec.mesh
-    partial = spec._placement.partial
+    partial = spec.placement.partial
     compared = set()
     for device in mesh.coordinates():
         where = bounds(whole.shape, spec, device)
@@ -133,7 +133,7 @@ def _is_empty(shape: tuple[int, ...], spec: TensorSpec, device: Coordinate) -> b
 
 
 def _peers(device: Coordinate, spec: TensorSpec) -> Iterator[Coordinate]:
-    pending = dict(spec._placement.partial)
+    pending = dict(spec.placement.partial)
     sizes = enumerate(spec.mesh.shape)
     return itertools.product(
         *(range(n) if a in pending else [device[a]] for a, n in sizes)

@@ -6,11 +6,10 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from ..engine.problem import Problem
+from ..core.result import Result
+from ..core.spec import TensorSpec, flatten
 from ..op import Rule, op_of
-from ..result import Result
-from ..reversing import reverse
-from ..spec import TensorSpec, flatten
+from ..runtime.reverse import reverse
 from .case import Case
 from .report import show_tensor
 from .soundness import Mismatch
@@ -52,4 +51,4 @@ class Structure:
 
     @functools.cached_property
     def _has_reverse(self) -> bool:
-        return isinstance(self._op.problem(self._plain), Problem)
+        return self._op.bind(self._plain).stated is None

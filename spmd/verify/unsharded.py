@@ -6,12 +6,12 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ..errors import MissingBodyError
+from ..core.errors import MissingBodyError
 from .case import Case, draw, draw_blind
 from .guard import Death, guarded
+from .sample import BrokenSamples, Sample
 from .simulation import Simulation
 from .soundness import brief, is_repeatable
-from .subject import BrokenSamples, Sample
 
 
 class Run(NamedTuple):

@@ -3,10 +3,9 @@ from collections import Counter
 import pytest
 
 from benchmarks import fuzz_specs
-from generator.explaining.inference import describe
-from generator.spec_text import parse_call, parse_tensor
 from spmd import Mesh, RuleError, TensorSpec, notation
-from spmd.signature import Signature
+from spmd.core.signature import Signature
+from spmd.generator.tools.spec_text import parse_call, parse_tensor
 
 MESH = Mesh((2, 2, 2), ("a", "b", "c"))
 
@@ -61,4 +60,4 @@ def test_sizes_must_be_a_mapping(sizes):
 
 
 def test_a_flag_is_shown_by_its_truth():
-    assert describe(notation("a->a", broadcast=b"a")) == "a->a  broadcast=True"
+    assert str(notation("a->a", broadcast=b"a")) == "a->a  broadcast=True"

@@ -6,11 +6,11 @@ import re
 import numpy as np
 import pytest
 
-from generator.explaining.collectives import steps
-from generator.explaining.drawing import grid
-from generator.spec_text import parse_tensor
 from spmd import Mesh
-from spmd.engine.cost import received
+from spmd.engine import received
+from spmd.generator.tools.explaining.collectives import steps
+from spmd.generator.tools.explaining.drawing import grid
+from spmd.generator.tools.spec_text import parse_tensor
 from tests.specs import spec
 
 

@@ -2,10 +2,10 @@ import re
 
 import pytest
 
-from generator.bodies import find_bodies, find_samples, load_bodies
-from generator.diagnostics import Diagnostics
 from spmd import Mesh, MissingBodyError, TensorSpec
-from spmd.binding import Parameter
+from spmd.generator.bodies import find_bodies, find_samples, load_bodies
+from spmd.generator.diagnostics import Diagnostics
+from spmd.runtime.binding import Parameter
 
 from .workspace import ROWS_ONLY, UNARY, op
 
@@ -65,15 +65,15 @@ def test_mistakes_are_located(text, error):
     assert found.startswith(error)
 
 
-def test_the_headers_alone_give_the_same_shipped_bodies():
+def test_the_needed_files_alone_give_the_same_shipped_bodies():
     diagnostics = Diagnostics()
     whole = load_bodies(None, diagnostics)
-    headers = load_bodies(None, diagnostics, needed=whole.keys())
-    assert {rule: (b.place, b.parameters) for rule, b in headers.items()} == {
+    needed = load_bodies(None, diagnostics, needed=whole.keys())
+    assert {rule: (b.place, b.parameters) for rule, b in needed.items()} == {
         rule: (b.place, b.parameters) for rule, b in whole.items()
     }
     served = {rule for rule, body in whole.items() if body is whole[UNARY]}
-    assert set(load_bodies(None, diagnostics, needed={UNARY})) == served
+    assert served <= set(load_bodies(None, diagnostics, needed={UNARY})) < set(whole)
     assert diagnostics.items == []
 
 

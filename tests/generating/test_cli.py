@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from generator import __version__
-from generator.cli import COMMANDS
+from spmd.generator import __version__
+from spmd.generator.cli import COMMANDS
 
 from .workspace import ROWS_ONLY, environment, gradient, op, python
 

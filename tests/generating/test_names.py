@@ -11,16 +11,16 @@ import black
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from generator.config import Config
-from generator.diagnostics import Diagnostics
-from generator.model import Default
-from generator.project import Project
-from generator.reader import Source, read_ops
-from generator.reader.defaults import TYPES, format_default
-from generator.targets import python as target
-from generator.targets.spelling import MODULE_GLOBALS, module_name
 from spmd import Mesh, TensorSpec
-from spmd.signature import python_name
+from spmd.core.signature import python_name
+from spmd.generator.config import Config
+from spmd.generator.diagnostics import Diagnostics
+from spmd.generator.model import Default
+from spmd.generator.project import Project
+from spmd.generator.reader import Source, read_ops
+from spmd.generator.reader.defaults import TYPES, format_default
+from spmd.generator.targets import python as target
+from spmd.generator.targets.spelling import MODULE_GLOBALS, module_name
 from tests.conftest import ROOT
 
 from .workspace import op, python

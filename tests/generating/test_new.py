@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import pytest
 
-from generator.bodies import find_bodies
-from generator.commands import new
-from generator.config import Config
-from generator.diagnostics import Diagnostics
-from generator.model import Name
-from generator.project import load_project
-from generator.templating import Templates
 from spmd import Mesh, MissingBodyError, TensorSpec
-from spmd.binding import bind
+from spmd.generator.bodies import find_bodies
+from spmd.generator.config import Config
+from spmd.generator.diagnostics import Diagnostics
+from spmd.generator.model import Name
+from spmd.generator.project import load_project
+from spmd.generator.templating import Templates
+from spmd.generator.tools import new
+from spmd.runtime.binding import bind
 
 from .workspace import ROWS_ONLY, gradient, op, python, snapshot
 

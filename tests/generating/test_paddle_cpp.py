@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from generator.reader.defaults import TYPES
+from spmd.generator.reader.defaults import TYPES
 from tests.conftest import require, require_program
 
 from .workspace import gradient, op, paddle_flags, python

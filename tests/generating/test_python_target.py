@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from generator.config import Config
-from generator.live_rules import load_rules
-from generator.project import load_project
-from generator.stamp import stamp
-from generator.targets import python as target
 from spmd import Mesh, TensorSpec
-from spmd.errors import UnknownOpError
+from spmd.core.errors import UnknownOpError
+from spmd.generator.config import Config
+from spmd.generator.header import stamp
+from spmd.generator.project import load_project
+from spmd.generator.targets import python as target
+from spmd.generator.tools.live_rules import load_rules
 from spmd.registry import Entry
 
 from .workspace import UNARY, gradient, op, paddle_flags, python, snapshot

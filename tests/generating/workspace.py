@@ -7,7 +7,7 @@ import subprocess
 import sys
 from typing import NamedTuple
 
-from generator.cli import main
+from spmd.generator.cli import main
 from tests.conftest import ROOT
 
 UNARY = "ElementwiseUnaryInferSpmd"

@@ -9,18 +9,18 @@ import random
 from dataclasses import replace
 
 from spmd import Mesh, Result, SpmdError, TensorSpec, get_rule
+from spmd.core.spec import flatten
 from spmd.op import op_of
 from spmd.paddle.call import Call
 from spmd.paddle.table import TABLE
 from spmd.paddle.table.reducing import BY_REDUCE_TYPE
-from spmd.spec import flatten
 from spmd.verify.case import draw, draw_blind
 from spmd.verify.declarations import Declarations, call
 from spmd.verify.guard import guarded
 from spmd.verify.placements import to_try
+from spmd.verify.sample import samples_of
 from spmd.verify.simulation import Simulation
 from spmd.verify.soundness import judge
-from spmd.verify.subject import samples_of
 from tests.conftest import require
 
 from .support import dist_spec, strict_spec

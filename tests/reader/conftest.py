@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from generator.reader import document
+from spmd.generator.reader import document
 
 
 @pytest.fixture(params=["CBaseLoader", "BaseLoader"])

@@ -1,5 +1,5 @@
-from generator.diagnostics import Diagnostics
-from generator.reader import Source, read_ops
+from spmd.generator.diagnostics import Diagnostics
+from spmd.generator.reader import Source, read_ops
 
 CLEAN = """\
 - op : pool

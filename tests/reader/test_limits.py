@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from generator.reader import limits
+from spmd.generator.reader import limits
 from tests.conftest import ROOT
 
 from .support import entry, read_clean

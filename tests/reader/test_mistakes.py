@@ -2,9 +2,9 @@
 
 import pytest
 
-from generator.diagnostics import Diagnostic, Diagnostics, render
-from generator.model import Place
-from generator.reader import Source, load_source, read_ops
+from spmd.generator.diagnostics import Diagnostic, Diagnostics, render
+from spmd.generator.model import Location
+from spmd.generator.reader import Source, load_source, read_ops
 
 from .support import CLEAN, edited, entry, read
 
@@ -143,14 +143,14 @@ def test_a_file_that_cannot_be_read(tmp_path):
 @pytest.mark.parametrize("padding", ["", "\t\x1b[0m", "x" * 500])
 def test_the_caret_stands_under_the_column(padding):
     line = f"{padding} here {padding}"
-    problem = Diagnostic("error", Place("f", 1, len(padding) + 2), "bad", line)
+    problem = Diagnostic("error", Location("f", 1, len(padding) + 2), "bad", line)
     _, shown, caret = render(problem).split("\n")
     assert shown[caret.index("^") :].startswith("here")
     assert shown.isprintable() and len(shown) < 200
 
 
 def test_an_annotation_is_escaped():
-    problem = Diagnostic("warning", Place("a,b:c", 2, 3), "5%\n::error::x")
+    problem = Diagnostic("warning", Location("a,b:c", 2, 3), "5%\n::error::x")
     assert render(problem, github=True) == (
         "::warning file=a%2Cb%3Ac,line=2,col=3::5%25%0A::error::x"
     )

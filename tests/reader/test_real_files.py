@@ -7,8 +7,8 @@ import jsonschema
 import pytest
 import yaml
 
-from generator.diagnostics import Diagnostics
-from generator.reader import keys, load_source, read_ops
+from spmd.generator.diagnostics import Diagnostics
+from spmd.generator.reader import keys, load_source, read_ops
 from tests.conftest import ROOT
 
 from .support import CLEAN, edited

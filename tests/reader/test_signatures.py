@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from benchmarks import fuzz_yaml
-from generator.reader import entries, signatures
+from spmd.generator.reader import entries, signatures
 
 from .support import entry, read, read_clean
 

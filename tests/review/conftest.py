@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from generator.cli import main
+from spmd.generator.cli import main
 from tests.conftest import require_program
 
 OPS = """\

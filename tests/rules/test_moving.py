@@ -3,7 +3,7 @@
 import pytest
 
 from spmd import SpmdError, get_rule
-from spmd.spec import flatten
+from spmd.core.spec import flatten
 from tests.specs import placements, short, spec
 
 X = spec((4, 6))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from spmd import Mesh, SpmdError, TensorSpec, get_rule
-from spmd.mesh import cut
+from spmd.core.mesh import cut
 from spmd.op import Op
 from tests.specs import placements, short, spec
 

@@ -1,7 +1,7 @@
 import pytest
 
 from spmd import Mesh, SpmdError, TensorSpec, get_rule, placed, reverse
-from spmd.engine.cost import received
+from spmd.engine import received
 from tests.adhoc import make_rule
 from tests.specs import placements, spec
 

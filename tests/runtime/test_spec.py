@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from spmd import Mesh, SpmdError, TensorSpec
-from spmd.mesh import cut, smallest_piece
+from spmd.core.mesh import cut, smallest_piece
 
 MESH = Mesh((2, 3), names=("dp", "tp"))
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from spmd import get_rule, placed
-from spmd.spec import KINDS
+from spmd.core.spec import KINDS
 from spmd.verify import call, floats, verify
 from spmd.verify.shares import combine, kinds_for, split
 from tests.adhoc import described, make_rule

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ...describing import normalize_axis
-from ...errors import SpmdError
-from ...spec import TensorSpec
+from ...core.errors import SpmdError
+from ...core.spec import TensorSpec
+from ...terms import normalize_axis
 from ..direction import Values
 
 

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from ...mesh import Axes
-from ...spec import TensorSpec
+from ...core.mesh import Axes
+from ...core.spec import TensorSpec
 from ..direction import Values, Whole
 
 Declined = Mapping[str, Iterable[int]]  # dimensions, by tensor

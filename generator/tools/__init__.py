@@ -1,0 +1,1 @@
+"""The commands that work on a project's rules. Generation imports none of them."""

@@ -1,0 +1,131 @@
+"""One side of a comparison: a project's ops and the code of its bodies."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from ...bodies import SHIPPED_RULES, Body, find_bodies
+from ...config import DEFAULTS, PYPROJECT, Config, parse_settings
+from ...diagnostics import Diagnostics, InputError
+from ...model import Op
+from ...project import load_project
+from ...python_files import check_rules_folder
+from ...reader import Source, read_ops
+from .definitions import OWN, SHIPPED, Library
+from .snapshots import Folder, Snapshot
+
+_RULES_IN_CHECKOUT = Path("spmd/rules")
+
+
+class Version:
+    def __init__(
+        self, ops: Mapping[str, Op], snapshot: Snapshot, rules: Path | None
+    ) -> None:
+        self.ops = ops
+        self.files: dict[tuple[str, Path], bytes] = {}
+        self._origins: dict[str, tuple[str, Path]] = {}
+        self._own_name = rules.name if rules else ""
+        if rules:
+            self._add(OWN, snapshot, rules)
+        # Only in spmdgen's own repository are the shipped bodies part of the change.
+        here = Folder(Path())
+        if not _RULES_IN_CHECKOUT.is_dir():
+            self._add(SHIPPED, here, SHIPPED_RULES)
+        elif not self._add(SHIPPED, snapshot, _RULES_IN_CHECKOUT) and isinstance(
+            snapshot, Folder
+        ):
+            self._add(SHIPPED, here, _RULES_IN_CHECKOUT)
+
+    def code_of(self, rule: str) -> str | None:
+        """The body of a rule with all that it reaches, or None if there is no body."""
+        body = self._bodies.get(rule)
+        if body is None:
+            return None
+        try:
+            texts = self._library.code_of(
+                *self._origins[body.place.file], body.node.lineno
+            )
+        except RecursionError:
+            raise InputError.at(body.place, "this body is nested too deeply") from None
+        # Nothing calls a body by its function's name, so a new name is no change.
+        texts[0] = texts[0].replace(f"def {body.node.name}(", f"def {rule}(", 1)
+        return "\n".join(texts)
+
+    def _add(self, root: str, snapshot: Snapshot, folder: Path) -> bool:
+        files = snapshot.python_files(folder)
+        for path, data in files.items():
+            self.files[root, path] = data
+            self._origins[snapshot.name_of(folder / path)] = root, path
+        return bool(files)
+
+    @cached_property
+    def _library(self) -> Library:
+        return Library(self._own_name, self.files)
+
+    @cached_property
+    def _bodies(self) -> dict[str, Body]:
+        diagnostics, bodies = Diagnostics(), {}
+        for root in (SHIPPED, OWN):
+            files = [
+                (n, self.files[key])
+                for n, key in self._origins.items()
+                if key[0] == root
+            ]
+            bodies.update(find_bodies(files, diagnostics, shipped=root == SHIPPED))
+        if diagnostics.failed:
+            raise InputError(diagnostics.items)
+        return bodies
+
+
+def working_version(config: Config) -> Version:
+    """Bodies are not bound: a change that breaks one is just what a reviewer must see."""
+    diagnostics = Diagnostics()
+    if not check_rules_folder(config.rules, diagnostics):
+        raise InputError(diagnostics.items)
+    return Version(load_project(config, bodies=False).ops, Folder(Path()), config.rules)
+
+
+def base_version(
+    base: Snapshot, config: Config, flags: argparse.Namespace, notes: Diagnostics
+) -> Version:
+    """The project at the base. ``notes`` is told of each file that is new since."""
+    old = _base_config(base, config, flags)
+    sources = []
+    for path, kind in old.op_files():
+        if (data := base.read(path)) is not None:
+            sources.append(Source(base.name_of(path), data, kind))
+        elif path in (*config.ops, *config.backward):
+            notes.warning(
+                None, f"there is no {base.name_of(path)}, so '{path}' counts as new"
+            )
+    if not sources and isinstance(base, Folder):
+        names = ", ".join(map(str, config.ops))
+        raise InputError.at(None, f"'{base.root}' holds none of the op files ({names})")
+    diagnostics = Diagnostics()
+    ops = read_ops(sources, diagnostics)
+    if diagnostics.failed:
+        raise InputError(item for item in diagnostics.items if item.severity == "error")
+    return Version(ops, base, old.rules)
+
+
+def _base_config(base: Snapshot, config: Config, flags: argparse.Namespace) -> Config:
+    """The base has its own settings, since a change may add, move or drop a file."""
+    pyproject = Path(PYPROJECT)
+    settings = parse_settings(base.read(pyproject) or b"", base.name_of(pyproject))
+    if not settings:
+        for key, paths in (("ops", config.ops), ("backward", config.backward)):
+            if any(base.read(path) is not None for path in paths):
+                settings[key] = paths
+        if config.rules and base.python_files(config.rules):
+            settings["rules"] = config.rules
+    if flags.ops:
+        settings["ops"] = config.ops
+    if flags.ops or flags.backward:
+        settings["backward"] = config.backward
+    if flags.rules:
+        settings["rules"] = config.rules
+    return replace(DEFAULTS, **settings)

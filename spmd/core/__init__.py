@@ -1,0 +1,1 @@
+"""Meshes, specs, results and signatures: the values that every layer shares."""

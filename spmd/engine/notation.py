@@ -1,0 +1,102 @@
+"""How a body describes its op."""
+
+from __future__ import annotations
+
+import functools
+import json
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ..core.errors import RuleError, did_you_mean
+from .grammar import ParsedNotation, Side, write
+from .options import OPTIONS, Options
+from .piece import Piece
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+TermLike = str | Sequence[str] | None
+Terms = Sequence[TermLike] | Mapping[str, TermLike]
+
+_READERS = {name: option.read for name, option in OPTIONS.items()}
+
+
+class Notation(NamedTuple):
+    """What ``notation`` returns. Its fields are the engine's."""
+
+    parsed: ParsedNotation
+    sizes: Mapping[str, int]
+    local: Callable[[Piece], Mapping[str, Any]] | None
+
+    def __str__(self) -> str:
+        """The text, and the options that are not at their defaults."""
+        stated = {**self.parsed.options, "sizes": tuple(self.sizes.items())}
+        words = [self.parsed.text]
+        for name, option in OPTIONS.items():
+            value = stated.get(name, option.default)
+            if value != option.default and (name != "kinds" or self.parsed.linear):
+                shown = dict(value) if name in ("sizes", "reduce", "saves") else value
+                spelt = value is True or json.dumps(shown, ensure_ascii=False)
+                words.append(f"{name}={spelt}")
+        return "  ".join(words)
+
+
+def notation(
+    inputs: str | Terms, outputs: Terms | None = None, /, **options: Unpack[Options]
+) -> Notation:
+    """Describe an op as an einsum does: ``notation("ij,jk->ik", reduce={"j": "sum"})``.
+
+    A letter is a factor. ``...`` stands for leading dimensions that broadcast, ``(ab)`` for a
+    product of factors, ``_`` for a dimension that stays whole, and a digit for one of that
+    size. ``*ab`` and ``[a,b]`` are lists, ``-`` is an absent output, and a final ``?`` marks
+    a tensor that some ops lack. A factor may be sharded if an input and all outputs have it.
+
+    In place of the text, give the inputs' terms and the outputs', each a string, a sequence
+    of factors, or None if absent: ``notation([dims], [[dims[i] for i in perm]])``. A mapping
+    also names them for the options: ``notation({"x": "ab"}, {"out": "ab", "mask": "a"})``.
+    """
+    stated: Any = options
+    try:
+        sizes, local = stated.pop("sizes", None), stated.pop("local", None)
+        read = tuple([(name, _READERS[name](v)) for name, v in stated.items()])
+        sides = inputs if outputs is None else (_side(inputs), _side(outputs))
+        parsed = _parse(sides, read)
+        sizes = dict(sizes.items()) if sizes else {}
+        return Notation(parsed, sizes, _READERS["local"](local))
+    except (KeyError, TypeError, AttributeError) as error:
+        given = {**stated, "sizes": sizes, "local": local}
+        raise RuleError(_misuse(inputs, outputs, given)) from error
+
+
+def _side(terms: Any) -> Side:
+    if isinstance(terms, str):
+        raise TypeError("each side is a list of terms")
+    names = ()
+    if isinstance(terms, Mapping):
+        names, terms = tuple(terms), terms.values()
+    return names, tuple([t if t is None or type(t) is str else tuple(t) for t in terms])
+
+
+@functools.lru_cache(maxsize=4096)
+def _parse(
+    sides: str | tuple[Side, Side], options: tuple[tuple[str, Any], ...]
+) -> ParsedNotation:
+    if isinstance(sides, str):
+        return ParsedNotation(sides, (), (), dict(options))
+    inputs, outputs = sides
+    return ParsedNotation(write(inputs, outputs), inputs[0], outputs[0], dict(options))
+
+
+def _misuse(inputs: Any, outputs: Any, options: Mapping[str, Any]) -> str:
+    quoted = f"notation {inputs!r}" + ("" if outputs is None else f" -> {outputs!r}")
+    for name, value in options.items():
+        if name not in OPTIONS:
+            return f"{quoted}: there is no option '{name}'{did_you_mean(name, OPTIONS)}"
+        try:
+            hash(OPTIONS[name].read(value))
+        except (TypeError, AttributeError):
+            return f"{quoted}: {name} takes {OPTIONS[name].wanted}, not {value!r}"
+    return (
+        f"{quoted}: give one text, as in notation('ab->ba'),"
+        " or two lists of terms, as in notation(['ab'], [['b', 'a']])"
+    )

@@ -1,0 +1,57 @@
+"""One device's share of a call, as a notation's ``local`` function sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from ..core.mesh import Axes, Coordinate, Mesh, count_pieces, cut
+
+if TYPE_CHECKING:
+    from .factors import FactorMap
+
+
+class Piece:
+    """Factors go by their letters. An unknown size is -1 on every device."""
+
+    def __init__(
+        self,
+        factor_map: FactorMap,
+        sizes: Sequence[int],
+        axes: Mapping[int, Axes],
+        mesh: Mesh,
+        coordinate: Coordinate,
+    ) -> None:
+        self._factor_map = factor_map
+        self._sizes = sizes
+        self._axes = axes
+        self._mesh = mesh
+        self._coordinate = coordinate
+
+    def size(self, factor: str) -> int:
+        """The length of this device's part of the factor."""
+        return self._cut(factor)[1]
+
+    def start(self, factor: str) -> int:
+        """Where in the whole factor that part begins."""
+        return self._cut(factor)[0]
+
+    def count(self, factor: str) -> int:
+        """Into how many parts the factor is cut."""
+        return count_pieces(self._mesh, self._axes.get(self._number(factor), ()))
+
+    def shape(self, term: str) -> tuple[int, ...]:
+        """The local shape of a term of the notation, such as ``a(bc)1``."""
+        return tuple(map(self.size, self._factor_map.parsed.term(term)))
+
+    def _number(self, factor: str) -> int:
+        if factor not in self._factor_map.factors:
+            self._factor_map.parsed.refuse(f"local asks for {factor!r}, which it lacks")
+        return self._factor_map.factors[factor]
+
+    def _cut(self, factor: str) -> tuple[int, int]:
+        number = self._number(factor)
+        size, axes = self._sizes[number], self._axes.get(number, ())
+        if size < 0:
+            return (-1 if axes else 0), -1
+        return cut(size, self._mesh, axes, self._coordinate)

@@ -1,0 +1,90 @@
+"""Every sound way to run a call, before its sizes and its mesh are known."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from ..core.mesh import Axes
+from ..core.spec import Placement
+from . import forward, gradient
+from .described import Described
+from .factors import Dims, FactorMap
+from .sizes import Broadcasts
+
+# (mesh dimension, index of a strategy) pairs. Mesh dimensions left out replicate, and of
+# two that shard one factor the earlier is the major one.
+Choice = tuple[tuple[int, int], ...]
+
+
+class StrategyTable:
+    """``inputs`` and ``outputs`` give a factor per dimension of the call's tensors."""
+
+    def __init__(self, factor_map: FactorMap, broadcasts: Broadcasts) -> None:
+        op = Described(factor_map, broadcasts)
+        direction = gradient if factor_map.is_gradient else forward
+        self.factor_map = factor_map
+        self.inputs = tuple(op.terms[use.key] for use in factor_map.arguments)
+        self.outputs = tuple(op.terms[use.key] for use in factor_map.results)
+        self.strategies = tuple(dict.fromkeys(direction.strategies(op)))
+        self.splits = {
+            s.factor: n for n, s in enumerate(self.strategies) if s.factor is not None
+        }
+        self.unread: tuple[bool, ...] = direction.unread(op)
+        parsed, labels = factor_map.parsed, list(enumerate(factor_map.labels))
+        # An average of averages needs equal pieces, and nothing has no maximum.
+        self.even = {
+            f for f, label in labels if label in parsed.even or op.reduction(f) == "avg"
+        }
+        self.nonempty = {
+            f
+            for f, label in labels
+            if label in parsed.nonempty or op.reduction(f) in ("max", "min")
+        }
+
+
+class MeshStrategy(NamedTuple):
+    """A choice worked out. ``axes`` holds the mesh dimensions of each sharded factor."""
+
+    axes: Mapping[int, Axes]
+    inputs: tuple[Placement, ...]
+    outputs: tuple[Placement, ...]
+    depends_on_sizes: bool
+
+
+@functools.lru_cache(maxsize=16384)
+def combine(table: StrategyTable, choice: Choice) -> MeshStrategy | None:
+    """None where the choice would leave reductions pending that do not commute."""
+    chosen = [(axis, table.strategies[index]) for axis, index in choice]
+    axes: dict[int, Axes] = {}
+    for axis, strategy in chosen:
+        if strategy.factor is not None:
+            axes[strategy.factor] = (*axes.get(strategy.factor, ()), axis)
+    for compound, parts in table.factor_map.compounds.items():
+        if not axes.keys().isdisjoint(parts):
+            axes[compound] = tuple(a for part in parts for a in axes.get(part, ()))
+    chosen.sort(key=lambda pair: pair[0])
+    inputs = _place(table.inputs, axes, [(a, s.inputs) for a, s in chosen])
+    outputs = _place(table.outputs, axes, [(a, s.outputs) for a, s in chosen])
+    if any(placement.mixes_kinds() for placement in (*inputs, *outputs)):
+        return None
+    fussy = table.even | table.nonempty | table.factor_map.compounds.keys()
+    return MeshStrategy(axes, inputs, outputs, not fussy.isdisjoint(axes))
+
+
+def _place(
+    terms: Sequence[Dims],
+    axes: Mapping[int, Axes],
+    pending: Sequence[tuple[int, Sequence[str | None]]],
+) -> tuple[Placement, ...]:
+    return tuple(
+        Placement(
+            tuple([axes.get(factor, ()) for factor in dims]),
+            tuple([(axis, kind) for axis, kinds in pending if (kind := kinds[i])]),
+        )
+        for i, dims in enumerate(terms)
+    )
+
+
+table_for = functools.lru_cache(maxsize=4096)(StrategyTable)

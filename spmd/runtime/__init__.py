@@ -1,0 +1,1 @@
+"""Between a generated stub and the engine: arguments, bodies and their loading."""

@@ -1,0 +1,126 @@
+"""Match a body's parameters to an op's arguments.
+
+The generator calls this with parameters read by ``ast`` and the runtime with those of the
+live function, so the two cannot disagree.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from ..core.errors import RuleError
+from ..core.signature import Signature, python_name
+
+Names = tuple[tuple[str, int], ...]
+
+
+class Parameter(NamedTuple):
+    """One parameter of a body: ``tensor``, ``*tensors``, ``attribute`` or ``**attributes``."""
+
+    name: str
+    kind: Literal["tensor", "tensors", "attribute", "attributes"]
+    has_default: bool = False
+    is_list: bool | None = None  # None where no annotation tells
+
+
+class Binding(NamedTuple):
+    """Positions in the op's argument list of what the body takes."""
+
+    tensors: tuple[int, ...]
+    attributes: tuple[tuple[str, int], ...]
+
+
+def bind(parameters: Sequence[Parameter], signature: Signature) -> Binding:
+    """Bind tensors by position and attributes by name, or raise RuleError with the cause."""
+    return Binding(
+        _bind_tensors(parameters, signature), _bind_attributes(parameters, signature)
+    )
+
+
+def tensor_names(
+    parameters: Sequence[Parameter], binding: Binding, signature: Signature
+) -> tuple[Names, Names]:
+    """The tensor that each parameter names: among the op's, and among its forward op's."""
+    names = [p.name for p in parameters if p.kind == "tensor"]
+    in_order = tuple((name, position) for position, name in enumerate(names))
+    if signature.forward is None:
+        return in_order, ()
+    tensors = [i for i, arg in enumerate(signature.args) if arg.type == "Tensor"]
+    own = tuple(zip(names, map(tensors.index, binding.tensors)))
+    roles = signature.argument_roles()
+    by_role = tuple(
+        (name, role.position)
+        for name, position in own
+        if (role := roles[position]) and role.kind.startswith("input")
+    )
+    # A body that serves the forward op too is written in that op's order, though the
+    # gradient op may hand it other tensors: softmax's x is then the output.
+    takes_rest = any(parameter.kind == "tensors" for parameter in parameters)
+    fits_forward = takes_rest or len(names) >= len(signature.forward.tensors)
+    is_named_alike = len(by_role) == len(names) and all(
+        name == signature.tensors[position].name for name, position in own
+    )
+    is_shared = fits_forward and not any(name.endswith("_grad") for name in names)
+    return own, in_order if is_shared and not is_named_alike else by_role
+
+
+def _bind_tensors(
+    parameters: Sequence[Parameter], signature: Signature
+) -> tuple[int, ...]:
+    op = signature.name
+    positions = [i for i, arg in enumerate(signature.args) if arg.type == "Tensor"]
+    gradients = [
+        position
+        for position, role in zip(positions, signature.argument_roles())
+        if role is not None and role.kind == "output_grad"
+    ]
+    bound: list[int] = []
+    for parameter in (p for p in parameters if p.kind == "tensor"):
+        if any(python_name(a.name) == parameter.name for a in signature.attributes):
+            raise RuleError(
+                f"'{parameter.name}' is an attribute of {op}: put it after a '*'"
+            )
+        wants_gradient = bool(gradients) and parameter.name.endswith("_grad")
+        left = [
+            p for p in (gradients if wants_gradient else positions) if p not in bound
+        ]
+        if not left and parameter.has_default:
+            return tuple(bound)
+        if not left:
+            raise RuleError(f"{op} has no tensor left for '{parameter.name}'")
+        arg = signature.args[left[0]]
+        if parameter.is_list not in (None, arg.is_list):
+            wanted = "a list of tensors" if parameter.is_list else "one tensor"
+            raise RuleError(
+                f"'{parameter.name}' takes {wanted}, but {op} gives '{arg}'"
+            )
+        bound.append(left[0])
+    left = [position for position in positions if position not in bound]
+    if any(parameter.kind == "tensors" for parameter in parameters):
+        return (*bound, *left)
+    # A gradient's notation describes the forward op, so it need not see every tensor.
+    if left and signature.forward is None:
+        name = signature.args[left[0]].name
+        raise RuleError(f"no parameter takes the tensor '{name}' of {op}")
+    return tuple(bound)
+
+
+def _bind_attributes(
+    parameters: Sequence[Parameter], signature: Signature
+) -> tuple[tuple[str, int], ...]:
+    offered = {
+        python_name(arg.name): position
+        for position, arg in enumerate(signature.args)
+        if arg.type != "Tensor"
+    }
+    wanted = [parameter for parameter in parameters if parameter.kind == "attribute"]
+    for parameter in wanted:
+        if parameter.name not in offered and not parameter.has_default:
+            raise RuleError(
+                f"{signature.name} has no attribute '{parameter.name}'"
+                f" (it has {', '.join(offered) or 'none'})"
+            )
+    if any(parameter.kind == "attributes" for parameter in parameters):
+        return tuple(offered.items())
+    return tuple((p.name, offered[p.name]) for p in wanted if p.name in offered)

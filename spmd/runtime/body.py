@@ -1,0 +1,105 @@
+"""Declare a hand-written body, and find it again when its op is first called."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from collections.abc import Callable, Iterator
+from types import FunctionType, ModuleType
+from typing import Any, TypeVar
+
+from ..core.errors import RuleError
+from .binding import Parameter
+
+Body = Callable[..., Any]
+_Function = TypeVar("_Function", bound=Body)
+_CO_VARARGS, _CO_VARKEYWORDS = 0x04, 0x08  # inspect has them, but is slow to import
+
+
+def rule(*names: str, declines: str | None = None) -> Callable[[_Function], _Function]:
+    """Make a function the body of the rules that the YAML calls ``names``.
+
+    ``declines`` says why the rule does not offer some placement that would be sound.
+    """
+    if not names or not all(isinstance(name, str) for name in names):
+        raise RuleError('@rule takes the names in the YAML: @rule("MatmulInferSpmd")')
+    if declines is not None and not (isinstance(declines, str) and declines.strip()):
+        raise RuleError(f"declines takes the reason, as a sentence, not {declines!r}")
+
+    def declare(function: _Function) -> _Function:
+        vars(function).setdefault("rule_names", []).extend(names)
+        if declines:
+            vars(function)["declines"] = declines
+        return function
+
+    return declare
+
+
+def declined(body: Body) -> str | None:
+    """The reason in ``declines``, or else the docstring from the word "Declines" on."""
+    _, word, rest = (body.__doc__ or "").partition("Declines")
+    return getattr(body, "declines", None) or " ".join((word + rest).split()) or None
+
+
+def find_in(module: ModuleType, name: str) -> Body | None:
+    for value in vars(module).values():
+        if callable(value) and name in getattr(value, "__dict__", {}).get(
+            "rule_names", ()
+        ):
+            return value  # type: ignore[no-any-return]
+    return None
+
+
+def find_shipped(name: str, hint: str | None = None) -> Body | None:
+    """``hint`` is where it was when the stub was generated; a release may move it."""
+    for module_name in _shipped_modules(hint):
+        try:
+            module = importlib.import_module(module_name)
+        except ModuleNotFoundError as error:
+            if error.name != module_name:
+                raise
+        else:
+            if body := find_in(module, name):
+                return body
+    return None
+
+
+def parameters(body: Body) -> list[Parameter]:
+    while hasattr(body, "__wrapped__"):
+        body = body.__wrapped__
+    if not isinstance(body, FunctionType):
+        raise RuleError(f"a body must be a function, not {body!r}")
+    code = body.__code__
+    count, keywords = code.co_argcount, code.co_kwonlyargcount
+    required = count - len(body.__defaults__ or ())
+    found = [
+        Parameter(name, "tensor", position >= required)
+        for position, name in enumerate(code.co_varnames[:count])
+    ]
+    found += [
+        Parameter(name, "attribute", name in (body.__kwdefaults__ or {}))
+        for name in code.co_varnames[count : count + keywords]
+    ]
+    if code.co_flags & _CO_VARARGS:
+        found.append(Parameter("tensors", "tensors"))
+    if code.co_flags & _CO_VARKEYWORDS:
+        found.append(Parameter("attributes", "attributes"))
+    return found
+
+
+def failing_line(error: BaseException) -> str:
+    """``file:line`` in the body, for an error caught where the body was called."""
+    trace = error.__traceback__
+    assert trace is not None
+    trace = trace.tb_next or trace
+    return f"{trace.tb_frame.f_code.co_filename}:{trace.tb_lineno}"
+
+
+def _shipped_modules(hint: str | None) -> Iterator[str]:
+    if hint is not None:
+        yield hint
+    for file in sorted(
+        os.listdir(os.path.join(os.path.dirname(__file__), "..", "rules"))
+    ):
+        if file.endswith(".py") and not file.startswith("_"):
+            yield f"spmd.rules.{file.removesuffix('.py')}"
