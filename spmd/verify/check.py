@@ -15,13 +15,14 @@ from ..core.errors import MissingBodyError, SpmdError
 from ..core.mesh import Mesh
 from ..core.result import Result
 from ..core.spec import flatten
+from ..core.text import format_tensor
 from ..op import Op, Rule, op_of
 from ..runtime.body import Body, declined
 from . import missed
 from .declarations import Call, Declarations, Kernel, Samples
 from .guard import Death, guarded
 from .placements import to_try
-from .report import Failure, Report, show_call, show_failure, show_tensor
+from .report import Failure, Report, show_call, show_failure
 from .sample import BrokenSamples, Sample, samples_of, user_declarations
 from .simulation import Simulation
 from .soundness import Mismatch, brief, judge
@@ -216,7 +217,7 @@ class _Verification:
             if outputs is None:
                 return None
             call = show_call(self.cases[trial.sample], trial.given)
-            return f"{call} -> {', '.join(map(show_tensor, outputs))}"
+            return f"{call} -> {', '.join(map(format_tensor, outputs))}"
 
         # Most of these placements are unsound, so a crash or a hang only says that.
         gamble = 0.1 + 15 * max(run.seconds for run in self.runs.values())

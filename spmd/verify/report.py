@@ -5,13 +5,13 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from ..core.result import Result
-from ..core.signature import Arg
 from ..core.spec import TensorSpec
+from ..core.text import format_call, format_mesh, format_named
 from .case import Case
 from .soundness import Mismatch
 
@@ -55,42 +55,20 @@ class Report:
         return f"{self.op}: sound on {self.placements} placements{missed}{declined}"
 
 
-def show_tensor(entry: Any) -> str:
-    """``[4, 6] S0,P(sum)``: per mesh dimension, replicated, sharded or partial."""
-    if entry is None:
-        return "None"
-    if not isinstance(entry, TensorSpec):
-        return f"({', '.join(map(show_tensor, entry))})"
-    uses = ["R"] * entry.mesh.ndim
-    for dim, axes in enumerate(entry.dims):
-        for order, axis in enumerate(axes):
-            uses[axis] = f"S{dim}" if list(axes) == sorted(axes) else f"S{dim}.{order}"
-    for axis, kind in entry.partial.items():
-        uses[axis] = f"P({kind})"
-    return f"{list(entry.shape)} {','.join(uses)}"
-
-
 def show_call(case: Case, given: Sequence[TensorSpec]) -> str:
-    return f"{case.signature.name}({_named(case.signature.args, case.with_tensors(given))})"
+    return format_call(case.signature, case.with_tensors(given))
 
 
 def show_failure(
     case: Case, given: Sequence[TensorSpec], answer: Result | None, mismatch: Mismatch
 ) -> str:
-    mesh = "x".join(map(str, given[0].mesh.shape))
+    mesh = format_mesh(given[0].mesh)
     rows = [("call", f"{show_call(case, given)} on mesh {mesh}")]
     if answer is not None:
-        rows.append(("requires", _named(case.signature.tensors, answer.inputs)))
-        rows.append(("claims", _named(case.signature.outputs, answer.outputs)))
+        rows.append(("requires", format_named(case.signature.tensors, answer.inputs)))
+        rows.append(("claims", format_named(case.signature.outputs, answer.outputs)))
     for label, array in (("expected", mismatch.expected), ("actual", mismatch.actual)):
         if array is not None:
             shown = np.array2string(array, 76, 4, suppress_small=True, threshold=48)
             rows.append((label, textwrap.indent(shown, " " * 12).lstrip()))
     return "\n".join(f"  {label + ':':<10}{text}" for label, text in rows)
-
-
-def _named(args: Sequence[Arg], values: Sequence[Any]) -> str:
-    return ", ".join(
-        f"{arg.name}={show_tensor(value) if arg.type == 'Tensor' else repr(value)}"
-        for arg, value in zip(args, values)
-    )

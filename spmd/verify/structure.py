@@ -8,10 +8,10 @@ from typing import Any
 
 from ..core.result import Result
 from ..core.spec import TensorSpec, flatten
+from ..core.text import format_tensor
 from ..op import Rule, op_of
 from ..runtime.reverse import reverse
 from .case import Case
-from .report import show_tensor
 from .soundness import Mismatch
 
 
@@ -34,7 +34,7 @@ class Structure:
             return None
         return Mismatch(
             "given the inputs that it requires, the rule changes its answer to"
-            f" {show_tensor(again.inputs)} -> {show_tensor(again.outputs)}"
+            f" {format_tensor(again.inputs)} -> {format_tensor(again.outputs)}"
         )
 
     def _check_reverse(self, outputs: tuple[Any, ...]) -> Mismatch | None:
@@ -45,8 +45,8 @@ class Structure:
         if found.outputs == outputs:
             return None
         return Mismatch(
-            f"asked for these outputs, reverse inference gives {show_tensor(found.inputs)},"
-            f" which lead to {show_tensor(found.outputs)}"
+            f"asked for these outputs, reverse inference gives {format_tensor(found.inputs)},"
+            f" which lead to {format_tensor(found.outputs)}"
         )
 
     @functools.cached_property
