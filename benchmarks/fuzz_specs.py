@@ -6,6 +6,7 @@ python -m benchmarks.fuzz_specs 1000000 --seed 0
 from __future__ import annotations
 
 import argparse
+import re
 from collections import Counter
 from collections.abc import Callable
 from random import Random
@@ -14,6 +15,7 @@ from typing import Any
 from spmd import Mesh, SpmdError, TensorSpec, get_rule, notation
 from spmd.core.signature import Arg, Signature
 from spmd.core.spec import KINDS, flatten
+from spmd.core.text import format_mesh, format_tensor, parse_operand
 from spmd.engine import BoundCall, Frame, choose, reverse
 from spmd.generator.diagnostics import InputError, render
 from spmd.generator.tools import spec_text
@@ -28,6 +30,7 @@ DIMENSIONS = (*"aaabbbcc_10", "...", "...", "(ab)", "(bc)", "(aa)", "(c)")
 VALUES = ("0", "1", "-1", "true", "1.5", "nan", "none", "int64", "", "[0,1]", "4,-1")
 SPLINTERS = (
     *"x:,+@=?-*[]()._ 019ab\n\0\x1b\udc80é²٣Ⅷ一",
+    *("S0", "S1.0", "P(", "R", "None"),
     *("...", "->", "-1", "sum@", "scalar", "none", "9" * 19, "9" * 5000, "x1" * 70),
 )
 ODD_OPTIONS: tuple[Any, ...] = (None, 1, -1, 1.0, "a", b"a", [], ["a"], [0.0], {"a": 1})
@@ -56,14 +59,14 @@ def run(count: int, seed: int = 0, tally: Counter[str] | None = None) -> list[st
 def check_tensor(mesh_text: str, text: str) -> None:
     """What parses must print, read back the same, and draw."""
     mesh = spec_text.parse_named_mesh(mesh_text)
-    tensor = spec_text.parse_tensor(text, mesh)
+    tensor = spec_text.parse_tensors(text, mesh)
     try:
-        again = spec_text.parse_named_mesh(spec_text.format_mesh(mesh))
-        assert spec_text.parse_tensor(spec_text.format_tensor(tensor), again) == tensor
+        again = spec_text.parse_named_mesh(format_mesh(mesh))
+        assert parse_operand(format_tensor(tensor), again) == tensor
     except (SpmdError, argparse.ArgumentTypeError) as error:
         raise AssertionError(error) from error
-    rows = grid(tensor)
-    assert len(rows) <= 9 and {len(row) for row in rows} == {len(rows[0])}
+    for rows in map(grid, flatten([tensor])):
+        assert len(rows) <= 9 and {len(row) for row in rows} == {len(rows[0])}
 
 
 def check_call(op: str, mesh_text: str, words: list[str], wanted: list[str]) -> None:
@@ -112,7 +115,14 @@ def _tensor(random: Random, mesh: Mesh, shape: list[int]) -> TensorSpec:
 def _tensor_text(random: Random, mesh_text: str, rank: int) -> str:
     mesh = spec_text.parse_named_mesh(mesh_text)
     shape = random.choices(SIZES, k=rank)
-    return str(spec_text.format_tensor(_tensor(random, mesh, shape)))
+    tensor = _tensor(random, mesh, shape)
+    if random.random() < 0.5:
+        return format_tensor(tensor)
+    dims = ",".join("+".join(map(str, axes)) or "-1" for axes in tensor.dims)
+    partial = ",".join(f"{kind}@{axis}" for axis, kind in tensor.partial.items())
+    return ":".join(
+        filter(None, ("x".join(map(str, shape)) or "scalar", dims, partial))
+    )
 
 
 def _random_tensor(random: Random) -> tuple[Any, ...]:
@@ -131,8 +141,8 @@ def _random_call(random: Random) -> tuple[Any, ...]:
         else:
             texts = random.sample(VALUES, random.randrange(2))
         words += [_damaged(random, f"{arg.name}={text}", 0.1) for text in texts]
-    placement = _tensor_text(random, mesh, rank).partition(":")[2]
-    wanted = _damaged(random, f"{signature.outputs[0].name}=:{placement}", 0.1)
+    placement = re.sub(r"^[^: ]* ?", "", _tensor_text(random, mesh, rank))
+    wanted = _damaged(random, f"{signature.outputs[0].name}={placement}", 0.1)
     return op, mesh, words, [wanted] * (random.random() < 0.3)
 
 

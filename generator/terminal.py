@@ -27,8 +27,12 @@ def console(stream: TextIO | None = None) -> Console:
     """A rich console that prints strings as they are: no markup, emoji or wrapping."""
     from rich.console import Console
 
+    class Plain(Console):
+        def on_broken_pipe(self) -> None:
+            raise BrokenPipeError  # rich would exit with 1, which means a finding
+
     stream = stream or sys.stdout
-    return Console(
+    return Plain(
         file=stream,
         color_system="auto" if uses_colour(stream) else None,
         markup=False,

@@ -5,37 +5,40 @@ from __future__ import annotations
 import argparse
 import inspect
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import spmd
 from spmd.core.signature import Signature
+from spmd.core.text import format_attribute, format_mesh
 from spmd.op import Op, Rule, op_of
 
-from ..config import DEFAULTS, Config
-from ..diagnostics import InputError, suggest
+from .. import terminal
+from ..config import DEFAULTS, PYPROJECT, Config
+from ..diagnostics import Diagnostics, InputError, suggest
 from ..model import Location
 from ..project import load_project
 from ..reader.signatures import format_args, format_outputs
 from .explaining.inference import Inference, infer
 from .explaining.page import print_facts, print_inference
 from .live_rules import load_rules
-from .spec_text import format_attribute, format_mesh, parse_named_mesh
+from .spec_text import parse_named_mesh
 
 _EPILOG = """\
-tensors:
-  x=64x32             replicated           x=scalar     no dimensions
-  x=64x32:0,-1        rows cut over 0      x=?x32       an unknown size
-  x=64x32:0+1,-1      over 0, then 1       x=4 x=6:0    a list
-  x=64x32:0,-1:sum@1  and a pending sum    x=none       an absent optional
+tensors: a shape, then for each mesh dimension R (replicated), S0 (shards dimension 0)
+or P(sum) (partial)
+  'x=[64,32] S0,P(sum)'     on a mesh of two dimensions
+  'x=[64,32]'               replicated          'x=[]'     no dimensions
+  'x=([4] S0, [6] R)'       a list              'x=[?,32]' an unknown size
+  x=64x32:0,-1:sum@1        by dims_mapping     x=none     an absent optional
 
 examples:
   spmdgen explain matmul
-  spmdgen explain matmul x=64x32:0,1 y=32x48:1,-1 --mesh 2x2
-  spmdgen explain sum x=8x6:dp,tp axis=1 keepdim=true --mesh dp=2,tp=3
-  spmdgen explain matmul x=64x32 y=32x48 --want out=:0,1 --mesh 2x2"""
+  spmdgen explain matmul 'x=[64,32] S0,S1' 'y=[32,48] R,S0' --mesh 2x2
+  spmdgen explain sum 'x=[8,6] S0,S1' axis=1 keepdim=true --mesh dp=2,tp=3
+  spmdgen explain matmul x=64x32 y=32x48 --want out=S0,S1 --mesh 2x2"""
 
 
 class _Subject(NamedTuple):
@@ -70,6 +73,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, config: Config) -> int:
     with ExitStack() as stack:
         if _has_no_project(args, config):
+            _warn_of_a_project_above(args.github)
             subject = _shipped(args.name)
         else:
             subject = _of_project(args.name, config, stack)
@@ -88,6 +92,26 @@ def run(args: argparse.Namespace, config: Config) -> int:
 def _has_no_project(args: argparse.Namespace, config: Config) -> bool:
     is_default = config == Config(DEFAULTS.ops) and not args.ops
     return is_default and not config.ops[0].exists()
+
+
+def _warn_of_a_project_above(github: bool) -> None:
+    folder = next(filter(_holds_a_project, Path.cwd().parents), None)
+    if folder is not None:
+        diagnostics = Diagnostics()
+        diagnostics.warning(
+            None,
+            f"this reads the shipped catalogue, and not the project in {folder}:"
+            " run explain there to use its ops and rules",
+        )
+        terminal.print_diagnostics(diagnostics.items, github)
+
+
+def _holds_a_project(folder: Path) -> bool:
+    with suppress(OSError):
+        if (folder / DEFAULTS.ops[0]).is_file():
+            return True
+        return b"tool.spmdgen" in (folder / PYPROJECT).read_bytes()
+    return False
 
 
 def _of_project(name: str, config: Config, stack: ExitStack) -> _Subject:
@@ -111,6 +135,7 @@ def _of_project(name: str, config: Config, stack: ExitStack) -> _Subject:
     facts = [("op", f"{name}{format_args(op.args)} -> {format_outputs(op.outputs)}")]
     if optional := [a.name for a in (*op.args, *op.outputs) if a.optional]:
         facts.append(("optional", ", ".join(optional)))
+    facts.append(("project", str(Path.cwd())))
     facts += [("defined", _line(op.place)), *_forward(op.to_runtime())]
     facts.append(("rule", op.rule.text if op.rule else "none"))
     if body is not None:
@@ -131,7 +156,8 @@ def _shipped(name: str) -> _Subject:
     op = op_of(rule)
     code = inspect.unwrap(op.bound[0]).__code__
     body = Location(code.co_filename, code.co_firstlineno)
-    facts = [("op", _with_defaults(op)), *_forward(op.signature)]
+    source = "the shipped catalogue, as there is no ops.yaml here"
+    facts = [("op", _with_defaults(op)), ("project", source), *_forward(op.signature)]
     facts += [("rule", op.rule), ("body", _line(body))]
     return _Subject(facts, body, lambda: rule)
 

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import argparse
-import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from spmd import Mesh, SpmdError, TensorSpec
-from spmd.core.mesh import Axes
 from spmd.core.signature import Arg, Signature, python_name
 from spmd.core.spec import Operand, Shape, flatten
+from spmd.core.text import parse_operand, parse_sizes, quoted, shortened
 
 from ..diagnostics import Diagnostics, InputError, suggest
 
-SCALAR, NONE = "scalar", "none"
-_MOST_ELEMENTS = 2**63
-_MOST_DIMENSIONS = 64
-_QUOTED = 60  # characters of a word that an error repeats
+_NONE = ("none", "None")
 _TRUTH = {"true": True, "false": False, "1": True, "0": False}
+_PLACEMENT = re.compile(r"R\b|S[0-9]|P\b")
 
 
 def parse_mesh(text: str) -> tuple[int, ...]:
@@ -45,30 +43,27 @@ def parse_named_mesh(text: str) -> Mesh:
     )
 
 
-def parse_tensor(text: str, mesh: Mesh, shape: Shape | None = None) -> TensorSpec:
-    """``64x32:0+1,-1:sum@2``. The text may leave its shape out if ``shape`` is given."""
-    sizes, *fields = text.split(":")
-    if sizes or shape is None:
-        shape = _parse_shape(sizes)
-    partial = _parse_partial(fields.pop()) if fields and "@" in fields[-1] else {}
-    if len(fields) > 1:
-        raise SpmdError("a tensor is SHAPE:DIMS:PARTIAL, as in 64x32:0,-1:sum@1")
-    dims = [_parse_axes(entry) for entry in fields[0].split(",")] if fields else None
-    return TensorSpec(shape, mesh, dims, partial)
+def parse_tensors(text: str, mesh: Mesh, shapes: Sequence[Shape] = ()) -> Operand:
+    """One word's value, in either spelling. ``shapes`` stand in for any that it lacks."""
+    if text.startswith(("[", "(")) or text in _NONE or _PLACEMENT.match(text):
+        return parse_operand(text, mesh, shapes)
+    return _parse_by_dims(text, mesh, shapes[0] if shapes else None)
 
 
 def parse_call(
     words: Iterable[str], signature: Signature, mesh: Mesh
 ) -> dict[str, Any]:
-    """The arguments that words such as ``x=4x8:0,-1`` and ``axis=1`` give, by name."""
+    """The arguments that words such as ``x=[4,8] S0`` and ``axis=1`` give, by name."""
 
     def read(arg: Arg, texts: list[str]) -> Any:
         if arg.type != "Tensor":
             return _parse_attribute(arg, texts[0])
-        if texts == [NONE]:
-            return None
-        tensors = [parse_tensor(text, mesh) for text in texts]
-        return tensors if arg.is_list else tensors[0]
+        given = [parse_tensors(text, mesh) for text in texts]
+        if not arg.is_list or given == [None]:
+            return given[0]
+        if None in given:
+            raise SpmdError("a list has no absent elements")
+        return flatten(given)
 
     hints = {o.name: "; ask for an output with --want" for o in signature.outputs}
     return _parse_words(words, signature.args, read, "argument", hints)
@@ -81,50 +76,20 @@ def parse_outputs(
     known = {o.name: flatten([entry]) for o, entry in zip(signature.outputs, inferred)}
 
     def read(output: Arg, texts: list[str]) -> Operand:
-        made = known[output.name]
-        if len(texts) != len(made):
-            raise SpmdError(f"it is {len(made)} tensor(s) here, not {len(texts)}")
-        tensors = [parse_tensor(t, mesh, like.shape) for t, like in zip(texts, made)]
+        shapes = [tensor.shape for tensor in known[output.name]]
+        tensors: list[TensorSpec] = []
+        for text in texts:
+            # One too many is read with the last shape, and reported below.
+            left = shapes[len(tensors) :] or shapes[-1:] or [()]
+            tensors += flatten([parse_tensors(text, mesh, left)])
+        if not tensors:
+            return None
+        if len(tensors) != len(shapes):
+            raise SpmdError(f"it is {len(shapes)} tensor(s) here, not {len(tensors)}")
         return tuple(tensors) if output.is_list else tensors[0]
 
     asked = _parse_words(words, signature.outputs, read, "output", {})
     return [asked.get(output.name) for output in signature.outputs]
-
-
-def format_mesh(mesh: Mesh) -> str:
-    if mesh.names is None:
-        return "x".join(map(str, mesh.shape))
-    return ",".join(f"{name}={size}" for name, size in zip(mesh.names, mesh.shape))
-
-
-def format_axes(mesh: Mesh, axes: Axes) -> str:
-    return "+".join(mesh.names[a] if mesh.names else str(a) for a in axes) or "-1"
-
-
-def format_shape(shape: Shape) -> str:
-    return "x".join("?" if size < 0 else str(size) for size in shape) or SCALAR
-
-
-def format_placement(tensor: TensorSpec) -> str:
-    """What follows the shape: nothing for a replicated scalar."""
-    dims = ",".join(format_axes(tensor.mesh, axes) for axes in tensor.dims)
-    partial = ",".join(
-        f"{kind}@{format_axes(tensor.mesh, (axis,))}"
-        for axis, kind in tensor.partial.items()
-    )
-    return ":".join(filter(None, (dims, partial)))
-
-
-def format_tensor(tensor: TensorSpec) -> str:
-    """The text that ``parse_tensor`` reads back."""
-    return f"{format_shape(tensor.shape)}:{format_placement(tensor)}".rstrip(":")
-
-
-def format_attribute(value: object) -> str:
-    if isinstance(value, (tuple, list)):
-        return f"[{','.join(map(format_attribute, value))}]"
-    is_word = value is None or isinstance(value, bool)
-    return str(value).lower() if is_word else str(value)
 
 
 def _parse_words(
@@ -139,51 +104,58 @@ def _parse_words(
     spellings = {python_name(name): arg for name, arg in names.items()} | names
     diagnostics = Diagnostics()
     texts: dict[Arg, list[str]] = {}
-    for word in words:
+    for word in _rejoined(words):
         name, equals, text = word.partition("=")
         arg = spellings.get(name)
         if not equals:
-            cause = "expected NAME=VALUE, as in x=64x32:0,-1 or axis=1"
+            cause = "expected NAME=VALUE, as in 'x=[4,6] S0' or axis=1"
         elif arg is None:
             hint = hints.get(name) or suggest(name, names)
             hint = hint or f" (the op has {', '.join(names) or 'none'})"
-            cause = f"there is no {noun} '{_shortened(name)}'{hint}"
+            cause = f"there is no {noun} '{shortened(name)}'{hint}"
         elif arg in texts and not (arg.is_list and arg.type == "Tensor"):
             cause = f"'{arg.name}' is given twice, and is no list of tensors"
         else:
             texts.setdefault(arg, []).append(text)
             continue
-        diagnostics.error(None, f"{_shortened(word)}: {cause}")
+        diagnostics.error(None, f"{shortened(word)}: {cause}")
     values = {}
     for arg, given in texts.items():
         try:
             values[arg.name] = read(arg, given)
         except SpmdError as error:
-            quoted = " ".join(f"{arg.name}={text}" for text in given)
-            diagnostics.error(None, f"{_shortened(quoted)}: {error}")
+            written = " ".join(f"{arg.name}={text}" for text in given)
+            diagnostics.error(None, f"{shortened(written)}: {error}")
     if diagnostics.failed:
         raise InputError(diagnostics.items)
     return values
 
 
-def _shortened(text: str) -> str:
-    return text if len(text) <= _QUOTED else f"{text[:_QUOTED]}..."
+def _rejoined(words: Iterable[str]) -> list[str]:
+    """Put together what the shell splits: ``x=[4,6] S0`` without its quotes."""
+    joined: list[str] = []
+    for word in words:
+        if joined and "=" not in word and re.match(r"\w+=[\[(]", joined[-1]):
+            joined[-1] += f" {word}"
+        else:
+            joined.append(word)
+    return joined
 
 
-def _parse_shape(text: str) -> Shape:
-    if text == SCALAR:
-        return ()
-    sizes = text.split("x")
-    if not all(re.fullmatch(r"[0-9]{1,19}|\?|-1", size) for size in sizes):
-        raise SpmdError(
-            f"a shape is like 64x32, ?x32 or {SCALAR}, not {_shortened(text)!r}"
-        )
-    if len(sizes) > _MOST_DIMENSIONS:
-        raise SpmdError(f"a tensor has at most {_MOST_DIMENSIONS} dimensions")
-    shape = tuple(-1 if size == "?" else int(size) for size in sizes)
-    if math.prod(max(size, 1) for size in shape) >= _MOST_ELEMENTS:
-        raise SpmdError("a tensor has fewer than 2**63 elements")
-    return shape
+def _parse_by_dims(text: str, mesh: Mesh, shape: Shape | None) -> TensorSpec:
+    """``64x32:0+1,-1:sum@2``, which has an entry per dimension of the tensor."""
+    sizes, *fields = text.split(":")
+    if sizes == "scalar":
+        shape = ()
+    elif sizes or shape is None:
+        if not re.fullmatch(r"[-?0-9]+(x[-?0-9]+)*", sizes):
+            raise SpmdError(f"a shape is like [64,32] or 64x32, not {quoted(sizes)}")
+        shape = parse_sizes(sizes.split("x"))
+    partial = _parse_partial(fields.pop()) if fields and "@" in fields[-1] else {}
+    if len(fields) > 1:
+        raise SpmdError("a tensor is SHAPE:DIMS:PARTIAL, as in 64x32:0,-1:sum@1")
+    dims = [_parse_axes(entry) for entry in fields[0].split(",")] if fields else None
+    return TensorSpec(shape, mesh, dims, partial)
 
 
 def _parse_axes(text: str) -> list[int | str]:
@@ -195,7 +167,7 @@ def _parse_axis(text: str) -> int | str:
         return int(text)
     if re.fullmatch(r"[A-Za-z_]\w*", text):
         return text
-    raise SpmdError(f"expected a mesh dimension, not {_shortened(text)!r}")
+    raise SpmdError(f"expected a mesh dimension, not {quoted(text)}")
 
 
 def _parse_partial(text: str) -> dict[Any, str]:
@@ -212,27 +184,26 @@ def _parse_partial(text: str) -> dict[Any, str]:
 
 
 def _parse_attribute(arg: Arg, text: str) -> Any:
-    if text == NONE and (arg.optional or arg.type in ("DataType", "Place")):
+    if text in _NONE and (arg.optional or arg.type in ("DataType", "Place")):
         return None
     if not arg.is_list:
         return _parse_value(arg.type, text)
     if text[:1] + text[-1:] in ("[]", "{}", "()"):
         text = text[1:-1]
-    items = text.split(",") if text.strip() else []
+    items = text.rstrip(", ").split(",") if text.strip() else []
     return [_parse_value(arg.type, item.strip()) for item in items]
 
 
 def _parse_value(type_: str, text: str) -> Any:
     if type_ in ("str", "DataType", "Place"):
-        return text
+        # verify prints a string in quotes.
+        return text[1:-1] if re.fullmatch(r"'[^']*'", text) else text
     if type_ in ("int", "Scalar") and re.fullmatch(r"[-+]?[0-9]{1,19}", text):
         return int(text)
     if type_ in ("bool", "Scalar") and text.lower() in _TRUTH:
         return _TRUTH[text.lower()]
-    if type_ in ("float", "Scalar"):
-        try:
-            return float(text)
-        except ValueError:
-            pass
+    for number in {"float": [float], "Scalar": [float, complex]}.get(type_, ()):
+        with suppress(ValueError):
+            return number(text)
     wanted = {"int": "an integer", "bool": "true or false"}.get(type_, "a number")
-    raise SpmdError(f"expected {wanted}, not {_shortened(text)!r}")
+    raise SpmdError(f"expected {wanted}, not {quoted(text)}")

@@ -1,4 +1,7 @@
+import os
 import shlex
+import subprocess
+import sys
 
 import pytest
 
@@ -23,17 +26,18 @@ def explain(workspace):
 def test_a_contraction(explain, monkeypatch):
     monkeypatch.chdir(ROOT)
     lines = explain(MATMUL)
-    assert 'notation ...mk,...kn->...mn reduce={"k": "sum"} linear="0*1"' in lines
-    assert "x mk 64x32 0,1 0,1 none" in lines
-    assert "out mn 64x48 0,-1:sum@1" in lines
+    notation = 'notation ...mk,...kn->...mn reduce={"k": "sum"} linear='
+    assert any(line.startswith(notation) for line in lines)
+    assert "x=[64,32] S0,S1 mk S0,S1 none" in lines
+    assert "out=[64,48] S0,P(sum) mn" in lines
     assert "│ 32:64 │ sum(2,3) │" in lines
 
 
 def test_a_change_shows_its_collective_and_both_drawings(explain):
     lines = explain("softmax axis=1 x=8x6:dp,tp --mesh dp=2,tp=3")
-    (row,) = (line for line in lines if " 8x6 dp,tp " in line)
-    assert row.endswith("dp,-1 all-gather over tp (16 elements)")
-    assert {"x, given: 8x6:dp,tp", "x, required: 8x6:dp,-1"} < set(lines)
+    (row,) = (line for line in lines if line.startswith("x=[8,6] S0,S1 "))
+    assert row.endswith("S0,R all-gather over tp (16 elements)")
+    assert {"x=[8,6] S0,S1, as given", "x=[8,6] S0,R, as required"} < set(lines)
 
 
 @pytest.mark.parametrize("folder", [ROOT, None])
@@ -50,30 +54,77 @@ def test_without_tensors(explain, monkeypatch, folder):
 
 def test_a_gradient(explain):
     lines = explain("matmul_grad x=8x4:0,-1 y=4x6 out_grad=8x6:0,-1 --mesh 2")
-    assert {"x_grad mk 8x4 0,-1", "y_grad kn 4x6 -1,-1:sum@0"} < set(lines)
+    assert {"x_grad=[8,4] S0 mk", "y_grad=[4,6] P(sum) kn"} < set(lines)
     assert any(line.endswith("(the forward op's, transposed)") for line in lines)
 
 
 def test_in_reverse(explain):
     lines = explain("matmul x=8x4 y=4x6 --want out=:0+1,-1 --mesh 2x2")
-    assert "x mk 8x4 -1,-1 0+1,-1 slice over 0+1 (local)" in lines
-    assert "out mn 8x6 0+1,-1 0+1,-1 none" in lines
+    assert "x=[8,4] R,R mk S0,S0 slice over 0+1 (local)" in lines
+    assert "out=[8,6] S0,S0 mn S0,S0 none" in lines
 
 
 def test_a_wanted_output_that_no_inputs_give(explain):
     lines = explain("softmax axis=1 x=8x6 --want out=8x6:-1,0 --mesh 2")
-    assert any(line.endswith("8x6 -1,-1 -1,0 slice over 0 (local)") for line in lines)
+    (row,) = (line for line in lines if line.startswith("out=[8,6] R "))
+    assert row.endswith("S1 slice over 0 (local)")
 
 
 def test_lists_scalars_absent_tensors_and_unknown_sizes(explain):
     lines = explain("concat x=4x6:-1,0 x=2x6 axis=0 --mesh 2")
     assert any(line.startswith("x[1]") and "slice over 0" in line for line in lines)
-    assert "out scalar sum@0" in explain("sum x=?x4:0,-1 --mesh 2")
-    assert "boxes_num absent" in explain("roi_align x=1x4x8x8 boxes=3x4 --mesh 2")
+    assert "out=[] P(sum)" in explain("sum x=?x4:0,-1 --mesh 2")
+    assert "boxes_num=None" in explain("roi_align x=1x4x8x8 boxes=3x4 --mesh 2")
     assert any(
         "all-gather over 0 (3 elements per unit of unknown size)" in line
         for line in explain("softmax axis=1 x=?x6:-1,0 --mesh 2")
     )
+
+
+@pytest.mark.parametrize(
+    ("words", "by_dims"),
+    [
+        ("relu 'x=[4,6] P(sum)' --mesh 2", "relu x=4x6:sum@0 --mesh 2"),
+        ("relu 'x=[4, 6] S1,P' --mesh 2x3", "relu x=4x6:-1,0:sum@1 --mesh 2x3"),
+        ("relu x=[4,6] S0.1,S0.0 --mesh 2x2", "relu x=4x6:1+0,-1 --mesh 2x2"),
+        ("relu x=[4,6] --want out=S1 --mesh 2", "relu x=4x6 --want out=:-1,0 --mesh 2"),
+        ("concat 'x=([4,2] S1, [6,2] R)' --mesh 2", "concat x=4x2:-1,0 x=6x2 --mesh 2"),
+        (
+            "unbind input=[2,4] --want 'out=([4] S0, [4] S0)' --mesh 2",
+            "unbind input=2x4 --want out=:0 --want out=:0 --mesh 2",
+        ),
+        (
+            "sum x=[4,6] 'axis=(1,)' \"dtype='int64'\" keepdim=True --mesh 2",
+            "sum x=4x6 axis=1 dtype=int64 keepdim=true --mesh 2",
+        ),
+    ],
+)
+def test_both_spellings_give_one_answer(explain, words, by_dims):
+    assert explain(words) == explain(by_dims)
+
+
+@pytest.mark.parametrize("marker", ["ops.yaml", "pyproject.toml"])
+def test_it_says_which_project_it_reads(workspace, monkeypatch, marker):
+    workspace.write("ops.yaml", op("relu"))
+    assert f"project   {workspace.root}\n" in workspace.run("explain", "relu").out
+    if marker != "ops.yaml":
+        (workspace.root / "ops.yaml").rename("mine.yaml")
+        workspace.write(marker, '[tool.spmdgen]\nops = "mine.yaml"\n')
+    monkeypatch.chdir(workspace.write("rules/deep/notes.txt").parent)
+    run = workspace.run("explain", "relu")
+    assert "project   the shipped catalogue" in run.out
+    assert f"not the project in {workspace.root}: run explain there" in run.err
+
+
+def test_a_closed_pipe_ends_it_as_it_ends_the_other_commands():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "generator", "explain", *MATMUL.split()]
+    done = subprocess.run(
+        command, stdout=writer, stderr=subprocess.PIPE, cwd=ROOT, check=False
+    )
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
 
 
 def test_local_attributes(explain):
@@ -92,7 +143,7 @@ def test_local_attributes(explain):
         ("matmul x=4 --mesh 2", "matmul also needs y"),
         ("matmul x=4x5 y=6x4 --mesh 2", "dimension 0 of y has size 6, but x has 5"),
         ("relu 4x4 --mesh 2", "4x4: expected NAME=VALUE"),
-        ("relu x=4,4 --mesh 2", "x=4,4: a shape is like 64x32"),
+        ("relu x=4,4 --mesh 2", "x=4,4: a shape is like [64,32] or 64x32"),
         ("relu x=4:2 --mesh 2", "x=4:2: mesh dimension 2 is out of range"),
         ("relu x=4:tp --mesh 2", "x=4:tp: Mesh((2,)) has no dimension named 'tp'"),
         ("relu x=4x4:0 --mesh 2", "x=4x4:0: dims has 1 entries"),
@@ -102,6 +153,12 @@ def test_local_attributes(explain):
         ("relu x=4:0,sum@1 --mesh 2x2", "a partial follows a colon of its own"),
         ("relu x=4:0:0 --mesh 2", "a tensor is SHAPE:DIMS:PARTIAL"),
         ("relu x=9999999999x9999999999 --mesh 2", "fewer than 2**63 elements"),
+        ("relu x=[4] S0 --mesh 2x2", "x=[4] S0: a placement has an entry per mesh"),
+        ("relu x=[4] --want out=S1 --mesh 2", "out=S1: S1 shards dimension 1"),
+        ("relu x=S0 --mesh 2", "x=S0: a tensor is like [4,6] S0,P(sum)"),
+        ("relu 'x=([4], [4])' --mesh 2", "x must be a TensorSpec"),
+        ("relu x=4 --want out=S0 --want out=S0 --mesh 2", "'out' is given twice"),
+        ("concat x=4 x=none --mesh 2", "a list has no absent elements"),
         ("relu x=4 x=4 --mesh 2", "x=4: 'x' is given twice"),
         ("relu x=none --mesh 2", "x must be a TensorSpec"),
         ("relu x=4 out=4 --mesh 2", "ask for an output with --want"),
@@ -146,7 +203,7 @@ def write_body(workspace, answer, top=""):
 def test_a_body_without_a_notation(workspace, explain):
     write_body(workspace, "placed([x.with_placement()], [x.with_placement()])")
     lines = explain("f x=4:sum@0 lambda=1 --mesh 2")
-    assert "x 4 -1:sum@0 -1 all-reduce over 0 (4 elements)" in lines
+    assert "x=[4] P(sum) R all-reduce over 0 (4 elements)" in lines
     assert "has no reverse" in explain("f x=4 --want out=:0 --mesh 2", status=2)[0]
 
 

@@ -5,7 +5,7 @@ import pytest
 from benchmarks import fuzz_specs
 from spmd import Mesh, RuleError, TensorSpec, notation
 from spmd.core.signature import Signature
-from spmd.generator.tools.spec_text import parse_call, parse_tensor
+from spmd.generator.tools.spec_text import parse_call, parse_tensors
 
 MESH = Mesh((2, 2, 2), ("a", "b", "c"))
 
@@ -20,7 +20,7 @@ MESH = Mesh((2, 2, 2), ("a", "b", "c"))
     ],
 )
 def test_tensors(text, parts):
-    assert parse_tensor(text, MESH) == TensorSpec(parts[0], MESH, *parts[1:])
+    assert parse_tensors(text, MESH) == TensorSpec(parts[0], MESH, *parts[1:])
 
 
 @pytest.mark.parametrize(

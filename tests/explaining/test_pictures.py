@@ -10,12 +10,12 @@ from spmd import Mesh
 from spmd.engine import received
 from spmd.generator.tools.explaining.collectives import steps
 from spmd.generator.tools.explaining.drawing import grid
-from spmd.generator.tools.spec_text import parse_tensor
+from spmd.generator.tools.spec_text import parse_tensors
 from tests.specs import spec
 
 
 def tensor(text, *mesh):
-    return parse_tensor(text, Mesh(mesh))
+    return parse_tensors(text, Mesh(mesh))
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,6 @@ from typing import NamedTuple
 from spmd import TensorSpec
 from spmd.engine import received
 
-from ..spec_text import format_axes
-
 
 class Step(NamedTuple):
     """``elements`` is what a device receives, and None for a step that is local."""
@@ -24,8 +22,9 @@ def steps(given: TensorSpec, wanted: TensorSpec) -> list[Step]:
 
     def over(name: str, axes: Iterable[int]) -> str:
         # Along a mesh dimension of size 1 there is nobody to talk to.
-        real = tuple(sorted(axis for axis in axes if mesh.shape[axis] > 1))
-        return f"{name} over {format_axes(mesh, real)}" if real else ""
+        real = sorted(axis for axis in axes if mesh.shape[axis] > 1)
+        names = [mesh.names[axis] if mesh.names else str(axis) for axis in real]
+        return f"{name} over {'+'.join(names)}" if real else ""
 
     before, after = (set().union(*tensor.dims) for tensor in (given, wanted))
     moved = before - _unmoved(given, wanted)

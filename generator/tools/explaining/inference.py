@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from spmd import Mesh, Result, TensorSpec, reverse
 from spmd.core.signature import Arg
 from spmd.core.spec import Operand
+from spmd.core.text import format_attribute
 from spmd.engine import BoundCall
 from spmd.op import Rule, op_of
 from spmd.runtime.arguments import REQUIRED
@@ -116,7 +117,7 @@ def _local_attributes(result: Result, mesh: Mesh) -> list[tuple[str, str]]:
     for number in numbers:
         if number is not None:
             passed = result.local_attrs(locate(mesh, tuple(range(mesh.ndim)), number))
-            words = (f"{k}={spec_text.format_attribute(v)}" for k, v in passed.items())
+            words = (f"{k}={format_attribute(v)}" for k, v in passed.items())
             devices.setdefault(printable(" ".join(words)), []).append(str(number))
     if not any(devices):
         return []
