@@ -8,7 +8,8 @@ import io
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 
 from . import __version__, terminal
@@ -92,11 +93,23 @@ def _run(argv: list[str]) -> int:
     if unknown:
         parser.error(_describe_unknown(unknown[0], name, parser))
     try:
-        status: int = command.run(args, load_config(args))
+        with _importing_from(os.getcwd()) if package == "tools" else nullcontext():
+            status: int = command.run(args, load_config(args))
     except InputError as error:
         terminal.print_diagnostics(error.diagnostics, github=args.github)
         return 2
     return status
+
+
+@contextmanager
+def _importing_from(folder: str) -> Iterator[None]:
+    """As ``python -m`` does, so that bodies, samples and kernels import alike either way."""
+    before = list(sys.path)
+    sys.path.insert(0, folder)
+    try:
+        yield
+    finally:
+        sys.path[:] = before
 
 
 def _describe_unknown(

@@ -10,6 +10,7 @@ from ..model import Location, Op
 from . import limits
 from .document import read_entries
 from .entries import read_op
+from .forward_lines import ShortForm, complete
 from .source import File, Refused, Source, load_source
 
 __all__ = ["Source", "load_source", "read_ops"]
@@ -18,21 +19,23 @@ __all__ = ["Source", "load_source", "read_ops"]
 def read_ops(sources: Iterable[Source], diagnostics: Diagnostics) -> dict[str, Op]:
     """The ops of all sources, sorted by name. Trust them only if nothing failed."""
     ops: dict[str, Op] = {}
+    short: dict[str, ShortForm] = {}
     for source in sources:
         found, count = Diagnostics(), len(ops)
         with suppress(Refused):
-            _read_file(File(source, found), ops)
+            _read_file(File(source, found), ops, short)
         if len(ops) == count and not found.items and source.kind == "forward":
             found.warning(Location(source.name), "this file defines no op")
         diagnostics.items += sorted(
             found.items, key=lambda item: item.place or Location("")
         )
+    complete(ops, short, diagnostics)
     return dict(sorted(ops.items()))
 
 
-def _read_file(file: File, ops: dict[str, Op]) -> None:
+def _read_file(file: File, ops: dict[str, Op], short: dict[str, ShortForm]) -> None:
     for entry in read_entries(file):
-        op = read_op(file, entry)
+        op = read_op(file, entry, short)
         if op is None:
             continue
         if op.name in ops:

@@ -11,6 +11,7 @@ from ..diagnostics import suggest
 from ..model import Argument, Forward, Location, Name, Op
 from . import limits
 from .document import Node
+from .forward_lines import ShortForm
 from .keys import read_keys
 from .scanner import ParseError, Scanner, name_problem, quote
 from .signatures import Item, parse_args, parse_forward, parse_outputs
@@ -23,8 +24,11 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 _ANYTHING = re.compile(r".*", re.DOTALL)
 
 
-def read_op(file: File, entry: Node) -> Op | None:
-    """The op, as far as it could be read. Every mistake is reported to ``file``."""
+def read_op(file: File, entry: Node, short: dict[str, ShortForm]) -> Op | None:
+    """The op, as far as it could be read. Every mistake is reported to ``file``.
+
+    An op that only names its forward op is noted in ``short``, to be completed.
+    """
     usual_key = "op" if file.kind == "forward" else "backward_op"
     if entry.pairs is None:
         file.error(entry.place(file), f"expected an op, starting with '- {usual_key}:'")
@@ -34,7 +38,11 @@ def read_op(file: File, entry: Node) -> Op | None:
     if "backward_op" in values:
         key = "backward_op"
     kind: Literal["forward", "backward"] = "forward" if key == "op" else "backward"
-    missing = [f"'{k}'" for k in (key, "args", "output") if k not in values]
+    line = values.get("forward")
+    is_short = line is not None and (line.text or "").strip().isidentifier()
+    omitted = [k for k in ("args", "output") if k not in values]
+    required = (key,) if is_short else (key, *omitted)
+    missing = [f"'{k}'" for k in required if k not in values]
     if missing:
         file.error(entry.place(file), f"this op has no {' and no '.join(missing)}")
     if kind == "backward" and (stray := values.get("op")):
@@ -51,11 +59,13 @@ def read_op(file: File, entry: Node) -> Op | None:
         _check_optional(file, optional, args + outputs)
     rule = _name(file, _section(file, values, "infer_meta"), "spmd_rule")
     backward = _name(file, values, "backward")
-    forward = _forward(file, values)
+    forward = None if is_short else _forward(file, values)
     invoke = _invoke(file, values)
     kernel_params = _kernel_params(file, _section(file, values, "kernel"), args)
     if name is None:
         return None
+    if is_short and (parent := _name(file, values, "forward")):
+        short.setdefault(name.text, ShortForm(parent, omitted, optional))
     return Op(
         name.text,
         kind,

@@ -16,16 +16,9 @@ from ..project import Project, load_project
 from ..targets.formatting import format_python
 from ..targets.spelling import MODULE_GLOBALS, annotation, function_name, module_name
 from ..templating import Templates
+from . import from_kernel
 
 _BODY_GLOBALS = MODULE_GLOBALS | {"MissingBodyError", "Notation", "notation", "rule"}
-_PLACEHOLDERS = {
-    "Tensor": "floats(4, 6)",
-    "bool": "False",
-    "int": "1",
-    "str": '""',
-    "DataType": '"float32"',
-    "Place": "None",
-}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,11 +28,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="start only the samples, and keep the body that serves the op",
     )
-    parser.epilog = "example:\n  spmdgen new roi_align"
+    parser.add_argument(
+        "--kernel",
+        metavar="MODULE:NAME",
+        help="start the YAML entry, if there is none, and samples that call this kernel",
+    )
+    parser.epilog = (
+        "examples:\n"
+        "  spmdgen new roi_align\n"
+        "  spmdgen new rms_norm --kernel kernels:rms_norm"
+    )
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
     folder = config.rules or DEFAULT_RULES
+    if args.kernel:
+        from_kernel.run(args.op, args.kernel, config, args.github)
+        return 0
     project = load_project(replace(config, rules=folder if folder.exists() else None))
     op, rule = _find(args.op, project)
     templates = Templates("new", config.templates)
@@ -154,13 +159,7 @@ def _parameter(arg: Argument) -> str:
 
 
 def _samples(op: Op, templates: Templates) -> str:
-    arguments, by_name = [], False
-    for arg in op.args:
-        by_name = by_name or arg.type.base != "Tensor"
-        if arg.default is None:
-            value = _PLACEHOLDERS.get(arg.type.base, "1.0")
-            value = f"[{value}]" if arg.type.is_list else value
-            arguments.append(f"{python_name(arg.name)}={value}" if by_name else value)
+    arguments = from_kernel.placeholder_call(op)
     parameters = [python_name(arg.name) for arg in op.args]
     return templates.render(
         "samples.py.jinja", op=op, parameters=parameters, arguments=arguments

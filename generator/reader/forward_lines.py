@@ -1,0 +1,84 @@
+"""Complete the backward ops that say only ``forward: NAME``."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..diagnostics import Diagnostics, suggest
+from ..model import Argument, Forward, Name, Op
+from . import limits
+
+
+class ShortForm(NamedTuple):
+    """A bare ``forward: NAME``, and which of ``args`` and ``output`` the entry omits."""
+
+    forward: Name
+    omitted: Collection[str]
+    optional: Collection[Name]
+
+
+def complete(
+    ops: dict[str, Op], short: dict[str, ShortForm], diagnostics: Diagnostics
+) -> None:
+    """Runs when all files are read, since the forward op may stand in any of them."""
+    short = {name: form for name, form in short.items() if name in ops}
+    while short:
+        chain = [next(iter(short))]
+        # A gradient's gradient waits for the op that it differentiates.
+        while (name := short[chain[-1]].forward.text) in short and name not in chain:
+            chain.append(name)
+        form, op = short.pop(chain[-1]), ops[chain[-1]]
+        if name in chain:
+            diagnostics.error(form.forward.place, f"'{name}' is its own forward op")
+        elif name in ops:
+            ops[op.name] = _completed(op, ops[name], form, diagnostics)
+        else:
+            hint = suggest(name, ops.keys() - {op.name}) or (
+                f": load its file too, or write '{name} (arguments) -> outputs'"
+            )
+            diagnostics.error(form.forward.place, f"there is no op '{name}'{hint}")
+
+
+def _completed(op: Op, parent: Op, form: ShortForm, diagnostics: Diagnostics) -> Op:
+    place = form.forward.place
+    args, outputs = (
+        tuple(item._replace(place=place) for item in items)
+        for items in (parent.args, parent.outputs)
+    )
+    tensors = tuple(arg for arg in args if arg.type.base == "Tensor")
+    if "args" in form.omitted:
+        attributes = (arg for arg in args if arg.type.base != "Tensor")
+        op = replace(op, args=(*tensors, *map(_gradient, outputs), *attributes))
+        names = [arg.name for arg in op.args]
+        if len(set(names)) < len(names) or len(names) > limits.ARGUMENTS:
+            message = f"the arguments of '{op.name}' do not follow from '{parent.name}'"
+            diagnostics.error(place, f"{message}: write its 'args'")
+    if "output" in form.omitted:
+        op = replace(op, outputs=tuple(map(_gradient, tensors)))
+    if form.omitted:
+        op = _with_optional(op, form.optional, diagnostics)
+    # As the line would read if written out, where nothing can be marked optional.
+    args, outputs = (
+        tuple(item._replace(optional=False) for item in items)
+        for items in (args, outputs)
+    )
+    return replace(op, forward=Forward(parent.name, args, outputs, place))
+
+
+def _with_optional(op: Op, words: Collection[Name], diagnostics: Diagnostics) -> Op:
+    known = {item.name for item in (*op.args, *op.outputs)}
+    for word in (word for word in words if word.text not in known):
+        message = f"'optional' names '{word.text}', which is no argument or output"
+        diagnostics.error(word.place, message + suggest(word.text, known))
+    flagged = {word.text for word in words}
+    args, outputs = (
+        tuple(a._replace(optional=a.optional or a.name in flagged) for a in items)
+        for items in (op.args, op.outputs)
+    )
+    return replace(op, args=args, outputs=outputs)
+
+
+def _gradient(tensor: Argument) -> Argument:
+    return tensor._replace(name=f"{tensor.name}_grad")

@@ -1,0 +1,160 @@
+"""``new OP --kernel MODULE:NAME``: an op's YAML entry and samples, from its kernel."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from ... import terminal
+from ...bodies import SAMPLES_SUFFIX, shipped_rule_names
+from ...config import DEFAULT_RULES, Config
+from ...diagnostics import Diagnostics, InputError
+from ...model import Argument, Forward, Location, Name, Op
+from ...project import Project, load_project
+from ...reader import load_source
+from ...reader.scanner import name_problem
+from ...targets.formatting import format_python
+from ...targets.spelling import module_name
+from ...templating import Templates
+from .entries import addition
+from .kernels import Kernel, load_kernel
+from .samples import placeholder_call, render_samples
+from .translating import arguments_of, outputs_of
+
+__all__ = ["placeholder_call", "run", "start"]
+
+
+def run(name: str, reference: str, config: Config, github: bool = False) -> None:
+    op = start(name, reference, config, github)
+    if op.rule is None:
+        print(f"'{name}' names no rule yet: add an 'spmd_rule' to its 'infer_meta'")
+    elif op.forward:
+        print(f'add "{op.rule.text}" to the @rule of the body of {op.forward.name}')
+    else:
+        print(f"give the samples real shapes, then run `spmdgen new {name} --discover`")
+
+
+def start(name: str, reference: str, config: Config, github: bool = False) -> Op:
+    """Write the entry and the samples, whichever the op lacks; all of that or nothing."""
+    if problem := name_problem(name):
+        raise InputError.at(None, problem)
+    project, kernel = _project_so_far(config), load_kernel(reference)
+    notes, additions = Diagnostics(), {}
+    if (op := project.ops.get(name)) is None:
+        op = _declare(name, kernel, project, notes)
+        file = _op_file(op, config)
+        others = [(p, kind) for p, kind in config.op_files() if p != file]
+        sources = [load_source(*other, Diagnostics()) for other in others]
+        additions[file] = addition(file, op, [source for source in sources if source])
+
+    folder = config.rules or DEFAULT_RULES
+    samples = folder / f"{module_name(name)}{SAMPLES_SUFFIX}"
+    place = None if op.forward else project.samples.get(name)
+    if place and Path(place.file).is_relative_to(folder):
+        samples = Path(place.file)
+    if not samples.exists():
+        text = render_samples(op, kernel, Templates("new", config.templates))
+        additions[samples] = format_python(samples.name, text).encode()
+    elif additions:
+        notes.warning(Location(str(samples)), "these samples are kept as they are")
+    else:
+        message = f"'{name}' has its entry and its samples already"
+        raise InputError.at(Location(str(samples)), message)
+
+    _append(additions)
+    terminal.print_diagnostics(notes.items, github)
+    for file in additions:
+        print(f"started {file}" if file == samples else f"added {name} to {file}")
+    return op
+
+
+def _project_so_far(config: Config) -> Project:
+    """The files that this command writes to need not exist yet."""
+    ops, backward = config.ops, config.backward
+    return load_project(
+        replace(
+            config,
+            ops=ops if ops[0].exists() else ops[1:],
+            backward=backward if all(map(Path.exists, backward[:1])) else backward[1:],
+            rules=config.rules if config.rules and config.rules.exists() else None,
+        )
+    )
+
+
+def _declare(name: str, kernel: Kernel, project: Project, notes: Diagnostics) -> Op:
+    args, outputs = arguments_of(kernel, notes), outputs_of(kernel, notes)
+    if not any(arg.type.base == "Tensor" for arg in args):
+        notes.error(kernel.place, "the kernel takes no tensor, so nothing is sharded")
+    if notes.failed:
+        raise InputError(item for item in notes.items if item.severity == "error")
+    place = kernel.place or Location(name)
+    rule = Name(_unused_rule(name, project), place)
+    parent = project.ops.get(name.removesuffix("_grad"))
+    if parent is None:
+        return Op(name, "forward", tuple(args), tuple(outputs), place, rule)
+    forward = Forward(parent.name, parent.args, parent.outputs, place)
+    gradients = _as_gradient(args, outputs, parent, notes)
+    return Op(name, "backward", *gradients, place, rule, forward=forward)
+
+
+def _as_gradient(
+    args: list[Argument], outputs: list[Argument], parent: Op, notes: Diagnostics
+) -> tuple[tuple[Argument, ...], tuple[Argument, ...]]:
+    """Name a backward kernel's ``dy`` and ``dx`` in order, after the forward op's tensors."""
+    tensors = [arg.name for arg in parent.args if arg.type.base == "Tensor"]
+    results = [output.name for output in parent.outputs]
+
+    def rename(items: list[Argument], kept: list[str], of: list[str]) -> list[Argument]:
+        kept = [
+            *kept,
+            *(f"{name}_grad" for name in of),
+            *(f"grad_{name}" for name in of),
+        ]
+        used = {item.name for item in items}
+        free = [f"{n}_grad" for n in of if used.isdisjoint((f"{n}_grad", f"grad_{n}"))]
+        renamed = []
+        for item in items:
+            if item.type.base == "Tensor" and item.name not in kept and free:
+                notes.warning(
+                    None, f"the kernel's '{item.name}' is taken for {free[0]}"
+                )
+                item = item._replace(name=free.pop(0))
+            renamed.append(item)
+        return renamed
+
+    return (
+        tuple(rename(args, tensors + results, results)),
+        tuple(rename(outputs, [], tensors)),
+    )
+
+
+def _unused_rule(name: str, project: Project) -> str:
+    """A name that is in use would bind another op's body to this one."""
+    taken = {op.rule.text for op in project.ruled.values() if op.rule}
+    taken.update(shipped_rule_names())
+    rule = f"{name.title().replace('_', '')}InferSpmd"
+    while rule in taken or rule[0].isdigit():
+        rule = f"My{rule}"
+    return rule
+
+
+def _op_file(op: Op, config: Config) -> Path:
+    files = [path for path, kind in config.op_files() if kind == op.kind]
+    return (files or config.ops)[0]  # any file may hold a backward op
+
+
+def _append(additions: dict[Path, bytes]) -> None:
+    sizes: dict[Path, int | None] = {}
+    for file, data in additions.items():
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            size = file.stat().st_size if file.exists() else None
+            with open(file, "ab") as stream:
+                sizes[file] = size
+                stream.write(data)
+        except OSError as error:
+            for touched, size in sizes.items():
+                touched.unlink() if size is None else os.truncate(touched, size)
+            message = f"cannot write this file: {error.strerror}"
+            raise InputError.at(Location(str(file)), message) from None

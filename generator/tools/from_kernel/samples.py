@@ -1,0 +1,108 @@
+"""The text of a samples file that calls a kernel."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from spmd.core.signature import python_name
+
+from ...diagnostics import InputError
+from ...model import Argument, Op
+from ...templating import Templates
+from .kernels import NO_DEFAULT, Kernel
+
+_PLACEHOLDERS = {
+    "Tensor": "floats(4, 6)",
+    "bool": "False",
+    "int": "1",
+    "str": '""',
+    "DataType": '"float32"',
+    "Place": "None",
+}
+_TENSOR_TYPES = {"torch": "torch.Tensor", "jax": "jax.Array", "paddle": "paddle.Tensor"}
+_GLOBALS = {"call", "calls", "floats", "kernel_of", "samples"}
+
+
+def placeholder_call(op: Op) -> list[str]:
+    """The arguments of a first sample, for the user to edit."""
+    arguments, by_name = [], False
+    for arg in op.args:
+        by_name = by_name or arg.type.base != "Tensor"
+        if arg.default is None:
+            value = _PLACEHOLDERS.get(arg.type.base, "1.0")
+            value = f"[{value}]" if arg.type.is_list else value
+            value = "None" if arg.optional and arg.type.base != "Tensor" else value
+            arguments.append(f"{python_name(arg.name)}={value}" if by_name else value)
+    return arguments
+
+
+def render_samples(op: Op, kernel: Kernel, templates: Templates) -> str:
+    """A kernel gets the op's arguments by position, so one that wants others is wrapped."""
+    framework = _framework(kernel)
+    statement, expression = kernel.imports, kernel.expression
+    names = [python_name(arg.name) for arg in op.args]
+    head = expression.partition(".")[0]
+    if head in {*_GLOBALS, *names, "kernel"} and kernel.imports.startswith("from"):
+        statement, expression = f"{statement} as _{head}", f"_{expression}"
+    passed = _passed(op, kernel, framework)
+    is_wrapped = passed != names or op.forward is not None
+    helpers = "kernel_of" if op.forward else "call, floats, samples"
+    installed = {f"from spmd.verify import {helpers}"}
+    installed.update([f"import {framework}"] if is_wrapped and framework else [])
+    package = statement.split()[1].partition(".")[0]
+    is_own = os.path.isdir(package) or os.path.isfile(f"{package}.py")
+    installed.update([] if is_own else [statement])
+    return templates.render(
+        "kernel_samples.py.jinja",
+        op=op,
+        imports=sorted(installed, key=lambda line: (line.startswith("from"), line)),
+        own_import=statement if is_own else None,
+        kernel=expression,
+        parameters=[_parameter(arg, framework) for arg in op.args],
+        passed=passed if is_wrapped else None,
+        arguments=placeholder_call(op),
+    )
+
+
+def _framework(kernel: Kernel) -> str | None:
+    types = " ".join(parameter.type for parameter in kernel.parameters)
+    named = re.search(rf"\b({'|'.join(_TENSOR_TYPES)})\.", types)
+    return "torch" if kernel.is_torch_op else named[1] if named else None
+
+
+def _parameter(arg: Argument, framework: str | None) -> str:
+    name = python_name(arg.name)
+    if arg.type.base != "Tensor" or framework is None:
+        return name
+    type_ = _TENSOR_TYPES[framework]
+    type_ = f"list[{type_}]" if arg.type.is_list else type_
+    return f"{name}: {type_}{' | None' * arg.optional}"
+
+
+def _passed(op: Op, kernel: Kernel, framework: str | None) -> list[str]:
+    """What the kernel is called with. Arguments match by name, and the others in order."""
+    by_name = {python_name(arg.name): arg for arg in op.args}
+    own = {python_name(parameter.name) for parameter in kernel.parameters}
+    unmatched = [arg for name, arg in by_name.items() if name not in own]
+    passed, by_keyword = [], False
+    for parameter in kernel.parameters:
+        arg = by_name.get(python_name(parameter.name))
+        arg = arg or (unmatched.pop(0) if unmatched else None)
+        if arg is None and parameter.default is NO_DEFAULT:
+            message = f"the kernel needs '{parameter.name}', which '{op.name}' lacks"
+            raise InputError.at(op.place, message)
+        by_keyword = by_keyword or parameter.by_keyword or arg is None
+        if arg is None:
+            continue
+        value = python_name(arg.name)
+        if arg.type.base == "DataType" and framework == "torch":
+            value = f"{value} and getattr(torch, {value})"
+        if by_keyword and python_name(parameter.name) != parameter.name:
+            passed.append(f"**{{{parameter.name!r}: {value}}}")
+        else:
+            passed.append(f"{parameter.name}={value}" if by_keyword else value)
+    if unmatched:
+        message = f"the kernel does not take '{unmatched[0].name}' of '{op.name}'"
+        raise InputError.at(unmatched[0].place, message)
+    return passed
