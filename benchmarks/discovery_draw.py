@@ -1,0 +1,38 @@
+"""Draw the ops of the discovery benchmark: ``python -m benchmarks.discovery_draw SEED``.
+
+The draw in use is kept in discovery_ops.txt, so that it does not shift as ops are added.
+"""
+
+from __future__ import annotations
+
+import argparse
+import math
+import random
+from collections import defaultdict
+
+from generated.registry import REGISTRY
+from spmd.op import op_of
+
+ONE_IN = 6
+
+
+def draw(seed: int) -> list[tuple[str, str]]:
+    """One forward op in six of every family, rounded up. A family is a file of bodies."""
+    families = defaultdict(list)
+    for name, entry in sorted(REGISTRY.entries.items()):
+        if entry.kind == "forward":
+            body, _ = op_of(REGISTRY.get_rule(name)).bound
+            families[body.__module__.rpartition(".")[2]].append(name)
+    rng = random.Random(seed)
+    return [
+        (family, name)
+        for family, names in sorted(families.items())
+        for name in sorted(rng.sample(names, math.ceil(len(names) / ONE_IN)))
+    ]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("seed", type=int)
+    for family, name in draw(parser.parse_args().seed):
+        print(family, name)
