@@ -8,7 +8,13 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from . import _checkout
-from .core.errors import MissingBodyError, RuleError, SpmdError, UnknownOpError
+from .core.errors import (
+    MissingBodyError,
+    RuleError,
+    ShardingWarning,
+    SpmdError,
+    UnknownOpError,
+)
 from .core.mesh import Mesh
 from .core.result import Result
 from .core.spec import TensorSpec
@@ -38,6 +44,7 @@ __all__ = [
     "Placed",
     "Result",
     "RuleError",
+    "ShardingWarning",
     "SpmdError",
     "TensorSpec",
     "UnknownOpError",

@@ -27,6 +27,10 @@ class UnknownOpError(KeyError):
         return str(self.args[0])
 
 
+class ShardingWarning(UserWarning):
+    """A framework runs an op with less sharding, or more traffic, than its rule allows."""
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """The end of a message about a slip, or nothing if no known word is near."""
     from difflib import get_close_matches

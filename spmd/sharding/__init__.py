@@ -1,0 +1,1 @@
+"""What the adapters to PyTorch, JAX and Paddle have in common. It imports no framework."""
