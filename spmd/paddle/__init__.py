@@ -1,7 +1,8 @@
 """Paddle's SPMD rule API over the catalogue. It does not import paddle."""
 
-from .attrs import DistTensorSpec, ProcessMesh, TensorDistAttr
+from .attrs import DistTensorSpec, TensorDistAttr
 from .lookup import contains_spmd_rule, get_phi_spmd_rule
+from .process_mesh import ProcessMesh
 
 __all__ = [
     "DistTensorSpec",

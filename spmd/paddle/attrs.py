@@ -1,72 +1,16 @@
-"""Paddle's mutable descriptions of meshes and tensors, under Paddle's names.
+"""Paddle's mutable descriptions of tensors, under Paddle's names.
 
 As in Paddle, they hold copies of what they are given and give copies out.
 """
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from ..core.errors import SpmdError, SpmdTypeError
-from ..core.mesh import Axes, Mesh, integers
-
-
-class ProcessMesh:
-    """Process ids as nested lists or an array; or flat, with their ``shape``."""
-
-    def __init__(
-        self,
-        mesh: Any = None,
-        dim_names: Sequence[str] | None = None,
-        shape: Iterable[int] | None = None,
-        process_ids: Iterable[int] | None = None,
-    ) -> None:
-        if mesh is not None:
-            shape, process_ids = _unnest(mesh)
-        if shape is None or process_ids is None:
-            raise SpmdTypeError("ProcessMesh takes a mesh, or a shape and process_ids")
-        sizes = integers(shape, "a mesh's shape")
-        if dim_names is None:
-            dim_names = [f"d{i}" for i in range(len(sizes))]
-        self._mesh = Mesh(sizes, dim_names, process_ids)
-
-    @property
-    def shape(self) -> list[int]:
-        return list(self._mesh.shape)
-
-    @property
-    def process_ids(self) -> list[int]:
-        return list(self._mesh.device_ids)
-
-    @property
-    def dim_names(self) -> list[str]:
-        return list(self._mesh.names or ())
-
-    @property
-    def ndim(self) -> int:
-        return self._mesh.ndim
-
-    @property
-    def size(self) -> int:
-        return self._mesh.size
-
-    def __eq__(self, other: object) -> bool:
-        """The names of the dimensions do not count."""
-        if not isinstance(other, ProcessMesh):
-            return NotImplemented
-        return self._mesh is other._mesh or (
-            self.shape == other.shape and self.process_ids == other.process_ids
-        )
-
-    def __hash__(self) -> int:
-        return hash(self._mesh.shape)
-
-    def __repr__(self) -> str:
-        return (
-            f"ProcessMesh(shape={self.shape}, process_ids={self.process_ids},"
-            f" dim_names={self.dim_names})"
-        )
+from ..core.mesh import Axes, integers
+from .process_mesh import MeshLike, is_mesh, same_mesh
 
 
 class TensorDistAttr:
@@ -75,19 +19,27 @@ class TensorDistAttr:
     def __init__(self, other: TensorDistAttr | None = None, /) -> None:
         if not isinstance(other, TensorDistAttr | None):
             raise SpmdTypeError(f"expected a TensorDistAttr, not {other!r}")
-        self._process_mesh: ProcessMesh | None = other._process_mesh if other else None
-        self._dims: tuple[Axes, ...] = other._dims if other else ()
+        # The very object that was given: Paddle's mesh equals only Paddle's.
+        self._process_mesh: MeshLike | None = None
+        self._dims: tuple[Axes, ...] = ()
         # With its kind, so that a pending max is never taken for a sum downstream.
-        self._partial: dict[int, str] = dict(other._partial) if other else {}
+        self._partial: dict[int, str] = {}
+        # Paddle's passes keep these on an attr. No rule reads them.
+        self.batch_dim = 0
+        self.chunk_id = 0
+        self.annotated: dict[str, bool] = {}
+        self._dynamic_dims: list[bool] | None = None
+        if other is not None:
+            _copy_fields(other, self)
 
     @property
-    def process_mesh(self) -> ProcessMesh | None:
+    def process_mesh(self) -> MeshLike | None:
         return self._process_mesh
 
     @process_mesh.setter
-    def process_mesh(self, mesh: ProcessMesh) -> None:
-        if not isinstance(mesh, ProcessMesh):
-            raise SpmdTypeError(f"expected spmd.paddle's ProcessMesh, not {mesh!r}")
+    def process_mesh(self, mesh: MeshLike | None) -> None:
+        if mesh is not None and not is_mesh(mesh):
+            raise SpmdTypeError(f"expected a ProcessMesh, not {mesh!r}")
         self._process_mesh = mesh
 
     @property
@@ -111,6 +63,30 @@ class TensorDistAttr:
             raise SpmdTypeError(f"multi_dims_mapping must be a list, not {mapping!r}")
         entries = [integers(axes, "an entry of multi_dims_mapping") for axes in mapping]
         self._dims = tuple(() if axes == (-1,) else axes for axes in entries)
+
+    @property
+    def dynamic_dims(self) -> list[bool]:
+        if self._dynamic_dims is None:
+            return [False] * len(self._dims)
+        return list(self._dynamic_dims)
+
+    @dynamic_dims.setter
+    def dynamic_dims(self, flags: Iterable[bool]) -> None:
+        self._dynamic_dims = list(flags)
+
+    def mark_annotated(self, name: str) -> None:
+        self.annotated[name] = True
+
+    def is_annotated(self, name: str) -> bool:
+        return self.annotated.get(name, False)
+
+    def clear_annotated(self) -> None:
+        self.annotated = {}
+
+    @property
+    def partial_status(self) -> dict[int, str]:
+        """The kind of reduction that is pending over each partial mesh dimension."""
+        return dict(self._partial)
 
     def _is_partial(self, mesh_dim: int = -1) -> bool:
         return bool(self._partial) if mesh_dim == -1 else mesh_dim in self._partial
@@ -146,7 +122,9 @@ class TensorDistAttr:
         return (
             self._dims == other._dims
             and self._partial == other._partial
-            and self._process_mesh == other._process_mesh
+            and same_mesh(self._process_mesh, other._process_mesh)
+            and (self.batch_dim, self.chunk_id) == (other.batch_dim, other.chunk_id)
+            and self.dynamic_dims == other.dynamic_dims
         )
 
     def __repr__(self) -> str:
@@ -165,10 +143,10 @@ class DistTensorSpec:
         dist_attr: TensorDistAttr | None = None,
     ) -> None:
         if isinstance(shape, DistTensorSpec) and dist_attr is None:
-            dist_attr = shape._attr
-            shape = shape._shape
-        self._shape: tuple[int, ...] = integers(shape, "a tensor's shape")
-        self._attr: TensorDistAttr = TensorDistAttr(dist_attr)
+            _copy_fields(shape, self)
+        else:
+            self._shape: tuple[int, ...] = integers(shape, "a tensor's shape")
+            self._attr: TensorDistAttr = TensorDistAttr(dist_attr)
 
     @property
     def shape(self) -> list[int]:
@@ -184,10 +162,10 @@ class DistTensorSpec:
     def set_dims_mapping(self, mapping: Iterable[int]) -> None:
         self._attr.dims_mapping = mapping
 
-    def process_mesh(self) -> ProcessMesh | None:
+    def process_mesh(self) -> MeshLike | None:
         return self._attr.process_mesh
 
-    def set_process_mesh(self, mesh: ProcessMesh) -> None:
+    def set_process_mesh(self, mesh: MeshLike) -> None:
         self._attr.process_mesh = mesh
 
     def __copy__(self) -> DistTensorSpec:
@@ -202,15 +180,7 @@ def longest(sizes: Sequence[int], axes: Axes) -> int:
     return max(axes, key=lambda axis: sizes[axis] if 0 <= axis < len(sizes) else 0)
 
 
-def _unnest(mesh: Any) -> tuple[list[int], list[Any]]:
-    """The shape of nested lists, and their items in row-major order."""
-    items = [mesh.tolist() if hasattr(mesh, "tolist") else mesh]
-    shape: list[int] = []
-    while items and all(isinstance(item, (list, tuple, range)) for item in items):
-        if len({len(item) for item in items}) > 1:
-            raise SpmdError(f"a mesh must be rectangular, but it is {mesh!r}")
-        shape.append(len(items[0]))
-        items = [part for item in items for part in item]
-    if not shape:
-        raise SpmdTypeError(f"a mesh is nested lists of process ids, not {mesh!r}")
-    return shape, items
+def _copy_fields(source: object, target: object) -> None:
+    """All of them, with whatever a caller has added. A mesh never changes, so is shared."""
+    for name, value in vars(source).items():
+        vars(target)[name] = value if name == "_process_mesh" else copy.copy(value)

@@ -20,6 +20,7 @@ from .attrs import DistTensorSpec, TensorDistAttr
 from .convert import Answer, Attrs
 from .direction import Direction
 from .policy import choose, terms
+from .process_mesh import same_mesh
 
 
 class Inconsistent(SpmdError, RuntimeError):
@@ -97,12 +98,11 @@ class PaddleCall:
         direction, mesh = self.direction, spec.process_mesh()
         if convert.is_empty(spec):
             raise SpmdError(f"{name} is an empty spec, but it is not optional")
-        if not direction.is_reverse and mesh not in (None, self.mesh):
+        if not direction.is_reverse and mesh and not same_mesh(mesh, self.mesh):
             raise SpmdError(f"{name} is on {mesh}, not on {self.mesh}")
         if direction.is_reverse and name not in self.voters + direction.echo.split():
-            spec = DistTensorSpec(
-                spec.shape
-            )  # Paddle's tests leave anything in the rest
+            # Paddle's tests leave anything in the rest.
+            spec = DistTensorSpec(spec.shape)
         elif direction.strict and convert.repeats_a_mesh_dimension(spec):
             raise Inconsistent(f"{name} uses a mesh dimension twice")
         return convert.read(name, spec, self.mesh)
@@ -135,9 +135,13 @@ class PaddleCall:
         if isinstance(entry, tuple):
             return [convert.write(self.mesh, t.dims, t.partial) for t in entry]
         if entry is not None:
-            # An input keeps the rank that it came with, though it was adapted.
-            rank = len(self.given[arg.name][0].shape) if arg in self.inputs else None
-            return convert.write(self.mesh, entry.dims[:rank], entry.partial)
+            dims = entry.dims
+            if (
+                arg in self.inputs
+            ):  # it keeps the rank that it came with, though adapted
+                rank = convert.mapped_rank(self.given[arg.name][0])
+                dims = (*dims, ())[:rank]
+            return convert.write(self.mesh, dims, entry.partial)
         rank = self.direction.blanks.get(arg.name)
         for spec in filter(convert.is_placeholder, self.given.get(arg.name, ())):
             rank = rank if convert.is_empty(spec) else len(spec.shape)

@@ -8,7 +8,8 @@ from typing import Any
 from ..core.errors import SpmdError, SpmdTypeError
 from ..core.mesh import Axes
 from ..core.spec import TensorSpec
-from .attrs import DistTensorSpec, ProcessMesh, TensorDistAttr
+from .attrs import DistTensorSpec, TensorDistAttr
+from .process_mesh import MeshLike, engine_mesh
 
 Attrs = TensorDistAttr | list[TensorDistAttr]
 Answer = tuple[list[Attrs], list[Attrs]]  # for the inputs, and for the outputs
@@ -24,7 +25,7 @@ def specs_in(name: str, value: Any, is_list: bool) -> list[DistTensorSpec]:
     return specs
 
 
-def first_mesh(specs: Iterable[DistTensorSpec]) -> ProcessMesh:
+def first_mesh(specs: Iterable[DistTensorSpec]) -> MeshLike:
     for spec in specs:
         if mesh := spec.process_mesh():
             return mesh
@@ -40,12 +41,17 @@ def is_placeholder(spec: DistTensorSpec) -> bool:
     return spec.shape in ([], [0])
 
 
+def mapped_rank(spec: DistTensorSpec) -> int:
+    """A scalar may be mapped as a vector of one, as Paddle's ``gather`` wants its index."""
+    return len(spec.shape) or int(len(spec._attr._dims) == 1)
+
+
 def repeats_a_mesh_dimension(spec: DistTensorSpec) -> bool:
     used = [axis for axes in spec._attr._dims for axis in axes]
     return len(set(used)) < len(used)
 
 
-def read(name: str, spec: DistTensorSpec, mesh: ProcessMesh) -> TensorSpec:
+def read(name: str, spec: DistTensorSpec, mesh: MeshLike) -> TensorSpec:
     """A mapping is cut or padded to the rank, and a mesh dimension keeps its first use."""
     used: set[int] = set()
     dims: list[Axes] = [()] * len(spec.shape)
@@ -54,13 +60,13 @@ def read(name: str, spec: DistTensorSpec, mesh: ProcessMesh) -> TensorSpec:
         used.update(axes)
     partial = {a: kind for a, kind in spec._attr._partial.items() if a not in used}
     try:
-        return TensorSpec(spec.shape, mesh._mesh, dims, partial)
+        return TensorSpec(spec.shape, engine_mesh(mesh), dims, partial)
     except SpmdError as error:
         raise SpmdError(f"{name}: {error}") from None
 
 
 def write(
-    mesh: ProcessMesh, dims: Iterable[Axes], partial: Mapping[int, str] | None = None
+    mesh: MeshLike, dims: Iterable[Axes], partial: Mapping[int, str] | None = None
 ) -> TensorDistAttr:
     attr = TensorDistAttr()
     attr._process_mesh, attr._dims = mesh, tuple(dims)

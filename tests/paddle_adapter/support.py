@@ -31,7 +31,7 @@ def tensor(shape, placement="R", mesh=None):
 def strict_spec(attr, shape=None):
     """An attr of the adapter or the wheel as a TensorSpec. The wheel's partials are sums."""
     dims = attr.multi_dims_mapping
-    partial = getattr(attr, "_partial", None) or attr._partial_dims()
+    partial = getattr(attr, "partial_status", None) or attr._partial_dims()
     sizes = [-1] * len(dims) if shape is None else shape
     return TensorSpec(sizes, Mesh(attr.process_mesh.shape), dims, partial)
 

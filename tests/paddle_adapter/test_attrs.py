@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from spmd import SpmdError
-from spmd.paddle import DistTensorSpec, ProcessMesh, TensorDistAttr
-from tests.conftest import ROOT
+from spmd.paddle import DistTensorSpec, ProcessMesh, TensorDistAttr, get_phi_spmd_rule
+from tests.conftest import ROOT, require
 
 MESH = ProcessMesh([[0, 1, 2], [3, 4, 5]])
 
@@ -28,6 +28,31 @@ def test_a_mesh_is_built_in_any_of_paddles_ways():
     assert named.dim_names == ["x", "y"]
     assert {MESH, named, ProcessMesh(shape=[2, 3], process_ids=range(6))} == {MESH}
     assert MESH != ProcessMesh([[5, 4, 3], [2, 1, 0]])
+
+
+def test_a_mesh_gives_its_array_and_its_sizes():
+    mesh = ProcessMesh([[5, 4, 3], [2, 1, 0]], ["dp", "mp"])
+    assert mesh.mesh.tolist() == [[5, 4, 3], [2, 1, 0]]
+    sizes = [mesh.get_dim_size(dim) for dim in ("dp", "mp", 0, -1, None)]
+    assert sizes == [2, 3, 2, 3, 1]
+    for dim in ("pp", 2, -3, 0.5):
+        with pytest.raises(ValueError, match=f"no dimension {dim!r}"):
+            mesh.get_dim_size(dim)
+
+
+def test_paddles_own_meshes_serve_and_come_back():
+    real = require("paddle.distributed.fleet").auto.ProcessMesh(MESH.mesh, ["x", "y"])
+    bare = require("paddle").base.core.ProcessMesh([2, 3], range(6), ["x", "y"])
+    specs = [DistTensorSpec([4, 6], attr_of(0, -1)) for _ in range(3)]
+    specs[0].set_process_mesh(real)
+    specs[1].set_process_mesh(bare)
+    _, (out,) = get_phi_spmd_rule("where").infer_forward(*copy.deepcopy(specs))
+    assert real == out.process_mesh and MESH == real
+    assert out == attr_of(0, -1) == out
+
+    specs[2].set_process_mesh(type(real)([0, 1]))
+    with pytest.raises(ValueError, match="y is on"):
+        get_phi_spmd_rule("where").infer_forward(*specs)
 
 
 @pytest.mark.parametrize(
@@ -103,6 +128,28 @@ def test_a_spec_shares_nothing(duplicate):
         MESH,
     )
     assert (second.shape, second.dims_mapping()) == ([2], [1])
+
+
+@pytest.mark.parametrize("duplicate", [TensorDistAttr, copy.copy, copy.deepcopy])
+def test_a_copy_keeps_every_attribute(duplicate):
+    attr = attr_of(0, -1)
+    attr.batch_dim, attr.chunk_id, attr.dynamic_dims = 1, 3, [True, False]
+    attr.mark_annotated("dims_mapping")
+    attr.note = ["the caller's own"]
+    twin = duplicate(attr)
+    attr.clear_annotated()
+    attr.note.clear()
+    assert (twin.batch_dim, twin.chunk_id, twin.dynamic_dims) == (1, 3, [True, False])
+    assert twin.is_annotated("dims_mapping") and not attr.is_annotated("dims_mapping")
+    assert twin.note == ["the caller's own"]
+    assert twin == attr != attr_of(0, -1)
+
+
+@pytest.mark.parametrize("kind", ["sum", "max", "prod", "any"])
+def test_an_answer_tells_the_kind_of_its_partial(kind):
+    x = DistTensorSpec([4, 6], attr_of(0, -1))
+    _, (out,) = get_phi_spmd_rule(kind).infer_forward(x, [0], False)
+    assert out.partial_status == copy.copy(out).partial_status == {0: kind}
 
 
 def test_no_framework_is_imported():

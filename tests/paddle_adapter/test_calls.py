@@ -12,7 +12,7 @@ from spmd.paddle import (
     contains_spmd_rule,
     get_phi_spmd_rule,
 )
-from spmd.paddle.call import Call, parameters
+from spmd.paddle.call import PaddleCall, parameters
 from spmd.paddle.table import TABLE
 
 from .support import backward, forward, tensor
@@ -217,7 +217,33 @@ def test_nonsense_gets_an_answer_or_a_clear_error():
         for _ in range(25):
             args = [nonsense(rng, declared.get(n)) for n in parameters(direction)]
             try:
-                answered += len(Call(direction, args).answer()) == 2
+                answered += len(PaddleCall(direction, args).answer()) == 2
             except (SpmdError, NotImplementedError) as error:
                 assert "the body of" not in str(error), (direction.op, args)
     assert answered > 2000
+
+
+@pytest.mark.parametrize(("given", "answered"), [([], []), ([-1], [-1]), ([0], [-1])])
+def test_a_scalar_index_keeps_the_length_of_its_mapping(given, answered):
+    x, index = tensor([4, 6, 8], "S2"), mapped([], given)
+    inputs, (out,) = get_phi_spmd_rule("gather").infer_forward(x, index, 1)
+    assert [attr.dims_mapping for attr in inputs] == [[-1, -1, 0], answered]
+    assert out.dims_mapping == [-1, 0]
+
+
+@pytest.mark.parametrize(
+    ("x", "out", "shape", "wanted", "required"),
+    [
+        ([-1, -1, 3072], [-1, -1, 16, 192], [0, 0, -1, 192], "S0,S2", "S0,S2"),
+        ([-1, -1, 3072], [0, 0, -1, 192], [0, 0, -1, 192], "S0,S2", "S0,S2"),
+        ([-1, -1, 3072], [-1, -1, 16, 192], [-1, -1, 16, 192], "S0,S1", "S0,S1"),
+        ([-1, -1, 16, 192], [-1, -1, 3072], [0, 0, 3072], "S1,S2", "S1,S2"),
+        ([-1, 8, 16], [-1, -1, 4, 4], [0, 0, 4, 4], "S0,S2", "S0,S2"),
+        ([4, 8, 16], [-1, -1], [4, 128], "S0,S1", "S0,S1"),
+        # Half of 576 is a head and a half, which no device can reshape.
+        ([-1, -1, 576], [0, 0, -1, 192], [0, 0, -1, 192], "S0,S2", "S0,R"),
+    ],
+)
+def test_reshape_in_reverse_with_unknown_sizes(x, out, shape, wanted, required):
+    answer = backward("reshape", tensor(x, "R,R"), tensor(out, wanted), shape)
+    assert answer == [[required], [required]]

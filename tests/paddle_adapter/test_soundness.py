@@ -11,7 +11,7 @@ from dataclasses import replace
 from spmd import Mesh, Result, SpmdError, TensorSpec, get_rule
 from spmd.core.spec import flatten
 from spmd.op import op_of
-from spmd.paddle.call import Call
+from spmd.paddle.call import PaddleCall
 from spmd.paddle.table import TABLE
 from spmd.paddle.table.reducing import BY_REDUCE_TYPE
 from spmd.verify.case import draw, draw_blind
@@ -89,7 +89,7 @@ def ask(direction, case, given):
     # Every tensor of the op, as the kernel has it.
     whole = replace(direction, outputs=None, unanswered="", unfolded="", blanks={})
     try:
-        attrs = Call(whole, args).attrs()
+        attrs = PaddleCall(whole, args).attrs()
     except NotImplementedError:
         return None
     except ValueError as error:

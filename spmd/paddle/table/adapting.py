@@ -9,8 +9,17 @@ from ..direction import Values
 
 
 def shape_of_output(call: Values) -> Values:
-    """In reverse, Paddle reads a reshape's target from the output and not the attribute."""
-    return {"shape": call["out"].shape}
+    """In reverse, a reshape's target is its output's shape, and the attribute fills it in.
+
+    A target holds one -1 at most, so other unknown sizes are copied from ``x``'s, by a 0.
+    """
+    x, shape = call["x"].shape, list(call["out"].shape)
+    if len(call["shape"]) == len(shape):
+        shape = [told if n == -1 else n for n, told in zip(shape, call["shape"])]
+    for dim, size in enumerate(x[: len(shape)]):
+        if size == shape[dim] == -1 and shape.count(-1) > 1:
+            shape[dim] = 0
+    return {"shape": shape}
 
 
 def any_length(call: Values) -> Values:
