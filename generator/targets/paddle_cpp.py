@@ -18,9 +18,10 @@ _WIDTH = 80  # Paddle's
 _TENSORS = ("const DistMetaTensor&", "const std::vector<DistMetaTensor>&")
 _ELEMENTS = {"Tensor": "DistMetaTensor", "str": "std::string"}
 _BY_REFERENCE = ("DistMetaTensor", "std::", "Scalar", "Place")
-# The attribute types that PD_INFER_SPMD can unpack.
+# The attribute types that PD_INFER_SPMD can unpack from whatever Python passes. It takes
+# an int64_t and a float too, but Python's 1 comes as an int, which it casts to neither.
 _NATIVE = {
-    *("bool", "int", "int64_t", "float", "DataType", "const std::string&"),
+    *("bool", "int", "DataType", "const std::string&"),
     *("const std::vector<int>&", "const std::vector<int64_t>&"),
 }
 # Keywords, and the lower-case macros of the standard library and the compiler.
@@ -139,7 +140,7 @@ def _declaration(op: Op) -> str:
 
 
 def _entry_point(op: Op, overloads: Mapping[str, set[tuple[str, ...]]]) -> str:
-    """Paddle's own macro where it compiles, and otherwise the adapter."""
+    """Paddle's own macro where it serves, and otherwise the adapter."""
     rule, types = _rule(op), _types(op)
     tensors = sum(text in _TENSORS for text in types)
     if len(overloads[rule]) == 1 and _NATIVE.issuperset(types[tensors:]):

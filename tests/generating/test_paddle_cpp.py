@@ -1,15 +1,13 @@
-import importlib.util
 import json
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from spmd.generator.reader.defaults import TYPES
-from tests.conftest import require, require_program
 
+from .compiling import compile_with_paddle
 from .workspace import gradient, op, paddle_flags, python
 
 TARGET = ("--target", "paddle-cpp")
@@ -58,27 +56,6 @@ answers = [
 ]
 print(json.dumps([outputs[0].dims_mapping for _, outputs in answers]))
 """
-
-
-@pytest.fixture
-def compile_with_paddle():
-    compiler = require_program("g++")
-    # Finding the wheel is enough here, and importing it takes seconds.
-    spec = importlib.util.find_spec("paddle") or require("paddle")
-    wheel = Path(spec.origin).parent
-
-    def compile_(*args):
-        libraries = [
-            f"-L{wheel}/libs",
-            f"-Wl,-rpath,{wheel}/libs",
-            "-lphi_core",
-            "-lcommon",
-        ]
-        command = [compiler, "-std=c++17", f"-I{wheel}/include", *args, *libraries]
-        run = subprocess.run(command, capture_output=True, text=True, check=False)
-        assert run.returncode == 0, run.stderr
-
-    return compile_
 
 
 def declarations(workspace, name):
@@ -150,9 +127,7 @@ def test_a_rule_named_like_a_keyword_is_refused(workspace):
     assert "ops.yaml:5:17: error: " in workspace.run(*TARGET, status=2).err
 
 
-def test_paddles_dygraph_set_and_every_type_compile(
-    workspace, shared, compile_with_paddle
-):
+def test_paddles_dygraph_set_and_every_type_compile(workspace, shared):
     args = ", ".join(f"{type_} a{n}" for n, type_ in enumerate(reversed(TYPES)))
     names = "Scalar Scalar, Scalar errno, int int64_t, int64_t new"
     workspace.write(
@@ -164,7 +139,7 @@ def test_paddles_dygraph_set_and_every_type_compile(
     compile_with_paddle("-fsyntax-only", "generated/rules.cc")
 
 
-def test_a_new_rule_answers_in_real_paddle(workspace, compile_with_paddle):
+def test_a_new_rule_answers_in_real_paddle(workspace):
     workspace.write(
         "ops.yaml",
         op("my_scan", "Tensor x, int axis", "ScanInferSpmd"),
