@@ -16,11 +16,11 @@ from typing import Any, TypeVar, cast
 from .core.errors import MissingBodyError, RuleError, SpmdError, SpmdTypeError
 from .core.result import Result
 from .core.signature import Signature, python_name
-from .engine import BoundCall, Frame, Notation, choose
+from .engine import BoundCall, Frame, Notation, choose, trace
 from .registry import Registry
 from .runtime import body as bodies
 from .runtime.arguments import REQUIRED, Checker
-from .runtime.binding import Binding, bind, tensor_names
+from .runtime.binding import Binding, bind, stand_ins, tensor_names
 from .runtime.placed import Placed, bind_placed
 
 __all__ = ["REQUIRED", "Op"]
@@ -49,6 +49,7 @@ class Op:
         self.name = self.signature.name
         self.rule = rule
         self.defaults: dict[str, Any] = {}
+        self._module = ""
         self._body = body
         self._rules = rules and os.path.join(os.path.dirname(origin or ""), rules)
         self._misfit = misfit
@@ -58,6 +59,7 @@ class Op:
 
     def stub(self, function: _Stub) -> _Stub:
         """Tie a generated function to this op."""
+        self._module = function.__module__
         args = self.signature.args
         defaults = zip(reversed(args), reversed(function.__defaults__ or ()))
         self.defaults = {a.name: v for a, v in defaults if v is not REQUIRED}
@@ -123,10 +125,47 @@ class Op:
         return body, bind(bodies.parameters(body), self.signature)
 
     @functools.cached_property
+    def parent(self) -> Op | None:
+        """For a gradient of a gradient: the gradient op that it differentiates."""
+        registry, forward = _registry(self._module), self.signature.forward
+        entry = registry and forward and registry.entries.get(forward.name)
+        if not (registry and forward and entry and entry.kind == "backward"):
+            return None
+        return op_of(registry.get_rule(forward.name))
+
+    @functools.cached_property
     def frame(self) -> Frame:
         body, binding = self.bound
-        names = tensor_names(bodies.parameters(body), binding, self.signature)
-        return Frame(self.signature, *names)
+        own, forward = tensor_names(bodies.parameters(body), binding, self.signature)
+        earlier, op = [], self.parent
+        while op is not None and op.signature not in earlier:
+            earlier.append(op.signature)
+            op = op.parent
+        if (shared := self._sharing_body()) is None:
+            return Frame(self.signature, own, forward, earlier)
+        # One body says one thing: here too it describes what it describes there.
+        theirs = shared.frame.operands
+        return Frame(self.signature, own, theirs.forward, earlier, theirs.depth + 1)
+
+    def _sharing_body(self) -> Op | None:
+        try:
+            is_shared = self.parent and self.parent.bound[0] is self.bound[0]
+        except MissingBodyError:
+            return None
+        return self.parent if is_shared else None
+
+    @functools.cached_property
+    def _stand_ins(self) -> list[list[int]] | None:
+        """For a body written for an earlier gradient: the arguments that fit each parameter."""
+        operands, first = self.frame.operands, self
+        for _ in range(operands.depth):
+            first = first.parent or first
+        if first is self:
+            return None
+        roles = trace(operands.chain[: operands.depth + 1]).arguments
+        return stand_ins(
+            self.signature, self.bound[1], roles, first.signature, first.bound[1]
+        )
 
     def bind(self, values: Sequence[Any], strict: bool = True) -> BoundCall:
         """The call as the engine sees it. Unless ``strict``, sizes need not agree."""
@@ -142,11 +181,18 @@ class Op:
             raise
 
     def _solve(self, *key: Any) -> Result:
-        return choose(self.bind(key))
+        call = self.bind(key)
+        try:
+            return choose(call)
+        except SpmdError as error:
+            raise type(error)(f"{self.name}: {error}") from None
 
     def _describe(self, values: Sequence[Any]) -> Notation | Placed:
         body, binding = self.bound
         tensors = [values[position] for position in binding.tensors]
+        if self._stand_ins is not None:
+            fitting = ([values[p] for p in positions] for positions in self._stand_ins)
+            tensors = [next(filter(None, found), None) for found in fitting]
         attributes = {name: values[position] for name, position in binding.attributes}
         try:
             described = body(*tensors, **attributes)
@@ -197,7 +243,11 @@ def op_of(rule: Rule) -> Op:
 
 def registry_of(rule: Rule) -> Registry | None:
     """That of the generated package which ``rule`` came from."""
-    package = rule.__module__.rpartition(".stubs.")[0]
+    return _registry(rule.__module__)
+
+
+def _registry(stub_module: str) -> Registry | None:
+    package = stub_module.rpartition(".stubs.")[0]
     return getattr(sys.modules.get(package), "REGISTRY", None)
 
 

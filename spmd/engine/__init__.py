@@ -12,7 +12,8 @@ A chooser with a policy of its own reads ``call.table``, and builds its answer w
 
 from .call import BoundCall, strategies
 from .cost import received
-from .factors import Dims, Frame
+from .factors import Dims
+from .frame import Frame, trace
 from .grammar import ELLIPSIS
 from .notation import Notation, notation
 from .piece import Piece
@@ -36,5 +37,6 @@ __all__ = [
     "received",
     "reverse",
     "strategies",
+    "trace",
     "transpose",
 ]

@@ -1,4 +1,4 @@
-"""One call, measured: which arrangements its sizes allow, and the answer that each gives."""
+"""One call, measured: which mesh strategies its sizes allow, and the answer that each gives."""
 
 from __future__ import annotations
 
@@ -9,11 +9,47 @@ from typing import Any
 from ..core.mesh import Axes, Coordinate, Mesh, count_pieces, smallest_piece
 from ..core.result import Result
 from ..core.spec import Operand, Placement, TensorSpec, assemble, regroup
-from .factors import Frame, Ranks, map_factors
+from .factors import Ranks, map_factors
+from .frame import Frame, Operands
+from .grammar import ParsedNotation
 from .notation import Notation
 from .piece import Piece
-from .sizes import measure
+from .sizes import NO_BROADCASTS, Broadcasts, SizeReader, measure
 from .table import MeshStrategy, combine, table_for
+
+Given = tuple[Placement | tuple[Placement, ...] | None, ...]  # one per tensor argument
+
+
+class Pattern:
+    """All of a call but its sizes. Calls that share one take one lookup to find their table."""
+
+    def __init__(
+        self,
+        operands: Operands,
+        parsed: ParsedNotation,
+        stated: tuple[str, ...],
+        given: Given,
+        broadcasts: Broadcasts = NO_BROADCASTS,
+    ) -> None:
+        spread: list[Placement] = []
+        ranks: list[Ranks] = []
+        for entry in given:
+            if isinstance(entry, Placement):
+                spread.append(entry)
+                ranks.append(len(entry.dims))
+            else:
+                spread += entry or ()
+                ranks.append(
+                    None if entry is None else tuple(len(p.dims) for p in entry)
+                )
+        self.given = tuple(spread)
+        self.factor_map = map_factors(operands, parsed, tuple(ranks))
+        self.reader = _reader_for(self.factor_map, stated)
+        self.table = table_for(self.factor_map, broadcasts)
+
+
+_pattern_for = functools.lru_cache(maxsize=16384)(Pattern)
+_reader_for = functools.lru_cache(maxsize=4096)(SizeReader)
 
 
 class BoundCall:
@@ -22,8 +58,6 @@ class BoundCall:
     ``stated`` is the answer of a body that gave ``placed(...)`` and no notation. Its table
     then knows only that everything can be replicated.
     """
-
-    __slots__ = ("frame", "mesh", "notation", "sizes", "stated", "table", "tensors")
 
     def __init__(
         self,
@@ -34,22 +68,26 @@ class BoundCall:
         stated: Result | None = None,
     ) -> None:
         tensors: list[TensorSpec] = []
-        ranks: list[Ranks] = []
+        given: list[Any] = []
         for entry in entries:
-            if entry is None:
-                ranks.append(None)
-            elif isinstance(entry, tuple):
-                tensors += entry
-                ranks.append(tuple([len(tensor.shape) for tensor in entry]))
-            else:
+            if isinstance(entry, TensorSpec):
                 tensors.append(entry)
-                ranks.append(len(entry.shape))
-        factor_map = map_factors(frame.operands, notation.parsed, tuple(ranks))
-        self.sizes, broadcasts = measure(factor_map, notation.sizes, tensors, strict)
-        self.table = table_for(factor_map, broadcasts)
+                given.append(entry.placement)
+            else:
+                tensors += entry or ()
+                given.append(entry and tuple([tensor.placement for tensor in entry]))
+        parsed, sizes, _ = notation
+        key = frame.operands, parsed, tuple(sizes), tuple(given)
+        pattern = _pattern_for(*key)
+        self.sizes, broadcasts = measure(
+            pattern.factor_map, pattern.reader, sizes, tensors, strict
+        )
+        self.pattern = _pattern_for(*key, broadcasts) if broadcasts else pattern
+        self.table = self.pattern.table
         self.frame = frame
         self.stated = stated
         self.notation = notation
+        self.entries = entries
         self.tensors = tensors
         self.mesh: Mesh = tensors[0].mesh
 
@@ -58,11 +96,14 @@ class BoundCall:
         """Mistakes in the notation that lose strategies, but give no wrong answer."""
         return self.table.factor_map.named.slips
 
-    def fits(self, mesh_strategy: MeshStrategy) -> bool:
-        """Whether the sizes can be cut as the arrangement cuts them."""
+    def fits(self, mesh_strategy: MeshStrategy, pinned: bool = True) -> bool:
+        """Whether the sizes can be cut as the mesh strategy cuts them."""
         if not mesh_strategy.depends_on_sizes:
             return True
         table = self.table
+        for i in table.pinned if pinned else ():
+            if mesh_strategy.inputs[i] != self.pattern.given[i]:
+                return False
         for factor, axes in mesh_strategy.axes.items():
             size = self.sizes[factor]
             if factor in table.even and not self._divides(size, axes):
@@ -78,28 +119,23 @@ class BoundCall:
 
     def answer(self, mesh_strategy: MeshStrategy) -> Result:
         mesh, sizes, table = self.mesh, self.sizes, self.table
-        inputs = []
-        for tensor, placement, unread in zip(
-            self.tensors, mesh_strategy.inputs, table.unread
-        ):
-            if unread:
-                placement = keep_pending(tensor.placement, placement)
-            if placement != tensor.placement:
-                tensor = assemble(tensor.shape, mesh, placement)
-            inputs.append(tensor)
+        placements = required(self.pattern, mesh_strategy)
+        inputs = tuple(self.entries)
+        if placements is not self.pattern.given:
+            placed = [
+                old if new == old.placement else assemble(old.shape, mesh, new)
+                for old, new in zip(self.tensors, placements)
+            ]
+            inputs = regroup(placed, table.factor_map.argument_counts)
         outputs = [
-            assemble(tuple([sizes[factor] for factor in dims]), mesh, placement)
-            for dims, placement in zip(table.outputs, mesh_strategy.outputs)
+            assemble(shape(sizes), mesh, placement)
+            for shape, placement in zip(table.output_shapes, mesh_strategy.outputs)
         ]
         local = None
         if self.notation.local is not None:
             local = functools.partial(self._local_attributes, mesh_strategy.axes)
-        return Result(
-            regroup(inputs, table.factor_map.argument_counts),
-            regroup(outputs, table.factor_map.result_counts),
-            mesh,
-            local,
-        )
+        counts = table.factor_map.result_counts
+        return Result(inputs, regroup(outputs, counts), mesh, local)
 
     def _divides(self, size: int, axes: Axes) -> bool:
         count = count_pieces(self.mesh, axes)
@@ -125,7 +161,16 @@ class BoundCall:
         return {k: v for k, v in self.notation.local(piece).items() if k in names}
 
 
-def keep_pending(given: Placement, wanted: Placement) -> Placement:
+def required(pattern: Pattern, mesh_strategy: MeshStrategy) -> Sequence[Placement]:
+    """Where the inputs must be: ``pattern.given`` itself, if none has to change."""
+    wanted, unread = mesh_strategy.inputs, pattern.table.unread
+    if True in unread:
+        triples = zip(pattern.given, wanted, unread)
+        wanted = tuple([_keep_partial(g, w) if flag else w for g, w, flag in triples])
+    return pattern.given if wanted == pattern.given else wanted
+
+
+def _keep_partial(given: Placement, wanted: Placement) -> Placement:
     """``wanted``, for a tensor whose values go unread and so need not be reduced."""
     if not given.partial:
         return wanted

@@ -34,12 +34,12 @@ def weight(mesh: tuple[int, ...], given: Placement, wanted: Placement) -> int:
     return gathering + piece * (scattered - 1) + 2 * (piece - piece // reduced)
 
 
-def volume(tensor: TensorSpec) -> int:
+def volume(shape: tuple[int, ...]) -> int:
     """The number of elements, with an unknown size counted as 1."""
-    return abs(math.prod(tensor.shape))
+    return abs(math.prod(shape))
 
 
 def received(given: TensorSpec, wanted: TensorSpec) -> float:
     """The elements that a device receives when ``given`` is placed as ``wanted``."""
     share = weight(given.mesh.shape, given.placement, wanted.placement)
-    return share * volume(given) / given.mesh.size**2
+    return share * volume(given.shape) / given.mesh.size**2

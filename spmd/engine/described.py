@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from .factors import ONE, FactorMap, Key
@@ -15,13 +18,28 @@ Group = frozenset[Key]
 class Strategy(NamedTuple):
     """One sound way to use one mesh dimension.
 
-    The tensors that have ``factor`` are sharded on it. Each other tensor of the call is
-    replicated (None) or partial (the kind).
+    The tensors that have ``factor`` are sharded on it, those with the listed indices are
+    partial, all of one kind, and the rest are replicated.
     """
 
     factor: int | None
-    inputs: tuple[str | None, ...]
-    outputs: tuple[str | None, ...]
+    kind: str | None
+    partial_inputs: frozenset[int]
+    partial_outputs: frozenset[int]
+
+    @classmethod
+    def of(
+        cls,
+        factor: int | None,
+        kind: str | None,
+        inputs: Iterable[int],
+        outputs: Iterable[int],
+    ) -> Strategy:
+        sides = frozenset(inputs), frozenset(outputs)
+        return cls(factor, kind, *sides) if kind and any(sides) else cls(factor, *_NONE)
+
+
+_NONE = None, frozenset[int](), frozenset[int]()
 
 
 class Described:
@@ -35,9 +53,28 @@ class Described:
             key: tuple(ONE if (key, d) in broadcasts else f for d, f in enumerate(dims))
             for key, dims in factor_map.terms.items()
         }
-        self.factors = {key: factor_map.parts(dims) for key, dims in self.terms.items()}
-        summands = ([*filter(None, map(self._keys, s))] for s in self.named.linear)
-        self.summands = [summand for summand in summands if summand]
+        self.varying = frozenset(filter(self.varies, self.terms))
+        self.holders: defaultdict[int, set[Key]] = defaultdict(set)
+        self._diagonals: set[int] = set()
+        members: defaultdict[Member, list[Key]] = defaultdict(list)
+        for key, dims in self.terms.items():
+            for factor in factor_map.parts(dims):
+                if key in self.holders[factor]:
+                    self._diagonals.add(factor)
+                self.holders[factor].add(key)
+            if key.side == "input":
+                members[key.position, None].append(key)
+                members[key.position, key.element].append(key)
+        present = (
+            [m for m in summand if m in members] for summand in self.named.linear
+        )
+        self.summands = [[frozenset(members[m]) for m in s] for s in present if s]
+        # For each input, the summand of each member that it is in.
+        self._stands_in: defaultdict[Key, list[tuple[int, int]]] = defaultdict(list)
+        for number, summand in enumerate(self.summands):
+            for place, keys in enumerate(summand):
+                for key in keys:
+                    self._stands_in[key].append((number, place))
 
     def splittable(self) -> list[int]:
         return [f for f in range(len(self.factor_map.labels)) if self._splits(f)]
@@ -55,48 +92,40 @@ class Described:
             return Key("input", self.named.saves[key.position], key.element)
         return key
 
+    @functools.cached_property
     def groups(self) -> list[Group]:
         """Each set of inputs in which the op is jointly linear: one from every summand."""
-        if not self.summands:
+        if not self.summands or self.factor_map.states:
             return []
         groups = (frozenset().union(*g) for g in itertools.product(*self.summands))
-        # An input that stands twice may put two of a group into one product.
-        return [
-            group
-            for group in groups
-            if all(sum(not group.isdisjoint(m) for m in s) == 1 for s in self.summands)
-        ]
+        return list(filter(self._once_in_each_summand, groups))
 
     def addends(self, factor: int) -> list[list[Group]]:
         """The summands that every device would add again, were ``factor`` summed over."""
-        lacking = [
-            summand
-            for summand in self.summands
-            if not any(factor in self.factors[k] for keys in summand for k in keys)
-        ]
-        is_summed = self.reduction(factor) == "sum"
-        return lacking if is_summed and len(lacking) < len(self.summands) else []
+        if self.reduction(factor) != "sum":
+            return []
+        having = {n for key in self.holders[factor] for n, _ in self._stands_in[key]}
+        return [s for n, s in enumerate(self.summands) if having and n not in having]
 
-    def _keys(self, member: Member) -> Group:
-        position, element = member
-        return frozenset(
-            key
-            for key in self.terms
-            if key[:2] == ("input", position) and element in (None, key.element)
-        )
+    def _once_in_each_summand(self, group: Group) -> bool:
+        """An input that stands twice may put two of a group into one product."""
+        places = {place for key in group for place in self._stands_in[key]}
+        return set(Counter(number for number, _ in places).values()) == {1}
 
     def _splits(self, factor: int) -> bool:
         parsed, label = self.parsed, self.factor_map.labels[factor]
         if label not in parsed.labels or label in parsed.whole:
             return False
-        if any(factors.count(factor) > 1 for factors in self.factors.values()):
-            return False  # a diagonal: one mesh dimension cannot cut a tensor twice
+        if factor in self._diagonals:
+            return False  # one mesh dimension cannot cut a tensor twice
+        if any(owner != factor for owner in self.factor_map.states.values()):
+            return False  # the state's placement could not tell which factor was split
         if label in parsed.free:
             return True
-        holders = [key for key, factors in self.factors.items() if factor in factors]
+        holders = self.holders[factor]
         if not any(key.side == "input" for key in holders):
             return False
         if label in parsed.reduce:
             return True
         allowed = parsed.shard is None or label in parsed.shard
-        return allowed and all(k in holders for k in self.terms if self.varies(k))
+        return allowed and self.varying <= holders

@@ -3,18 +3,29 @@
 from __future__ import annotations
 
 import functools
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..core.errors import SpmdError
 from ..core.signature import Arg, Role, Signature
-from .grammar import ELLIPSIS, ONE_LETTER, WHOLE, OperandTerms, ParsedNotation, Term
+from .frame import Names, Operands, Roles, trace
+from .grammar import (
+    ELLIPSIS,
+    ONE_LETTER,
+    STATE,
+    WHOLE,
+    OperandTerms,
+    ParsedNotation,
+    Term,
+)
 from .names import NamedTensors, Side
 
-Names = tuple[tuple[str, int], ...]
+Slot = tuple[Side, int]  # an operand of the notation
 Ranks = int | tuple[int, ...] | None  # of one argument: a tensor, a list, or absent
 Dims = tuple[int, ...]  # a factor per dimension
 
+SIDES: tuple[Side, Side] = ("input", "output")
 ONE = 0  # the factor of a dimension that is 1 on every device
 
 
@@ -27,87 +38,87 @@ class Key(NamedTuple):
 
 
 class Use(NamedTuple):
-    """One tensor of the call: the described tensor ``key``, or its gradient."""
+    """One tensor of an op, whose term is that of the described tensor ``key``.
+
+    ``own`` is its place in that op. In a gradient op it is, or is the gradient of, the
+    tensor ``source`` of the op before.
+    """
 
     name: str
     key: Key
-    is_gradient: bool = False
+    is_gradient: bool
+    own: Key
+    source: Key
 
 
-class Operands:
-    """An op's tensors, and which of them each parameter of its body names.
+class Order(NamedTuple):
+    """The tensors of one op: of the call, or of a gradient op that it differentiates."""
 
-    ``own`` counts among the op's tensor arguments, and ``forward`` among its forward op's.
-    Ops that are alike in this share one object, and so their factor maps.
-    """
-
-    def __init__(self, signature: Signature, own: Names, forward: Names) -> None:
-        self.signature = signature
-        self.own, self.forward = dict(own), dict(forward)
-
-
-class Frame:
-    """What every call needs of an op's signature."""
-
-    def __init__(
-        self, signature: Signature, own: Names = (), forward: Names = ()
-    ) -> None:
-        self.operands = _shared(_tensors_only(signature), own, forward)
-        self.attribute_names = frozenset(arg.name for arg in signature.attributes)
-
-
-def _tensors_only(signature: Signature) -> Signature:
-    forward = signature.forward and _tensors_only(signature.forward)
-    return Signature("", signature.tensors, signature.outputs, forward)
-
-
-_shared = functools.lru_cache(maxsize=4096)(Operands)
+    arguments: tuple[Use, ...]
+    results: tuple[Use, ...]
 
 
 class FactorMap:
-    """``terms`` holds every tensor described; ``arguments`` and ``results`` the call's."""
+    """``terms`` holds every tensor described; ``arguments`` and ``results`` the call's.
+
+    ``orders`` leads from the first gradient to the call. ``states`` gives, for the one
+    dimension of each opaque state, the factor that it follows.
+    """
 
     def __init__(
         self, operands: Operands, parsed: ParsedNotation, ranks: tuple[Ranks, ...]
     ) -> None:
         self.parsed = parsed
-        signature = operands.signature
-        forward = None if parsed.option("as_is") else signature.forward
-        self.is_gradient = forward is not None
+        signature = operands.chain[0]
+        self.is_gradient = bool(signature.forward) and not parsed.option("as_is")
         self.labels = ["1"]
         self.sizes: list[int | None] = [1]
         self.factors = {"1": ONE}
         self.compounds: dict[int, tuple[int, ...]] = {}
+        self.states: dict[int, int] = {}
+        self.made_of: dict[int, tuple[int, ...]] = {}  # both of those
 
-        described = forward or signature
+        chain = self._chain(operands) if self.is_gradient else (signature,)
+        described = (chain[-1].forward if self.is_gradient else None) or signature
         self._operands: dict[Side, dict[int, OperandTerms]] = {
             "input": self._match("input", parsed.inputs, described.tensors),
             "output": self._match("output", parsed.outputs, described.outputs),
         }
-        parameters = operands.forward if forward else operands.own
-        self.named = NamedTensors(parsed, described, parameters, self._operands)
-        argument_roles, result_roles = self._roles(signature)
-        given: dict[tuple[Side, int], Ranks] = {}
-        for role, rank in zip(argument_roles, ranks):
-            slot = self._slot(role)
+        parameters = operands.forward if self.is_gradient else operands.own
+        if len(chain) > operands.depth + 1:
+            parameters = _traced_names(operands.own, trace(chain))
+        self.named = NamedTensors(parsed, described, dict(parameters), self._operands)
+        argument_slots, result_slots = self._slots(chain)
+        given: dict[Slot, Ranks] = {}
+        for slot, rank in zip(argument_slots, ranks):
             if given.get(slot) is None:
                 given[slot] = rank
 
         written = self._written_terms(given)
+        self._present = Counter((key.side, key.position) for key in written)
         self.argument_counts = tuple(map(_count, ranks))
-        self.result_counts = tuple(
-            self._result_count(role, written) for role in result_roles
-        )
-        self.arguments = self._uses(
-            signature.tensors, argument_roles, self.argument_counts
-        )
-        self.results = self._uses(signature.outputs, result_roles, self.result_counts)
+        self.result_counts = tuple(map(self._count_in, result_slots))
+        self.orders = [self._order(chain[i:]) for i in range(len(chain) - 1, 0, -1)]
+        self.orders.append(self._order(chain, self.argument_counts))
+        self.arguments, self.results = self.orders[-1]
         self.terms = self._number(written, _spread(ranks))
         self.argument_dims = tuple(self.terms[use.key] for use in self.arguments)
 
     def parts(self, dims: Sequence[int]) -> list[int]:
         """The factors of a term, with compounds taken apart."""
-        return [part for f in dims for part in self.compounds.get(f, (f,))]
+        return [part for f in dims for part in self.made_of.get(f, (f,))]
+
+    def _chain(self, operands: Operands) -> tuple[Signature, ...]:
+        """The gradient ops that lie between the call and the op that is described."""
+        sides = self.parsed.inputs, self.parsed.outputs
+        for depth in range(operands.depth, len(operands.chain)):
+            forward = operands.chain[depth].forward
+            if forward and all(
+                sum(not o.omissible for o in terms) <= len(tensors) <= len(terms)
+                for terms, tensors in zip(sides, (forward.tensors, forward.outputs))
+            ):
+                return operands.chain[: depth + 1]
+        return operands.chain[: operands.depth + 1]
 
     def _match(
         self, side: Side, operands: tuple[OperandTerms, ...], tensors: tuple[Arg, ...]
@@ -130,13 +141,15 @@ class FactorMap:
                 self.parsed.refuse(f"the {side} '{tensor.name}' is {wanted}")
         return kept
 
-    def _roles(self, signature: Signature) -> tuple[list[Role], list[Role]]:
+    def _roles(self, chain: Sequence[Signature]) -> list[list[Role]]:
+        """Of the arguments and of the results, in the last op's forward op."""
+        signature = chain[0]
         if not self.is_gradient:
-            return (
+            return [
                 [Role("input", i) for i in range(len(signature.tensors))],
                 [Role("output", i) for i in range(len(signature.outputs))],
-            )
-        arguments, results = signature.argument_roles(), signature.output_roles()
+            ]
+        arguments, results = trace(chain)
         for tensor, role in zip(
             (*signature.tensors, *signature.outputs), (*arguments, *results)
         ):
@@ -145,17 +158,19 @@ class FactorMap:
                     f"the forward: line does not tell what '{tensor.name}' is;"
                     " describe the gradient op itself, with as_is=True"
                 )
-        return [r for r in arguments if r], [r for r in results if r]
+        return [[r for r in arguments if r], [r for r in results if r]]
 
-    def _slot(self, role: Role) -> tuple[Side, int]:
-        side: Side = "input" if role.kind.startswith("input") else "output"
-        return side, list(self._operands[side])[role.position]
+    def _slots(self, chain: Sequence[Signature]) -> list[list[Slot]]:
+        positions = {side: list(operands) for side, operands in self._operands.items()}
+        return [
+            [(_side(role), positions[_side(role)][role.position]) for role in roles]
+            for roles in self._roles(chain)
+        ]
 
-    def _written_terms(self, given: dict[tuple[Side, int], Ranks]) -> dict[Key, Term]:
+    def _written_terms(self, given: dict[Slot, Ranks]) -> dict[Key, Term]:
         lengths = [len(ranks) for ranks in given.values() if isinstance(ranks, tuple)]
         written: dict[Key, Term] = {}
-        sides: tuple[Side, Side] = ("input", "output")
-        for side in sides:
+        for side in SIDES:
             for position, operand in self._operands[side].items():
                 ranks = given.get((side, position), 0)
                 if operand.terms is None or ranks is None:
@@ -171,25 +186,34 @@ class FactorMap:
                     written[Key(side, position, element)] = term
         return written
 
-    def _result_count(self, role: Role, written: dict[Key, Term]) -> int | None:
-        side, position = slot = self._slot(role)
-        count = sum(key[:2] == slot for key in written)
-        operand = self._operands[side][position]
-        if operand.is_list and (count or side == "output"):
+    def _count_in(self, slot: Slot) -> int | None:
+        side, position = slot
+        count = self._present[slot]
+        if self._operands[side][position].is_list and (count or side == "output"):
             return count
         return -1 if count else None
 
-    def _uses(
-        self, tensors: Sequence[Arg], roles: list[Role], counts: Sequence[int | None]
-    ) -> tuple[Use, ...]:
-        uses: list[Use] = []
-        for tensor, role, count in zip(tensors, roles, counts):
-            slot, is_gradient = self._slot(role), role.kind.endswith("_grad")
-            if count == -1:
-                uses.append(Use(tensor.name, Key(*slot), is_gradient))
-            for i in range(count or 0):
-                uses.append(Use(f"{tensor.name}[{i}]", Key(*slot, i), is_gradient))
-        return tuple(uses)
+    def _order(
+        self, chain: Sequence[Signature], given: Sequence[int | None] | None = None
+    ) -> Order:
+        """``given`` counts a call's arguments. An op before it has all that the call allows."""
+        declared = chain[0].tensors, chain[0].outputs
+        sides = []
+        for side, tensors, roles, slots in zip(
+            SIDES, declared, self._roles(chain[:1]), self._slots(chain)
+        ):
+            counts = given if given and side == "input" else map(self._count_in, slots)
+            uses = []
+            for position, (tensor, role, slot, count) in enumerate(
+                zip(tensors, roles, slots, counts)
+            ):
+                for i in range(abs(count or 0)):
+                    name = tensor.name if count == -1 else f"{tensor.name}[{i}]"
+                    own, source = Key(side, position, i), Key(_side(role), role[1], i)
+                    is_gradient = role.kind.endswith("_grad")
+                    uses.append(Use(name, Key(*slot, i), is_gradient, own, source))
+            sides.append(tuple(uses))
+        return Order(*sides)
 
     def _number(self, written: dict[Key, Term], ranks: list[int]) -> dict[Key, Dims]:
         spans: dict[Key, int] = {}  # how many dimensions each "..." stands for
@@ -225,16 +249,33 @@ class FactorMap:
     def _factor(self, label: str) -> int:
         if label == WHOLE:
             return self._new_factor(label)
+        if label.startswith(STATE):
+            state = self._new_factor(label)
+            self.states[state] = self._factor(label[1:])
+            self.made_of[state] = (self.states[state],)
+            return state
         if label not in self.factors:
             factor = self.factors[label] = self._new_factor(label)
             if len(label) > 1:
-                self.compounds[factor] = tuple(map(self._factor, label))
+                parts = tuple(map(self._factor, label))
+                self.compounds[factor] = self.made_of[factor] = parts
         return self.factors[label]
 
     def _new_factor(self, label: str) -> int:
         self.labels.append(label)
         self.sizes.append(int(label) if label in tuple("0123456789") else None)
         return len(self.labels) - 1
+
+
+def _side(role: Role) -> Side:
+    return "input" if role.kind.startswith("input") else "output"
+
+
+def _traced_names(own: Names, roles: Roles) -> Names:
+    traced = ((name, roles.arguments[position]) for name, position in own)
+    return tuple(
+        (n, role.position) for n, role in traced if role and _side(role) == "input"
+    )
 
 
 def _count(ranks: Ranks) -> int | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from collections.abc import Set as AbstractSet
 
@@ -10,31 +11,29 @@ from .factors import Key
 
 
 def strategies(op: Described) -> Iterator[Strategy]:
-    arguments = [use.key for use in op.factor_map.arguments]
-    results = [use.key for use in op.factor_map.results]
+    arguments = {use.key: i for i, use in enumerate(op.factor_map.arguments)}
+    results = defaultdict(list)
+    for i, use in enumerate(op.factor_map.results):
+        results[op.original(use.key)].append(i)
 
     def strategy(
-        factor: int | None, pending: AbstractSet[Key], kind: str | None
+        factor: int | None, partial: AbstractSet[Key], kind: str | None
     ) -> Strategy:
-        return Strategy(
-            factor,
-            tuple(kind if key in pending else None for key in arguments),
-            tuple(kind if op.original(key) in pending else None for key in results),
-        )
+        inputs = (arguments[key] for key in partial if key in arguments)
+        outputs = (i for key in partial for i in results[key])
+        return Strategy.of(factor, kind, inputs, outputs)
 
-    varying = set(filter(op.varies, results))
     for factor in op.splittable():
-        reduced = {key for key in varying if factor not in op.factors[key]}
-        # An addend becomes a pending sum, so that it counts once.
+        # An addend becomes a partial sum, so that it counts once.
         addends = {key for summand in op.addends(factor) for key in summand[0]}
+        reduced = op.varying - op.holders[factor]
         yield strategy(factor, reduced | addends, op.reduction(factor))
-    for group in op.groups():
+    for group in op.groups:
         for kind in op.parsed.kinds:
-            yield strategy(None, varying | group, kind)
+            yield strategy(None, op.varying | group, kind)
 
 
 def unread(op: Described) -> tuple[bool, ...]:
     """For each argument, whether only its shape matters."""
-    return tuple(
-        use.key.position in op.named.shape_only for use in op.factor_map.arguments
-    )
+    arguments = op.factor_map.arguments
+    return tuple(use.key.position in op.named.shape_only for use in arguments)

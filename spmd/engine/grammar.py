@@ -12,6 +12,7 @@ from .options import OPTIONS, Tensor
 
 ELLIPSIS = "..."
 WHOLE = "_"
+STATE = "~"
 ONE_LETTER = "a factor is one letter"
 
 # One dimension: a letter, "...", "_", a digit, or several letters for their product.
@@ -98,6 +99,10 @@ class ParsedNotation:
         return bool(numbered) or any(len(w) > 1 and w.isidentifier() for w in words)
 
     def term(self, text: str) -> Term:
+        if text.startswith(STATE):
+            if not re.fullmatch(r"~[^\W\d_]", text):
+                self.refuse(f"an opaque state is '~' and one factor, not {text!r}")
+            return (text,)
         dims: list[str] = []
         position = 0
         while position < len(text):

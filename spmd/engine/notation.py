@@ -49,7 +49,8 @@ def notation(
     A letter is a factor. ``...`` stands for leading dimensions that broadcast, ``(ab)`` for a
     product of factors, ``_`` for a dimension that stays whole, and a digit for one of that
     size. ``*ab`` and ``[a,b]`` are lists, ``-`` is an absent output, and a final ``?`` marks
-    a tensor that some ops lack. A factor may be sharded if an input and all outputs have it.
+    a tensor that some ops lack. ``~b`` is a buffer that is private to each shard of ``b``.
+    A factor may be sharded if an input and all outputs have it.
 
     In place of the text, give the inputs' terms and the outputs', each a string, a sequence
     of factors, or None if absent: ``notation([dims], [[dims[i] for i in perm]])``. A mapping

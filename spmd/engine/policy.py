@@ -1,24 +1,26 @@
-"""The default policy: move the least data, and break ties by argument order."""
+"""The one ranking of answers: move the least data, and break ties by argument order."""
 
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from ..core.errors import SpmdError
 from ..core.result import Result
-from ..core.spec import Placement, TensorSpec
-from .call import BoundCall, keep_pending
+from ..core.spec import TensorSpec
+from .call import BoundCall, Pattern, required
 from .cost import volume, weight
 from .search import best, every_mesh_strategy, suggest
-from .table import MeshStrategy, StrategyTable, combine
+from .table import MeshStrategy, combine
 
 
 class _Candidate(NamedTuple):
     """Sorts so that, at equal cost, the one that spares the earlier argument is first."""
 
-    weights: tuple[int, ...]
+    weights: tuple[int, ...]  # of moving each input
     changes: tuple[bool, ...]
     mesh_strategy: MeshStrategy
 
@@ -28,32 +30,8 @@ def choose(call: BoundCall, accepts: Callable[[Result], bool] | None = None) -> 
     preferred = call.stated or call.answer(_cheapest(call))
     if accepts is None or accepts(preferred):
         return preferred
-    given = [tensor.placement for tensor in call.tensors]
-    suggestions = suggest(call.table, "inputs", given)
-
-    def is_possible(found: MeshStrategy) -> bool:
-        return call.fits(found) and accepts(call.answer(found))
-
-    rank = functools.partial(_rank, call)
-    return call.answer(best(call.table, suggestions, rank, is_possible))
-
-
-def _cheapest(call: BoundCall) -> MeshStrategy:
-    table, mesh = call.table, call.mesh.shape
-    given = tuple([tensor.placement for tensor in call.tensors])
-    standing = _as_it_stands(table, given)
-    if standing is not None and call.fits(standing):
-        return standing
-    candidates = _candidates(table, mesh, given)
-    if candidates is None:
-        suggestions = suggest(table, "inputs", given)
-        return best(table, suggestions, functools.partial(_rank, call), call.fits)
-    volumes = list(map(volume, call.tensors))
-    costs = [sum(map(operator.mul, c.weights, volumes)) for c in candidates]
-    cheapest_first = sorted(range(len(costs)), key=costs.__getitem__)
-    return next(
-        filter(call.fits, (candidates[i].mesh_strategy for i in cheapest_first))
-    )
+    found = _search(call, lambda s: call.fits(s) and accepts(call.answer(s)))
+    return call.answer(found)
 
 
 def reverse(call: BoundCall, asked: Sequence[TensorSpec | None]) -> Result:
@@ -66,59 +44,93 @@ def reverse(call: BoundCall, asked: Sequence[TensorSpec | None]) -> Result:
         (axis, tuple(n for n in indices if table.strategies[n].factor in held))
         for axis, indices in suggest(table, "outputs", placements)
     )
+    volumes = [volume(tensor.shape) for tensor in call.tensors]
 
-    def rank(mesh_strategy: MeshStrategy) -> Any:
-        pairs = [(t, p) for t, p in zip(asked, mesh_strategy.outputs) if t is not None]
-        cost, *ties = _rank(call, mesh_strategy)
+    def rank(found: MeshStrategy) -> Any:
+        pairs = [(t, p) for t, p in zip(asked, found.outputs) if t is not None]
+        weights, changes = _moves(call.pattern, mesh, found)
         return (
-            sum(weight(mesh, t.placement, p) * volume(t) for t, p in pairs),
+            sum(weight(mesh, t.placement, p) * volume(t.shape) for t, p in pairs),
             [t.placement != p for t, p in pairs],
-            cost,
-            # A pending output is better had by sharding the work than by repeating it.
-            sum(len(placement.partial) for placement in mesh_strategy.inputs),
-            ties,
+            sum(map(operator.mul, weights, volumes)),
+            # A partial output is better had by sharding the work than by repeating it.
+            sum(len(placement.partial) for placement in found.inputs),
+            weights,
+            changes,
         )
 
-    return call.answer(best(table, suggestions, rank, call.fits))
+    def fits(found: MeshStrategy) -> bool:
+        """An opaque state goes where the answer says: it is the forward op that places it."""
+        return call.fits(found, pinned=False)
+
+    return call.answer(best(table, suggestions, rank, fits))
 
 
-@functools.lru_cache(maxsize=4096)
-def _as_it_stands(
-    table: StrategyTable, given: tuple[Placement, ...]
-) -> MeshStrategy | None:
+def _cheapest(call: BoundCall) -> MeshStrategy:
+    standing = _as_it_stands(call.pattern)
+    if standing is not None and call.fits(standing):
+        return standing
+    candidates = _candidates(call.pattern, call.mesh.shape)
+    if candidates is None or call.table.pinned:
+        return _search(call, call.fits)
+    costs = _costs(call, candidates)
+    while True:  # replicating everything is among them, and fits
+        index = costs.index(min(costs))
+        if call.fits(found := candidates[index].mesh_strategy):
+            return found
+        costs[index] = math.inf
+
+
+def _search(
+    call: BoundCall, is_possible: Callable[[MeshStrategy], bool]
+) -> MeshStrategy:
+    pattern, table = call.pattern, call.table
+
+    def rank(found: MeshStrategy) -> Any:
+        candidate = _weigh(pattern, call.mesh.shape, found)
+        return _costs(call, [candidate]), candidate.weights, candidate.changes
+
+    found = best(table, suggest(table, "inputs", pattern.given), rank, is_possible)
+    for i in table.pinned:
+        if found.inputs[i] != pattern.given[i]:
+            raise SpmdError(
+                f"{table.factor_map.arguments[i].name} is each device's own state, so it"
+                " cannot be moved: pass it as the forward op placed it"
+            )
+    return found
+
+
+def _costs(call: BoundCall, candidates: Sequence[_Candidate]) -> list[float]:
+    volumes = [volume(tensor.shape) for tensor in call.tensors]
+    return [sum(map(operator.mul, c.weights, volumes)) for c in candidates]
+
+
+@functools.lru_cache(maxsize=16384)
+def _as_it_stands(pattern: Pattern) -> MeshStrategy | None:
     """Most calls need no resharding, and the first suggestions show that with no search."""
-    suggestions = suggest(table, "inputs", given)
-    found = combine(table, tuple([(a, ns[0]) for a, ns in suggestions if ns]))
-    return found if found is not None and found.inputs == given else None
+    suggestions = suggest(pattern.table, "inputs", pattern.given)
+    found = combine(pattern.table, tuple([(a, ns[0]) for a, ns in suggestions if ns]))
+    return found if found is not None and found.inputs == pattern.given else None
 
 
 @functools.lru_cache(maxsize=4096)
-def _candidates(
-    table: StrategyTable, mesh: tuple[int, ...], given: tuple[Placement, ...]
-) -> list[_Candidate] | None:
-    mesh_strategies = every_mesh_strategy(table, suggest(table, "inputs", given))
-    if mesh_strategies is None:
+def _candidates(pattern: Pattern, mesh: tuple[int, ...]) -> list[_Candidate] | None:
+    suggestions = suggest(pattern.table, "inputs", pattern.given)
+    every = every_mesh_strategy(pattern.table, suggestions)
+    if every is None:
         return None
-    weighed = [_weigh(table, mesh, given, found) for found in mesh_strategies]
+    weighed = [_weigh(pattern, mesh, found) for found in every]
     return sorted(weighed, key=operator.itemgetter(0, 1))
 
 
-def _weigh(
-    table: StrategyTable,
-    mesh: tuple[int, ...],
-    given: Sequence[Placement],
-    found: MeshStrategy,
-) -> _Candidate:
-    weights, changes = [], []
-    for old, new, unread in zip(given, found.inputs, table.unread):
-        new = keep_pending(old, new) if unread else new
-        changes.append(old != new)
-        weights.append(weight(mesh, old, new) if changes[-1] else 0)
-    return _Candidate(tuple(weights), tuple(changes), found)
+def _weigh(pattern: Pattern, mesh: tuple[int, ...], found: MeshStrategy) -> _Candidate:
+    return _Candidate(*_moves(pattern, mesh, found), found)
 
 
-def _rank(call: BoundCall, mesh_strategy: MeshStrategy) -> Any:
-    given = [tensor.placement for tensor in call.tensors]
-    weights, changes, _ = _weigh(call.table, call.mesh.shape, given, mesh_strategy)
-    cost = sum(map(operator.mul, weights, map(volume, call.tensors)))
-    return cost, weights, changes
+def _moves(
+    pattern: Pattern, mesh: tuple[int, ...], found: MeshStrategy
+) -> tuple[tuple[int, ...], tuple[bool, ...]]:
+    given, wanted = pattern.given, required(pattern, found)
+    changes = tuple(map(operator.ne, given, wanted))
+    triples = zip(given, wanted, changes)
+    return tuple([weight(mesh, g, w) if c else 0 for g, w, c in triples]), changes

@@ -1,4 +1,4 @@
-"""The arrangements worth considering: those that some tensor's placement suggests.
+"""The mesh strategies worth considering: those that some tensor's placement suggests.
 
 So no answer shards over a mesh dimension a factor that nobody had sharded over it.
 """
@@ -27,38 +27,42 @@ def suggest(
     """Mesh dimensions come in the order in which the tensors use them, major first."""
     found: dict[int, set[int]] = {}
     barred: set[int] = set()
-    compounds, splits = table.factor_map.compounds, table.splits
     for i, (placement, dims) in enumerate(zip(given, getattr(table, side))):
         if placement is None:
             continue
         for axes, factor in zip(placement.dims, dims):
             for axis in axes:
-                parts = compounds.get(factor, (factor,))
-                found.setdefault(axis, set()).update(
-                    [splits[p] for p in parts if p in splits]
-                )
+                found.setdefault(axis, set()).update(_splitting(table, factor))
         if not placement.partial:
             continue
-        pending = _leaving_pending(table, side, i)
+        leaving = [(n, table.strategies[n]) for n in _leaving_partial(table, side)[i]]
         for axis, kind in placement.partial:
-            found.setdefault(axis, set()).update(pending.get(kind, ()))
+            # An addend suggests no sharding.
+            found.setdefault(axis, set()).update(
+                n
+                for n, strategy in leaving
+                if strategy.kind == kind
+                and (strategy.factor is None or side == "outputs")
+            )
         # Reductions that do not commute are settled together or not at all.
         if placement.mixes_kinds():
-            barred.update(
-                n for n, s in enumerate(table.strategies) if getattr(s, side)[i]
-            )
+            barred.update(n for n, _ in leaving)
     return tuple([(axis, tuple(sorted(ns - barred))) for axis, ns in found.items()])
 
 
+def _splitting(table: StrategyTable, factor: int) -> list[int]:
+    """The strategies that shard a dimension with this factor."""
+    parts = table.factor_map.made_of.get(factor, (factor,))
+    return [table.splits[part] for part in parts if part in table.splits]
+
+
 @functools.lru_cache(maxsize=4096)
-def _leaving_pending(
-    table: StrategyTable, side: str, tensor: int
-) -> dict[str | None, list[int]]:
-    """Strategies by what they leave pending on a tensor. An addend suggests no sharding."""
-    found: dict[str | None, list[int]] = {}
+def _leaving_partial(table: StrategyTable, side: str) -> list[list[int]]:
+    """For each tensor, the strategies in which it is partial."""
+    found: list[list[int]] = [[] for _ in getattr(table, side)]
     for index, strategy in enumerate(table.strategies):
-        if strategy.factor is None or side == "outputs":
-            found.setdefault(getattr(strategy, side)[tensor], []).append(index)
+        for tensor in getattr(strategy, f"partial_{side}"):
+            found[tensor].append(index)
     return found
 
 

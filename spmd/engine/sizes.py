@@ -3,40 +3,71 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+import operator
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from ..core.errors import SpmdError
 from ..core.spec import TensorSpec
-from .factors import FactorMap, Key
+from .factors import ONE, FactorMap, Key
 from .grammar import ELLIPSIS
 
 Broadcasts = frozenset[tuple[Key, int]]  # dimensions of size 1 that meet a larger one
-_NO_BROADCASTS: Broadcasts = frozenset()
+NO_BROADCASTS: Broadcasts = frozenset()
+Sizes = tuple[int, ...]
+Getter = Callable[[Sizes], Sizes]
+
+
+def getter(indices: Sequence[int]) -> Getter:
+    """``itemgetter``, but it gives a tuple for one index or none as well."""
+    if len(indices) > 1:
+        return operator.itemgetter(*indices)
+    start = indices[0] if indices else 0
+    return operator.itemgetter(slice(start, start + len(indices)))
+
+
+class SizeReader:
+    """Reads the sizes of a call in which nothing broadcasts, with no loop in Python.
+
+    The known sizes are laid in a row. Each factor takes the first that is its own, and the
+    row that the factors give back must then be the same.
+    """
+
+    def __init__(self, factor_map: FactorMap, stated: Collection[str]) -> None:
+        fixed = {f: n for f, n in enumerate(factor_map.sizes) if n is not None}
+        _stated_sizes(factor_map, dict.fromkeys(stated, 0))
+        # Only an absent tensor has a label with no factor. The guard then fails, as a rule.
+        owners = [*fixed, *(factor_map.factors.get(label, ONE) for label in stated)]
+        owners += [factor for dims in factor_map.argument_dims for factor in dims]
+        first = {factor: i for i, factor in reversed([*enumerate(owners)])}
+        self.fixed = tuple(fixed.values())
+        self.read = getter(
+            [first.get(f, len(owners)) for f in range(len(factor_map.sizes))]
+        )
+        self.write = getter(owners)
 
 
 def measure(
     factor_map: FactorMap,
+    reader: SizeReader,
     stated: Mapping[str, int],
     tensors: Sequence[TensorSpec],
-    strict: bool = True,
-) -> tuple[list[int], Broadcasts]:
+    strict: bool,
+) -> tuple[Sizes, Broadcasts]:
     """Sizes by factor, -1 where unknown. Unless ``strict``, the first size seen wins."""
-    sizes = _stated_sizes(factor_map, stated)
-    agree = True
-    for tensor, dims in zip(tensors, factor_map.argument_dims):
-        for size, factor in zip(tensor.shape, dims):
-            if sizes[factor] is None:
-                sizes[factor] = size
-            elif sizes[factor] != size:
-                agree = False
-    broadcasts = _NO_BROADCASTS
-    if not agree:
-        sizes = _stated_sizes(factor_map, stated)
-        broadcasts = _reconcile(factor_map, sizes, tensors, strict)
-    known = [-1 if size is None else size for size in sizes]
+    row = reader.fixed
+    if stated:
+        row += tuple(stated.values())
+        if set(map(type, row)) != {int} or min(row) < -1:
+            _stated_sizes(factor_map, stated)
+    row += tuple([size for tensor in tensors for size in tensor.shape])
+    sizes, broadcasts = reader.read((*row, -1)), NO_BROADCASTS
+    if reader.write(sizes) != row:
+        found = _stated_sizes(factor_map, stated)
+        broadcasts = _reconcile(factor_map, found, tensors, strict)
+        sizes = tuple([-1 if size is None else size for size in found])
     if factor_map.compounds:
-        _solve_compounds(factor_map, known, strict)
-    return known, broadcasts
+        sizes = _solve_compounds(factor_map, list(sizes), strict)
+    return sizes, broadcasts
 
 
 def _stated_sizes(factor_map: FactorMap, stated: Mapping[str, int]) -> list[int | None]:
@@ -84,7 +115,7 @@ def _reconcile(
     return frozenset([(key, dim) for key, dim, factor in ones if sizes[factor] != 1])
 
 
-def _solve_compounds(factor_map: FactorMap, sizes: list[int], strict: bool) -> None:
+def _solve_compounds(factor_map: FactorMap, sizes: list[int], strict: bool) -> Sizes:
     has_news = True
     while has_news:  # solving one compound may unlock another
         has_news = False
@@ -100,6 +131,7 @@ def _solve_compounds(factor_map: FactorMap, sizes: list[int], strict: bool) -> N
                 raise SpmdError(_misfit(factor_map, compound, total, product, unknown))
             elif len(unknown) == 1 and product:
                 sizes[unknown[0]], has_news = total // product, True
+    return tuple(sizes)
 
 
 def _misfit(

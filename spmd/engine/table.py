@@ -11,7 +11,7 @@ from ..core.spec import Placement
 from . import forward, gradient
 from .described import Described
 from .factors import Dims, FactorMap
-from .sizes import Broadcasts
+from .sizes import Broadcasts, getter
 
 # (mesh dimension, index of a strategy) pairs. Mesh dimensions left out replicate, and of
 # two that shard one factor the earlier is the major one.
@@ -27,11 +27,18 @@ class StrategyTable:
         self.factor_map = factor_map
         self.inputs = tuple(op.terms[use.key] for use in factor_map.arguments)
         self.outputs = tuple(op.terms[use.key] for use in factor_map.results)
+        self.output_shapes = tuple(map(getter, self.outputs))
         self.strategies = tuple(dict.fromkeys(direction.strategies(op)))
         self.splits = {
             s.factor: n for n, s in enumerate(self.strategies) if s.factor is not None
         }
         self.unread: tuple[bool, ...] = direction.unread(op)
+        # Each device's kernel wrote its own, so no collective can move one.
+        self.pinned = [
+            i
+            for i, dims in enumerate(self.inputs)
+            if dims and dims[0] in factor_map.states
+        ]
         parsed, labels = factor_map.parsed, list(enumerate(factor_map.labels))
         # An average of averages needs equal pieces, and nothing has no maximum.
         self.even = {
@@ -61,27 +68,35 @@ def combine(table: StrategyTable, choice: Choice) -> MeshStrategy | None:
     for axis, strategy in chosen:
         if strategy.factor is not None:
             axes[strategy.factor] = (*axes.get(strategy.factor, ()), axis)
-    for compound, parts in table.factor_map.compounds.items():
+    for compound, parts in table.factor_map.made_of.items():
         if not axes.keys().isdisjoint(parts):
             axes[compound] = tuple(a for part in parts for a in axes.get(part, ()))
     chosen.sort(key=lambda pair: pair[0])
-    inputs = _place(table.inputs, axes, [(a, s.inputs) for a, s in chosen])
-    outputs = _place(table.outputs, axes, [(a, s.outputs) for a, s in chosen])
+    inputs = _place(
+        table.inputs, axes, [(a, s.kind, s.partial_inputs) for a, s in chosen]
+    )
+    outputs = _place(
+        table.outputs, axes, [(a, s.kind, s.partial_outputs) for a, s in chosen]
+    )
     if any(placement.mixes_kinds() for placement in (*inputs, *outputs)):
         return None
     fussy = table.even | table.nonempty | table.factor_map.compounds.keys()
-    return MeshStrategy(axes, inputs, outputs, not fussy.isdisjoint(axes))
+    return MeshStrategy(
+        axes, inputs, outputs, bool(table.pinned) or not fussy.isdisjoint(axes)
+    )
 
 
 def _place(
     terms: Sequence[Dims],
     axes: Mapping[int, Axes],
-    pending: Sequence[tuple[int, Sequence[str | None]]],
+    partials: Sequence[tuple[int, str | None, frozenset[int]]],
 ) -> tuple[Placement, ...]:
     return tuple(
         Placement(
             tuple([axes.get(factor, ()) for factor in dims]),
-            tuple([(axis, kind) for axis, kinds in pending if (kind := kinds[i])]),
+            tuple(
+                [(axis, kind) for axis, kind, held in partials if kind and i in held]
+            ),
         )
         for i, dims in enumerate(terms)
     )

@@ -77,9 +77,9 @@ def _pending(call: BoundCall, votes: Sequence[Vote], is_reverse: bool) -> Choice
         for index, strategy in enumerate(call.table.strategies)
         if strategy.factor is None
         and all(
-            kind is None or given.get(use.name, {}).get(axis) == kind
-            for use, kind in zip(
-                uses, strategy.outputs if is_reverse else strategy.inputs
+            given.get(uses[i].name, {}).get(axis) == strategy.kind
+            for i in (
+                strategy.partial_outputs if is_reverse else strategy.partial_inputs
             )
         )
     )

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from ..core.errors import RuleError
-from ..core.signature import Signature, python_name
+from ..core.signature import Role, Signature, python_name
 
 Names = tuple[tuple[str, int], ...]
 
@@ -63,6 +63,31 @@ def tensor_names(
     )
     is_shared = fits_forward and not any(name.endswith("_grad") for name in names)
     return own, in_order if is_shared and not is_named_alike else by_role
+
+
+def stand_ins(
+    signature: Signature,
+    binding: Binding,
+    roles: Sequence[Role | None],
+    first: Signature,
+    first_binding: Binding,
+) -> list[list[int]]:
+    """For each tensor that a body takes of a first gradient, a later one's of that shape.
+
+    ``roles`` are those of the later op's tensors in the forward op. The best comes first.
+    """
+
+    def slots(op: Signature, of: Sequence[Role | None]) -> dict[int, object]:
+        positions = (i for i, arg in enumerate(op.args) if arg.type == "Tensor")
+        found = (r and (r.kind.removesuffix("_grad"), r.position) for r in of)
+        return dict(zip(positions, found))
+
+    ours, theirs = slots(signature, roles), slots(first, first.argument_roles())
+    return [
+        [p for slot in (theirs[taken], ("input", i)) for p in ours if ours[p] == slot]
+        or list(binding.tensors[i : i + 1])
+        for i, taken in enumerate(first_binding.tensors)
+    ]
 
 
 def _bind_tensors(
