@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
@@ -12,6 +13,7 @@ from typing import NamedTuple
 import spmd
 from spmd.runtime.binding import Parameter
 
+from .decorators import Decorator
 from .diagnostics import Diagnostics
 from .model import Location, Name
 from .python_files import PythonFile, read_folder
@@ -20,6 +22,7 @@ SHIPPED_RULES = Path(spmd.__file__).parent / "rules"
 SHIPPED_SAMPLES = Path(spmd.__file__).parent / "verify" / "catalogue"
 SAMPLES_SUFFIX = "_samples.py"
 
+_MENTIONS_RULE = re.compile(rb"@[\w. ]*rule\b|\brule +as\b")
 _LIST_TYPES = {"Sequence", "tuple", "list", "Tuple", "List"}
 
 
@@ -44,8 +47,8 @@ def load_bodies(
 
     With ``needed``, only the shipped files that mention one of those rules are parsed.
     """
-    files = [f for f in read_folder(folder, diagnostics) if not _holds_samples(f)]
-    own = find_bodies(files, diagnostics)
+    files = filter(_may_hold_bodies, read_folder(folder, diagnostics))
+    own = find_bodies(files, diagnostics, needed=needed)
     shipped = read_folder(SHIPPED_RULES, diagnostics)
     if needed is not None:
         words = {rule.encode() for rule in needed}
@@ -55,21 +58,27 @@ def load_bodies(
 
 def load_samples(folder: Path | None, diagnostics: Diagnostics) -> dict[str, Location]:
     """By op name: where its samples are, the user's before the shipped ones."""
-    own = filter(_holds_samples, read_folder(folder, diagnostics))
+    files = read_folder(folder, diagnostics)
+    own = (file for file in files if file[0].endswith(SAMPLES_SUFFIX))
     shipped = read_folder(SHIPPED_SAMPLES, diagnostics)
     return find_samples(shipped, diagnostics) | find_samples(own, diagnostics)
 
 
 def find_bodies(
-    files: Iterable[PythonFile], diagnostics: Diagnostics, *, shipped: bool = False
+    files: Iterable[PythonFile],
+    diagnostics: Diagnostics,
+    *,
+    shipped: bool = False,
+    needed: Collection[str] | None = None,
 ) -> dict[str, Body]:
-    """Bodies by rule name."""
+    """Bodies by rule name. ``needed`` are the rules that ops name."""
     bodies: dict[str, Body] = {}
     for file, data in files:
         tree = _parse(file, data, diagnostics)
+        decorator = Decorator("rule", tree, needed)
         if not shipped:
-            _refuse_unreachable(file, tree, diagnostics)
-        for node, names in _decorated(file, tree, "rule", diagnostics):
+            _refuse_unreachable(file, tree, decorator, diagnostics)
+        for node, names in _decorated(file, tree, decorator, diagnostics):
             body = Body(_place(file, node), _parameters(node), shipped, node)
             for name in names:
                 first = bodies.setdefault(name.text, body)
@@ -86,15 +95,16 @@ def find_samples(
     places: dict[str, Location] = {}
     for file, data in files:
         tree = _parse(file, data, diagnostics)
-        for _, names in _decorated(file, tree, "samples", diagnostics):
+        for _, names in _decorated(file, tree, Decorator("samples", tree), diagnostics):
             for name in names:
                 places.setdefault(name.text, name.place)
     return places
 
 
-def _holds_samples(file: PythonFile) -> bool:
-    """An op may be called ``draw_samples``, so its body's file has the suffix too."""
-    return file[0].endswith(SAMPLES_SUFFIX) and b"@rule" not in file[1]
+def _may_hold_bodies(file: PythonFile) -> bool:
+    """A half-written file of samples alone must not stop generation."""
+    name, data = file
+    return not name.endswith(SAMPLES_SUFFIX) or bool(_MENTIONS_RULE.search(data))
 
 
 def _parse(file: str, data: bytes, diagnostics: Diagnostics) -> ast.Module:
@@ -112,54 +122,40 @@ def _parse(file: str, data: bytes, diagnostics: Diagnostics) -> ast.Module:
 
 
 def _decorated(
-    file: str, tree: ast.Module, decorator: str, diagnostics: Diagnostics
+    file: str, tree: ast.Module, decorator: Decorator, diagnostics: Diagnostics
 ) -> Iterator[tuple[ast.FunctionDef, list[Name]]]:
     """Each top-level function under the decorator, with the names that it is given."""
-    spellings = _spellings(tree, decorator)
     for node in tree.body:
         if not isinstance(node, ast.FunctionDef):
             continue
         names: list[Name] = []
-        for use in _uses(node, spellings):
+        for use in decorator.uses(node):
             for arg in (use.args if isinstance(use, ast.Call) else None) or [use]:
                 if isinstance(arg, ast.Constant) and isinstance(arg.value, str):
                     names.append(Name(arg.value, _place(file, arg)))
                 else:
-                    message = f'write each name in quotes: @{decorator}("name")'
+                    message = f'write each name in quotes: @{decorator.name}("name")'
                     diagnostics.error(_place(file, arg), message)
         if names:
             yield node, names
 
 
-def _refuse_unreachable(file: str, tree: ast.Module, diagnostics: Diagnostics) -> None:
-    spellings = _spellings(tree, "rule")
+def _refuse_unreachable(
+    file: str, tree: ast.Module, decorator: Decorator, diagnostics: Diagnostics
+) -> None:
     reachable = {node for node in tree.body if isinstance(node, ast.FunctionDef)}
     for node in ast.walk(tree):
         is_function = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
         if is_function and node not in reachable:
-            for use in _uses(node, spellings):
+            for use in decorator.uses(node):
                 message = "a body must be a plain function at the top of its file"
                 diagnostics.error(_place(file, use), message)
     definitions = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
     last = {node.name: node for node in tree.body if isinstance(node, definitions)}
     for node in sorted(reachable, key=lambda node: node.lineno):
-        if (later := last[node.name]) is not node and _uses(node, spellings):
+        if (later := last[node.name]) is not node and decorator.uses(node):
             message = f"this hides the body '{node.name}' on line {node.lineno}"
             diagnostics.error(_place(file, later), f"{message}: rename one of them")
-
-
-def _spellings(tree: ast.Module, name: str) -> set[str]:
-    imports = (node for node in tree.body if isinstance(node, ast.ImportFrom))
-    aliases = (alias for node in imports for alias in node.names if alias.name == name)
-    return {name, *(alias.asname for alias in aliases if alias.asname)}
-
-
-def _uses(function: ast.AST, spellings: set[str]) -> list[ast.expr]:
-    return [
-        node
-        for node in getattr(function, "decorator_list", ())
-        if _last_word(node.func if isinstance(node, ast.Call) else node) in spellings
-    ]
 
 
 def _parameters(function: ast.FunctionDef) -> tuple[Parameter, ...]:

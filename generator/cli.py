@@ -14,7 +14,7 @@ from importlib import import_module
 
 from . import __version__, terminal
 from .config import PATH_FLAGS, add_flags, load_config
-from .diagnostics import InputError, nearest, suggest
+from .diagnostics import InputError, nearest, printable, suggest
 
 COMMANDS = {
     "generate": "write the stubs, the registry and the test skeletons (the default)",
@@ -69,7 +69,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     except OSError as error:  # above all, results sent to a full disk
         _discard_output()
-        file = f": '{error.filename}'" if error.filename else ""
+        file = printable(f": '{error.filename}'") if error.filename else ""
         print(f"spmdgen: error: {error.strerror or error}{file}", file=sys.stderr)
         return 2
     return status
@@ -91,7 +91,7 @@ def _run(argv: list[str]) -> int:
     command.configure(parser)
     args, unknown = parser.parse_known_intermixed_args(flags)
     if unknown:
-        parser.error(_describe_unknown(unknown[0], name, parser))
+        parser.error(printable(_describe_unknown(unknown[0], name, parser)))
     try:
         with _importing_from(os.getcwd()) if package == "tools" else nullcontext():
             status: int = command.run(args, load_config(args))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import json
 import os
 import re
 import sys
@@ -81,8 +82,14 @@ def load_config(args: argparse.Namespace) -> Config:
 
 def parse_settings(data: bytes, name: str = PYPROJECT) -> dict[str, Any]:
     """The fields of Config that the text of a pyproject.toml sets."""
-    if b"spmdgen" not in data:
+    encoding = json.detect_encoding(data)
+    if "spmdgen" not in data.decode(encoding, "replace"):
         return {}
+    if not encoding.startswith("utf-8"):
+        message = (
+            f"this file is saved as {encoding[:6].upper()}, but TOML must be UTF-8"
+        )
+        raise InputError.at(Location(name), f"{message}: save it again")
     if sys.version_info >= (3, 11):
         import tomllib
     else:

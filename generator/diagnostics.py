@@ -69,6 +69,8 @@ def render(diagnostic: Diagnostic, github: bool = False) -> str:
 
 def printable(text: str) -> str:
     """Users' text on one line, with nothing that a terminal would act on."""
+    if text.isprintable():
+        return text
     return "".join(
         char if char.isprintable() else " " if char.isspace() else ascii(char)[1:-1]
         for char in text

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, TextIO
 
-from .diagnostics import Diagnostic, render
+from .diagnostics import Diagnostic, printable, render
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -49,6 +49,7 @@ def print_styled(
     stream = stream or sys.stdout
     coloured = console(stream) if uses_colour(stream) else None
     for text, style in lines:
+        text = "\n".join(map(printable, text.split("\n")))
         if coloured and style:
             coloured.print(text, style=style)
         else:
@@ -72,6 +73,7 @@ def print_diff(lines: Iterable[str]) -> None:
 
 def print_table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """Aligned columns with one line per row, which grep and awk can read."""
+    rows = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
     first, *rest = (
         "  ".join(map(str.ljust, row, widths)).rstrip() for row in (heading, *rows)

@@ -41,15 +41,16 @@ def run(args: argparse.Namespace, config: Config) -> int:
     terminal.print_diagnostics([*warnings, *output.problems], args.github)
 
     changes = (writer.find_changes if args.check else writer.update)(config.out, output)
+    folder = printable(str(config.out))
     if not changes:
-        print(f"{config.out} is up to date")
+        print(f"{folder} is up to date")
     elif args.check:
         terminal.print_diff(_diff(config.out, changes))
-        print(f"{config.out} is out of date: run the same command without --check")
+        print(f"{folder} is out of date: run the same command without --check")
         return 1
     else:
         removed = sum(change.new is None for change in changes)
-        print(f"{config.out}: {len(changes) - removed} written, {removed} removed")
+        print(f"{folder}: {len(changes) - removed} written, {removed} removed")
     return 0
 
 

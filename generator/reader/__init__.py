@@ -11,6 +11,7 @@ from . import limits
 from .document import read_entries
 from .entries import read_op
 from .forward_lines import ShortForm, complete
+from .other_files import Resemblance
 from .source import File, Refused, Source, load_source
 
 __all__ = ["Source", "load_source", "read_ops"]
@@ -22,8 +23,15 @@ def read_ops(sources: Iterable[Source], diagnostics: Diagnostics) -> dict[str, O
     short: dict[str, ShortForm] = {}
     for source in sources:
         found, count = Diagnostics(), len(ops)
+        resemblance = Resemblance()
         with suppress(Refused):
-            _read_file(File(source, found), ops, short)
+            file = File(source, found)
+            for entry in read_entries(file):
+                resemblance.see(entry)
+                _add(file, read_op(file, entry, short), ops)
+        if verdict := resemblance.verdict():
+            place, found = verdict[0].place(file), Diagnostics()
+            found.error(place, verdict[1], file.line_at(place))
         if len(ops) == count and not found.items and source.kind == "forward":
             found.warning(Location(source.name), "this file defines no op")
         diagnostics.items += sorted(
@@ -33,16 +41,12 @@ def read_ops(sources: Iterable[Source], diagnostics: Diagnostics) -> dict[str, O
     return dict(sorted(ops.items()))
 
 
-def _read_file(file: File, ops: dict[str, Op], short: dict[str, ShortForm]) -> None:
-    for entry in read_entries(file):
-        op = read_op(file, entry, short)
-        if op is None:
-            continue
-        if op.name in ops:
-            file.error(
-                op.place, f"repeated op '{op.name}' (first at {ops[op.name].place})"
-            )
-        elif len(ops) == limits.OPS:
-            raise file.refuse(op.place, f"over the limit of {limits.OPS:,} ops")
-        else:
-            ops[op.name] = op
+def _add(file: File, op: Op | None, ops: dict[str, Op]) -> None:
+    if op is None:
+        return
+    if op.name in ops:
+        file.error(op.place, f"repeated op '{op.name}' (first at {ops[op.name].place})")
+    elif len(ops) == limits.OPS:
+        raise file.refuse(op.place, f"over the limit of {limits.OPS:,} ops")
+    else:
+        ops[op.name] = op

@@ -10,14 +10,14 @@ from ..model import Default, Scalar, Type
 from .expressions import Number, parse_number, parse_string
 from .scanner import ParseError, Scanner, quote
 
-_NUMERIC = {"int": "int", "int64_t": "int", "float": "float", "double": "float"}
-_ELEMENTS = {
-    "Tensor": "Tensor",
-    "Scalar": "Scalar",
+_INTEGERS = ("int", "int64_t", "long", "size_t", "uint32_t", "uint64_t")
+_NUMERIC = {
     "bool": "bool",
-    "str": "str",
-    **_NUMERIC,
+    "float": "float",
+    "double": "float",
+    **dict.fromkeys(_INTEGERS, "int"),
 }
+_ELEMENTS = {"Tensor": "Tensor", "Scalar": "Scalar", "str": "str", **_NUMERIC}
 
 TYPES = {
     type_.spelling: type_
@@ -27,8 +27,16 @@ TYPES = {
         *(Type(f"Scalar({name})", base) for name, base in _NUMERIC.items()),
         Type("IntArray", "int", is_list=True),
         Type("DataType", "DataType"),
+        Type("DataLayout", "str"),
         Type("Place", "Place"),
     )
+}
+# Other names of the same C++ types.
+TYPES |= {
+    "int32_t": TYPES["int"],
+    "int32_t[]": TYPES["int[]"],
+    "Scalar(int32_t)": TYPES["Scalar(int)"],
+    "ScalarType": TYPES["Scalar"],
 }
 DATA_TYPES = (
     *("UNDEFINED", "BOOL", "INT8", "INT16", "INT32", "INT64"),
@@ -37,6 +45,7 @@ DATA_TYPES = (
 )
 
 _DATA_TYPE = re.compile(r"(?:(?:phi|paddle)\s*::\s*)?DataType\s*::\s*(\w+)")
+_LAYOUT = re.compile(r"(?:(?:phi|paddle|common)\s*::\s*)?DataLayout\s*::\s*k?(\w+)")
 _PLACE = re.compile(r"\{\s*\}|(?:(?:phi|paddle)\s*::\s*)?(CPU)?Place\s*\(\s*\)")
 
 
@@ -65,6 +74,8 @@ def format_default(default: Default, type_: Type) -> str:
 
 def _element(scanner: Scanner, type_: Type) -> Scalar:
     start = scanner.offset
+    if type_.spelling == "DataLayout" and (layout := scanner.match(_LAYOUT)):
+        return layout[1]
     if type_.base == "str":
         return parse_string(scanner)
     if type_.base == "DataType":

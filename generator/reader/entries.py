@@ -13,7 +13,7 @@ from . import limits
 from .document import Node
 from .forward_lines import ShortForm
 from .keys import read_keys
-from .scanner import ParseError, Scanner, name_problem, quote
+from .scanner import Ambiguity, ParseError, Scanner, name_problem, quote
 from .signatures import Item, parse_args, parse_forward, parse_outputs
 from .source import File
 
@@ -166,8 +166,15 @@ def _parse(
     result, problems = _parse_text(parser, "" if text in _NULLS else text)
     locate = node.locator(file)
     for problem in problems:
-        file.error(locate(problem.offset), problem.message)
+        is_harmless = isinstance(problem, Ambiguity) and not _names_rule(values)
+        report = file.warning if is_harmless else file.error
+        report(locate(problem.offset), problem.message)
     return None if result is None else (result, locate)
+
+
+def _names_rule(values: Values) -> bool:
+    section = values.get("infer_meta")
+    return any(key.text == "spmd_rule" for key, _ in section and section.pairs or ())
 
 
 def _arguments(

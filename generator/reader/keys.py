@@ -21,7 +21,7 @@ READ = {
 IGNORED = {
     "": (
         *("interfaces", "traits", "inplace", "view", "intermediate", "no_need_buffer"),
-        *("composite", "data_transform", "support_dygraph_mode"),
+        *("composite", "data_transform", "support_dygraph_mode", "support_tensor"),
     ),
     "infer_meta": ("func", "param", "local_shape", "global_shape"),
     "kernel": ("func", "data_type", "backend", "layout", "force_backend"),

@@ -21,6 +21,10 @@ class ParseError(Exception):
         self.message = message
 
 
+class Ambiguity(ParseError):
+    """A mistake in an op that has a rule, and worth only a warning in any other."""
+
+
 class Scanner:
     """Always rests on the next token. Mistakes that parsing can pass go to ``problems``."""
 

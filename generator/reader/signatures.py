@@ -20,7 +20,7 @@ from ..diagnostics import suggest
 from ..model import Argument, Default, Type
 from . import limits
 from .defaults import TYPES, format_default, parse_default
-from .scanner import ParseError, Scanner, quote
+from .scanner import Ambiguity, ParseError, Scanner, quote
 
 _TYPE = re.compile(r"\w+(?:\s*\(\s*\w+\s*\))?(?:\s*\[\s*\])?")
 # As C++, Python or PyTorch would write it: const T&, list<T>, Optional[T], T?, int[2].
@@ -80,6 +80,7 @@ def parse_outputs(scanner: Scanner) -> list[Item]:
         items.append(_output(scanner))
         if not scanner.done:
             scanner.expect(",", "',' between outputs")
+    _number_nameless(scanner, items)
     _check_names(scanner, items, "output")
     return items
 
@@ -179,6 +180,7 @@ def _output(scanner: Scanner) -> Item:
     if written is None:
         raise scanner.expected("'Tensor' or 'Tensor[]'")
     spelling, name, offset = "".join(written[0].split()), "out", written.start()
+    spelling = "Tensor" if spelling == "SelectedRows" else spelling
     if spelling not in ("Tensor", "Tensor[]"):
         hint = suggest(spelling, ["Tensor", "Tensor[]"]) or ": use Tensor or Tensor[]"
         scanner.complain(offset, f"unknown output type {quote(spelling)}{hint}")
@@ -197,6 +199,20 @@ def _output(scanner: Scanner) -> Item:
     return Item(name, TYPES[spelling], offset)
 
 
+def _number_nameless(scanner: Scanner, outputs: list[Item]) -> None:
+    """Older files leave several outputs nameless, which matters only to a rule."""
+    names = {output.name for output in outputs}
+    repeats = [at for at, output in enumerate(outputs) if output.name == "out"][1:]
+    for position in repeats:
+        name = f"out{position}"
+        while name in names:
+            name += "_"
+        outputs[position] = outputs[position]._replace(name=name)
+        cure = "give each its own name, as in Tensor(a), Tensor(b)"
+        problem = Ambiguity(outputs[position].offset, f"repeated output 'out': {cure}")
+        scanner.problems.append(problem)
+
+
 def _check_names(scanner: Scanner, items: list[Item], noun: str) -> None:
     if len(items) > limits.ARGUMENTS:
         message = f"this op is over the limit of {limits.ARGUMENTS} {noun}s"
@@ -211,6 +227,4 @@ def _check_names(scanner: Scanner, items: list[Item], noun: str) -> None:
         message = f"repeated {noun} '{item.name}'"
         if first.name != item.name:
             message += f": Python spells it and '{first.name}' alike"
-        elif noun == "output" and item.name == "out":
-            message += ": give each its own name, as in Tensor(a), Tensor(b)"
         scanner.complain(item.offset, message)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
+import json
 import os
 import re
 from typing import Literal, NamedTuple
@@ -14,12 +14,6 @@ from . import limits
 # Stands for whatever cannot be read. That is harmless in a comment, and an error elsewhere.
 UNREADABLE = "\ufffd"
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 # What YAML forbids, and the characters that it takes for line breaks but editors do not.
 _FORBIDDEN = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]"
 
@@ -117,7 +111,7 @@ class File:
 
 
 def _decode(data: bytes) -> str:
-    text = data.decode(_encoding(data), "replace")
+    text = data.decode(json.detect_encoding(data), "replace")
     # Joining files leaves byte order marks inside, and DOS ends a file with Ctrl-Z.
     text = text.removeprefix("\ufeff").rstrip("\x1a")
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
@@ -125,20 +119,6 @@ def _decode(data: bytes) -> str:
     if "\t" in text:
         text = "\n".join(map(_without_tabs, text.split("\n")))
     return text
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # YAML starts with an ASCII character, so its zero bytes tell the encoding.
-    if data[:3] == bytes(3):
-        return "utf-32-be"
-    if data[1:4] == bytes(3):
-        return "utf-32-le"
-    if data[:1] == bytes(1):
-        return "utf-16-be"
-    return "utf-16-le" if data[1:2] == bytes(1) else "utf-8"
 
 
 def _without_tabs(line: str) -> str:

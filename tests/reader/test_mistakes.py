@@ -65,7 +65,7 @@ MISTAKES = [
     ("- op : pool", "```yaml\n- op : pool", "1:1", "Markdown fence"),
     ('"avg"', '"a #b"', "2:65", "quote the whole value"),
     (RULE, f"<<<<<<< HEAD\n{RULE}=======\n{RULE}>>>>>>> b\n", "6:1", "merge conflict"),
-    ("Tensor mask", "long mask", "2:21", "the types are Tensor, Scalar"),
+    ("Tensor mask", "short mask", "2:21", "the types are Tensor, Scalar"),
     ("Tensor mask", "const Tensor& mask", "2:21", "unknown type 'const Tensor&'"),
     ("float scale", "std::vector<int> scale", "2:34", "type 'std::vector<int>'"),
     ("float scale", "int[2] scale", "2:34", "unknown type 'int[2]'"),

@@ -9,7 +9,7 @@ from pathlib import Path
 from ... import terminal
 from ...bodies import SAMPLES_SUFFIX, shipped_rule_names
 from ...config import DEFAULT_RULES, Config
-from ...diagnostics import Diagnostics, InputError
+from ...diagnostics import Diagnostics, InputError, printable
 from ...model import Argument, Forward, Location, Name, Op
 from ...project import Project, load_project
 from ...reader import load_source
@@ -65,7 +65,8 @@ def start(name: str, reference: str, config: Config, github: bool = False) -> Op
     _append(additions)
     terminal.print_diagnostics(notes.items, github)
     for file in additions:
-        print(f"started {file}" if file == samples else f"added {name} to {file}")
+        done = "started" if file == samples else f"added {name} to"
+        print(done, printable(str(file)))
     return op
 
 
