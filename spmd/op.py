@@ -7,13 +7,19 @@ promised. The rest serves this project's own tools.
 from __future__ import annotations
 
 import functools
-import logging
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from logging import DEBUG, getLogger
 from typing import Any, TypeVar, cast
 
-from .core.errors import MissingBodyError, RuleError, SpmdError, SpmdTypeError
+from .core.errors import (
+    MissingBodyError,
+    RuleError,
+    SpmdError,
+    SpmdTypeError,
+    did_you_mean,
+)
 from .core.result import Result
 from .core.signature import Signature, python_name
 from .engine import BoundCall, Frame, Notation, choose, trace
@@ -28,7 +34,8 @@ __all__ = ["REQUIRED", "Op"]
 CACHE_SIZE = 1024  # answers kept per op
 Rule = Callable[..., Result]
 _Stub = TypeVar("_Stub", bound=Rule)
-_log = logging.getLogger("spmd")
+_log = getLogger("spmd")
+_is_logged = _log.isEnabledFor
 
 
 class Op:
@@ -65,17 +72,14 @@ class Op:
         self.defaults = {a.name: v for a, v in defaults if v is not REQUIRED}
         spelt = function.__code__.co_varnames[: len(args)]
         renamed = {a.name: name for a, name in zip(args, spelt) if a.name != name}
-        stub = _accepting(renamed, function) if renamed else function
+        stub = _checking(self, _accepting(renamed, function) if renamed else function)
         vars(stub).update(op=self, defaults=self.defaults)
         return cast(_Stub, stub)
 
     def infer(self, *values: Any) -> Result:
         """Answer a call whose arguments are all given, in order."""
-        is_logged = _log.isEnabledFor(logging.DEBUG)
-        if is_logged:
-            named = zip(self.signature.args, values)
-            shown = ", ".join(f"{arg.name}={value!r}" for arg, value in named)
-            _log.debug("%s(%s)", self.name, shown)
+        if _is_logged(DEBUG):
+            return self._logged(values)
         key: Sequence[Any] = values
         if self._lists:
             key = [*values]
@@ -86,30 +90,52 @@ class Op:
                     key[position] = tuple(items)
                     key += items
         try:
-            result = self._cached(*key)
-        except (SpmdError, MissingBodyError):
+            return self._cached(*key)
+        except SpmdError:
             raise
         except TypeError:  # unhashable: the checks convert it or say what is wrong
-            result = self._solve(*values)
-        if is_logged:
-            _log.debug("%s -> %r", self.name, result)
+            return self._solve(*values)
+
+    def _logged(self, values: Sequence[Any]) -> Result:
+        named = zip(self.signature.args, values)
+        shown = ", ".join(f"{arg.name}={value!r}" for arg, value in named)
+        _log.debug("%s(%s)", self.name, shown)
+        result = self._solve(*values)
+        _log.debug("%s -> %r", self.name, result)
         return result
 
     def arguments(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
         """A call's values in order, with the defaults filled in and nothing checked."""
         declared = self.signature.args
         if len(args) > len(declared):
-            raise SpmdTypeError(f"{self.name} takes at most {len(declared)} arguments")
+            raise SpmdTypeError(
+                f"{self.name} takes at most {len(declared)} arguments"
+            ) from None
         values, left = list(args), dict(kwargs)
         for arg in declared[len(args) :]:
             default = self.defaults.get(arg.name, None if arg.optional else REQUIRED)
             name = arg.name if arg.name in left else python_name(arg.name)
             values.append(left.pop(name, default))
         for name in left:
-            raise SpmdTypeError(
-                f"{self.name}: unexpected or repeated argument '{name}'"
+            unused = (
+                arg.name for arg in declared[len(args) :] if arg.name not in kwargs
             )
+            cause = (
+                f"unexpected or repeated argument '{name}'{did_you_mean(name, unused)}"
+            )
+            raise SpmdTypeError(f"{self.name}: {cause}") from None
         return values
+
+    def check_arguments(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+        given = {*kwargs, *(arg.name for arg in self.signature.args[: len(args)])}
+        self.arguments(args, kwargs)
+        for arg in self.signature.args:
+            if (
+                not given & {arg.name, python_name(arg.name)}
+                and arg.name not in self.defaults
+            ):
+                cause = f"the argument '{arg.name}' is missing"
+                raise SpmdTypeError(f"{self.name}: {cause}") from None
 
     @property
     def body_file(self) -> str | None:
@@ -172,7 +198,7 @@ class Op:
         try:
             values = self._check(values)
             described = self._describe(values)
-            entries = [values[position] for position in self._check.tensors]
+            entries = tuple(map(values.__getitem__, self._check.tensors))
             if isinstance(described, Notation):
                 return BoundCall(self.frame, described, entries, strict)
             return bind_placed(described, self.frame, self.signature, entries)
@@ -189,11 +215,13 @@ class Op:
 
     def _describe(self, values: Sequence[Any]) -> Notation | Placed:
         body, binding = self.bound
-        tensors = [values[position] for position in binding.tensors]
+        tensors: Iterable[Any] = map(values.__getitem__, binding.tensors)
         if self._stand_ins is not None:
             fitting = ([values[p] for p in positions] for positions in self._stand_ins)
             tensors = [next(filter(None, found), None) for found in fitting]
-        attributes = {name: values[position] for name, position in binding.attributes}
+        attributes = {}
+        for name, position in binding.attributes:
+            attributes[name] = values[position]
         try:
             described = body(*tensors, **attributes)
         except (SpmdError, MissingBodyError):
@@ -249,6 +277,21 @@ def registry_of(rule: Rule) -> Registry | None:
 def _registry(stub_module: str) -> Registry | None:
     package = stub_module.rpartition(".stubs.")[0]
     return getattr(sys.modules.get(package), "REGISTRY", None)
+
+
+def _checking(op: Op, function: Rule) -> Rule:
+    """Python refuses a missing or unknown argument with a TypeError that is no SpmdError."""
+
+    @functools.wraps(function)
+    def stub(*args: Any, **kwargs: Any) -> Result:
+        try:
+            return function(*args, **kwargs) if kwargs else function(*args)
+        except TypeError as error:
+            if not isinstance(error, SpmdError):
+                op.check_arguments(args, kwargs)
+            raise
+
+    return stub
 
 
 def _accepting(renamed: Mapping[str, str], function: Rule) -> Rule:

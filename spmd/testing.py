@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from pathlib import Path
 
 import pytest
@@ -17,7 +18,7 @@ def check_binding(rule: Rule) -> None:
     """The stub takes the op's arguments, and the body imports and fits them."""
     __tracebackhide__ = True
     op = op_of(rule)
-    code = getattr(rule, "__wrapped__", rule).__code__
+    code = inspect.unwrap(rule).__code__
     if code.co_argcount != len(op.signature.args):
         pytest.fail(f"the stub of {op.name} does not take {op.signature}")
     try:

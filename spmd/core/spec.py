@@ -43,6 +43,7 @@ class TensorSpec(Frozen):
     shape: Shape
     mesh: Mesh
     placement: Placement
+    _key: tuple[Shape, Mesh, Placement]
     _hash: int
 
     def __new__(
@@ -102,13 +103,7 @@ class TensorSpec(Frozen):
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, TensorSpec):
-            return NotImplemented
-        return (
-            self.shape == other.shape
-            and self.mesh is other.mesh
-            and self.placement == other.placement
-        )
+        return self._key == other._key if type(other) is TensorSpec else NotImplemented
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TensorSpec, (self.shape, self.mesh, self.dims, dict(self.partial))
@@ -127,7 +122,8 @@ def assemble(shape: Shape, mesh: Mesh, placement: Placement) -> TensorSpec:
     spec = object.__new__(TensorSpec)
     fields = spec.__dict__
     fields["shape"], fields["mesh"], fields["placement"] = shape, mesh, placement
-    fields["_hash"] = hash((shape, mesh, placement))
+    fields["_key"] = key = shape, mesh, placement
+    fields["_hash"] = hash(key)
     return spec
 
 

@@ -1,4 +1,7 @@
-"""One call, measured: which mesh strategies its sizes allow, and the answer that each gives."""
+"""One call, measured: which mesh strategies its sizes allow, and the answer that each gives.
+
+Every new shape runs this, so it has loops where a comprehension would cost a frame.
+"""
 
 from __future__ import annotations
 
@@ -122,15 +125,14 @@ class BoundCall:
         placements = required(self.pattern, mesh_strategy)
         inputs = tuple(self.entries)
         if placements is not self.pattern.given:
-            placed = [
-                old if new == old.placement else assemble(old.shape, mesh, new)
-                for old, new in zip(self.tensors, placements)
-            ]
+            placed = []
+            for old, new in zip(self.tensors, placements):
+                is_kept = new == old.placement
+                placed.append(old if is_kept else assemble(old.shape, mesh, new))
             inputs = regroup(placed, table.factor_map.argument_counts)
-        outputs = [
-            assemble(shape(sizes), mesh, placement)
-            for shape, placement in zip(table.output_shapes, mesh_strategy.outputs)
-        ]
+        outputs = []
+        for shape, placement in zip(table.output_shapes, mesh_strategy.outputs):
+            outputs.append(assemble(shape(sizes), mesh, placement))
         local = None
         if self.notation.local is not None:
             local = functools.partial(self._local_attributes, mesh_strategy.axes)

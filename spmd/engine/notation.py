@@ -57,35 +57,46 @@ def notation(
     also names them for the options: ``notation({"x": "ab"}, {"out": "ab", "mask": "a"})``.
     """
     stated: Any = options
+    sizes, local = stated.pop("sizes", None), stated.pop("local", None)
     try:
-        sizes, local = stated.pop("sizes", None), stated.pop("local", None)
-        read = tuple([(name, _READERS[name](v)) for name, v in stated.items()])
-        sides = inputs if outputs is None else (_side(inputs), _side(outputs))
-        parsed = _parse(sides, read)
-        sizes = dict(sizes.items()) if sizes else {}
-        return Notation(parsed, sizes, _READERS["local"](local))
+        key: list[Any] = []
+        for name, value in stated.items():
+            key += name, value if type(value) is str else _READERS[name](value)
+        if outputs is None:
+            parsed = _parse(inputs, None, *key)
+        else:
+            parsed = _parse(_side(inputs), _side(outputs), *key)
+        if local is not None:
+            _READERS["local"](local)
+        return Notation(parsed, dict(sizes.items()) if sizes else {}, local)
     except (KeyError, TypeError, AttributeError) as error:
         given = {**stated, "sizes": sizes, "local": local}
         raise RuleError(_misuse(inputs, outputs, given)) from error
 
 
 def _side(terms: Any) -> Side:
-    if isinstance(terms, str):
-        raise TypeError("each side is a list of terms")
     names = ()
-    if isinstance(terms, Mapping):
-        names, terms = tuple(terms), terms.values()
-    return names, tuple([t if t is None or type(t) is str else tuple(t) for t in terms])
+    if type(terms) is not list:
+        if isinstance(terms, str):
+            raise TypeError("each side is a list of terms")
+        if isinstance(terms, Mapping):
+            names, terms = tuple(terms), terms.values()
+    frozen = []
+    for term in terms:
+        frozen.append(term if term is None or type(term) is str else tuple(term))
+    return names, tuple(frozen)
 
 
 @functools.lru_cache(maxsize=4096)
-def _parse(
-    sides: str | tuple[Side, Side], options: tuple[tuple[str, Any], ...]
-) -> ParsedNotation:
-    if isinstance(sides, str):
-        return ParsedNotation(sides, (), (), dict(options))
-    inputs, outputs = sides
-    return ParsedNotation(write(inputs, outputs), inputs[0], outputs[0], dict(options))
+def _parse(inputs: Any, outputs: Side | None, *options: Any) -> ParsedNotation:
+    """``options`` are names and values in turn, which is the quickest key to build."""
+    read = {
+        name: _READERS[name](value) if isinstance(value, str) else value
+        for name, value in zip(options[::2], options[1::2])
+    }
+    if outputs is None:
+        return ParsedNotation(inputs, (), (), read)
+    return ParsedNotation(write(inputs, outputs), inputs[0], outputs[0], read)
 
 
 def _misuse(inputs: Any, outputs: Any, options: Mapping[str, Any]) -> str:

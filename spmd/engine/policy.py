@@ -73,6 +73,8 @@ def _cheapest(call: BoundCall) -> MeshStrategy:
     candidates = _candidates(call.pattern, call.mesh.shape)
     if candidates is None or call.table.pinned:
         return _search(call, call.fits)
+    if len(candidates) == 1:
+        return candidates[0].mesh_strategy
     costs = _costs(call, candidates)
     while True:  # replicating everything is among them, and fits
         index = costs.index(min(costs))
@@ -120,7 +122,14 @@ def _candidates(pattern: Pattern, mesh: tuple[int, ...]) -> list[_Candidate] | N
     if every is None:
         return None
     weighed = [_weigh(pattern, mesh, found) for found in every]
-    return sorted(weighed, key=operator.itemgetter(0, 1))
+    first, *others = sorted(weighed, key=operator.itemgetter(0, 1))
+    if first.mesh_strategy.depends_on_sizes:
+        return [first, *others]
+    # One that moves no less of any input loses to it at every size.
+    return [
+        first,
+        *(c for c in others if any(map(operator.lt, c.weights, first.weights))),
+    ]
 
 
 def _weigh(pattern: Pattern, mesh: tuple[int, ...], found: MeshStrategy) -> _Candidate:

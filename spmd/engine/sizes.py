@@ -14,15 +14,14 @@ from .grammar import ELLIPSIS
 Broadcasts = frozenset[tuple[Key, int]]  # dimensions of size 1 that meet a larger one
 NO_BROADCASTS: Broadcasts = frozenset()
 Sizes = tuple[int, ...]
-Getter = Callable[[Sizes], Sizes]
+Getter = Callable[[Sequence[int]], Sizes]
 
 
 def getter(indices: Sequence[int]) -> Getter:
     """``itemgetter``, but it gives a tuple for one index or none as well."""
     if len(indices) > 1:
         return operator.itemgetter(*indices)
-    start = indices[0] if indices else 0
-    return operator.itemgetter(slice(start, start + len(indices)))
+    return lambda row: tuple([row[index] for index in indices])
 
 
 class SizeReader:
@@ -54,14 +53,16 @@ def measure(
     strict: bool,
 ) -> tuple[Sizes, Broadcasts]:
     """Sizes by factor, -1 where unknown. Unless ``strict``, the first size seen wins."""
-    row = reader.fixed
+    row = [*reader.fixed]
     if stated:
-        row += tuple(stated.values())
+        row += stated.values()
         if set(map(type, row)) != {int} or min(row) < -1:
             _stated_sizes(factor_map, stated)
-    row += tuple([size for tensor in tensors for size in tensor.shape])
-    sizes, broadcasts = reader.read((*row, -1)), NO_BROADCASTS
-    if reader.write(sizes) != row:
+    for tensor in tensors:
+        row += tensor.shape
+    row.append(-1)
+    sizes, broadcasts = reader.read(row), NO_BROADCASTS
+    if [*reader.write(sizes), -1] != row:
         found = _stated_sizes(factor_map, stated)
         broadcasts = _reconcile(factor_map, found, tensors, strict)
         sizes = tuple([-1 if size is None else size for size in found])
@@ -120,6 +121,9 @@ def _solve_compounds(factor_map: FactorMap, sizes: list[int], strict: bool) -> S
     while has_news:  # solving one compound may unlock another
         has_news = False
         for compound, parts in factor_map.compounds.items():
+            known = list(map(sizes.__getitem__, parts))
+            if min(known) >= 0 and sizes[compound] == math.prod(known):
+                continue
             unknown = [part for part in parts if sizes[part] < 0]
             product = math.prod([sizes[part] for part in parts if sizes[part] >= 0])
             total = sizes[compound]

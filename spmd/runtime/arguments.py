@@ -44,13 +44,16 @@ class Checker:
         self._args = args
         self._plain = [() if arg.is_list else _ACCEPTED[arg.type] for arg in args]
         self.tensors = [i for i, arg in enumerate(args) if arg.type == "Tensor"]
+        self._is_alone = [
+            (a.is_list, a.optional) for a in args if a.type == "Tensor"
+        ] == [(False, False)]
 
     def __call__(self, values: Sequence[Any]) -> list[Any]:
-        checked = [
-            value if type(value) in plain else _convert(arg, value)
-            for arg, plain, value in zip(self._args, self._plain, values)
-        ]
-        self._check_one_mesh(checked)
+        checked = []
+        for arg, plain, value in zip(self._args, self._plain, values):
+            checked.append(value if type(value) in plain else _convert(arg, value))
+        if not self._is_alone:
+            self._check_one_mesh(checked)
         return checked
 
     def _check_one_mesh(self, values: list[Any]) -> None:
@@ -85,11 +88,10 @@ def _convert(arg: Arg, value: Any) -> Any:
     if arg.type == "Tensor" and not value and not arg.optional:
         raise SpmdError(f"{arg.name} needs at least one tensor")
     accepted = _ACCEPTED[arg.type]
+    if set(map(type, value)).issubset(accepted):
+        return tuple(value)
     return tuple(
-        [
-            item if type(item) in accepted else _element(arg, f"{arg.name}[{i}]", item)
-            for i, item in enumerate(value)
-        ]
+        [_element(arg, f"{arg.name}[{i}]", item) for i, item in enumerate(value)]
     )
 
 

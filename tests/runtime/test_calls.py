@@ -165,3 +165,19 @@ def test_a_first_call_loads_the_standard_library_and_one_family():
     assert {name.split(".")[0] for name in loaded} <= {"spmd", *sys.stdlib_module_names}
     families = [n for n in loaded if n.startswith("spmd.rules.") and "._" not in n]
     assert len(families) == 1
+
+
+@pytest.mark.parametrize(
+    ("count", "keywords", "cause"),
+    [
+        (1, {}, "the argument 'y' is missing"),
+        (2, {"transpose_z": True}, "argument 'transpose_z'; did you mean 'transpose_"),
+        (2, {"x": None}, "repeated argument 'x'"),
+        (5, {}, "at most 4 arguments"),
+    ],
+)
+def test_a_missing_or_unknown_argument_is_both_errors(count, keywords, cause):
+    tensors = [TensorSpec((4, 4), Mesh((2,)))] * count
+    with pytest.raises(SpmdError, match=f"^matmul.*{cause}") as raised:
+        get_rule("matmul")(*tensors, **keywords)
+    assert isinstance(raised.value, TypeError)
