@@ -281,11 +281,18 @@ def _registry(stub_module: str) -> Registry | None:
 
 def _checking(op: Op, function: Rule) -> Rule:
     """Python refuses a missing or unknown argument with a TypeError that is no SpmdError."""
+    code, infer = function.__code__, op.infer
+    # This frame replaces the function's where that only passes its arguments on. A user's
+    # template may do more.
+    only_infers = code.co_names[1:] == ("infer",) and set(code.co_consts) <= {None}
+    count = code.co_argcount if only_infers else None
 
     @functools.wraps(function)
     def stub(*args: Any, **kwargs: Any) -> Result:
+        if len(args) == count and not kwargs:
+            return infer(*args)
         try:
-            return function(*args, **kwargs) if kwargs else function(*args)
+            return function(*args, **kwargs)
         except TypeError as error:
             if not isinstance(error, SpmdError):
                 op.check_arguments(args, kwargs)
