@@ -8,7 +8,7 @@ OP = Op(
     "affine_grid(Tensor input, int[] output_shape, bool align_corners) -> "
     "Tensor output",
     rule="AffineGridInferSpmd",
-    body="spmd.rules.vision",
+    body="spmd.rules.images.vision",
 )
 
 

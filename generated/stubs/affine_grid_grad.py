@@ -12,7 +12,7 @@ OP = Op(
         "Tensor output"
     ),
     rule="AffineGridGradInferSpmd",
-    body="spmd.rules.vision",
+    body="spmd.rules.images.vision",
 )
 
 

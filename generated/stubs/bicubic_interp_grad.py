@@ -16,7 +16,7 @@ OP = Op(
         "Tensor output"
     ),
     rule="InterpolateGradInferSpmd",
-    body="spmd.rules.interpolation",
+    body="spmd.rules.images.interpolation",
 )
 
 

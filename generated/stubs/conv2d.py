@@ -9,7 +9,7 @@ OP = Op(
     "str padding_algorithm, int[] dilations, int groups, str data_format) -> "
     "Tensor out",
     rule="Conv2dInferSpmd",
-    body="spmd.rules.convolution",
+    body="spmd.rules.images.convolution",
 )
 
 

@@ -14,7 +14,7 @@ OP = Op(
         "Tensor out"
     ),
     rule="Conv2dGradInferSpmd",
-    body="spmd.rules.convolution",
+    body="spmd.rules.images.convolution",
 )
 
 

@@ -9,7 +9,7 @@ OP = Op(
     "str padding_algorithm, int groups, int[] dilations, str data_format) -> "
     "Tensor out",
     rule="Conv3dInferSpmd",
-    body="spmd.rules.convolution",
+    body="spmd.rules.images.convolution",
 )
 
 

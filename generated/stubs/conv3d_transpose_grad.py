@@ -15,7 +15,7 @@ OP = Op(
         "int[] dilations, str data_format) -> Tensor out"
     ),
     rule="ConvTransposeGradInferSpmd",
-    body="spmd.rules.convolution",
+    body="spmd.rules.images.convolution",
 )
 
 

@@ -9,7 +9,7 @@ OP = Op(
     "int[] paddings, int[] output_padding, int[] output_size, str padding_algorithm, "
     "int groups, int[] dilations, str data_format) -> Tensor out",
     rule="ConvTransposeInferSpmd",
-    body="spmd.rules.convolution",
+    body="spmd.rules.images.convolution",
 )
 
 

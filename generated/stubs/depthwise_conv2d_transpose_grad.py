@@ -16,7 +16,7 @@ OP = Op(
         "Tensor out"
     ),
     rule="ConvTransposeGradInferSpmd",
-    body="spmd.rules.convolution",
+    body="spmd.rules.images.convolution",
 )
 
 

@@ -8,7 +8,7 @@ OP = Op(
     "fold(Tensor x, int[] output_sizes, int[] kernel_sizes, int[] strides, "
     "int[] paddings, int[] dilations) -> Tensor out",
     rule="FoldInferSpmd",
-    body="spmd.rules.pooling",
+    body="spmd.rules.images.pooling",
 )
 
 

@@ -12,7 +12,7 @@ OP = Op(
         "int[] paddings, int[] dilations) -> Tensor out"
     ),
     rule="FoldGradInferSpmd",
-    body="spmd.rules.pooling",
+    body="spmd.rules.images.pooling",
 )
 
 

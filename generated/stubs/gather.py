@@ -5,7 +5,7 @@ from spmd.op import Op
 OP = Op(
     "gather(Tensor x, Tensor index, Scalar axis) -> Tensor out",
     rule="GatherInferSpmd",
-    body="spmd.rules.indexing",
+    body="spmd.rules.indexing.gathering",
 )
 
 

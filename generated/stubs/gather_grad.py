@@ -7,7 +7,7 @@ OP = Op(
     "Tensor x_grad",
     forward="gather(Tensor x, Tensor index, Scalar axis) -> Tensor out",
     rule="GatherGradInferSpmd",
-    body="spmd.rules.indexing",
+    body="spmd.rules.indexing.gathering",
 )
 
 

@@ -5,7 +5,7 @@ from spmd.op import Op
 OP = Op(
     "gather_nd(Tensor x, Tensor index) -> Tensor out",
     rule="GatherNdInferSpmd",
-    body="spmd.rules.indexing",
+    body="spmd.rules.indexing.gathering",
 )
 
 

@@ -6,7 +6,7 @@ OP = Op(
     "gather_nd_grad(Tensor x, Tensor index, Tensor out_grad) -> Tensor x_grad",
     forward="gather_nd(Tensor x, Tensor index) -> Tensor out",
     rule="GatherNdGradInferSpmd",
-    body="spmd.rules.indexing",
+    body="spmd.rules.indexing.gathering",
 )
 
 

@@ -6,7 +6,7 @@ OP = Op(
     "grid_sample(Tensor x, Tensor grid, str mode, str padding_mode, "
     "bool align_corners) -> Tensor out",
     rule="GridSampleInferSpmd",
-    body="spmd.rules.vision",
+    body="spmd.rules.images.vision",
 )
 
 

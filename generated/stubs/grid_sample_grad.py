@@ -10,7 +10,7 @@ OP = Op(
         "bool align_corners) -> Tensor out"
     ),
     rule="GridSampleGradInferSpmd",
-    body="spmd.rules.vision",
+    body="spmd.rules.images.vision",
 )
 
 

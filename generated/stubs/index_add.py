@@ -5,7 +5,7 @@ from spmd.op import Op
 OP = Op(
     "index_add(Tensor x, Tensor index, Tensor add_value, int axis) -> Tensor out",
     rule="IndexAddInferSpmd",
-    body="spmd.rules.scattering",
+    body="spmd.rules.indexing.scattering",
 )
 
 

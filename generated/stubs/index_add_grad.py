@@ -9,7 +9,7 @@ OP = Op(
         "index_add(Tensor x, Tensor index, Tensor add_value, int axis) -> Tensor out"
     ),
     rule="IndexAddGradInferSpmd",
-    body="spmd.rules.scattering",
+    body="spmd.rules.indexing.scattering",
 )
 
 

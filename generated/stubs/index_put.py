@@ -8,7 +8,7 @@ OP = Op(
     "index_put(Tensor x, Tensor[] indices, Tensor value, bool accumulate) -> "
     "Tensor out",
     rule="IndexPutInferSpmd",
-    body="spmd.rules.scattering",
+    body="spmd.rules.indexing.scattering",
 )
 
 

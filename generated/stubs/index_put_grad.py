@@ -12,7 +12,7 @@ OP = Op(
         "Tensor out"
     ),
     rule="IndexPutGradInferSpmd",
-    body="spmd.rules.scattering",
+    body="spmd.rules.indexing.scattering",
 )
 
 

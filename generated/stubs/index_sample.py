@@ -5,7 +5,7 @@ from spmd.op import Op
 OP = Op(
     "index_sample(Tensor x, Tensor index) -> Tensor out",
     rule="IndexSampleInferSpmd",
-    body="spmd.rules.indexing",
+    body="spmd.rules.indexing.gathering",
 )
 
 

@@ -6,7 +6,7 @@ OP = Op(
     "index_sample_grad(Tensor x, Tensor index, Tensor out_grad) -> Tensor x_grad",
     forward="index_sample(Tensor x, Tensor index) -> Tensor out",
     rule="IndexSampleGradInferSpmd",
-    body="spmd.rules.indexing",
+    body="spmd.rules.indexing.gathering",
 )
 
 

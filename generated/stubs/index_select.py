@@ -5,7 +5,7 @@ from spmd.op import Op
 OP = Op(
     "index_select(Tensor x, Tensor index, int axis) -> Tensor out",
     rule="GatherInferSpmd",
-    body="spmd.rules.indexing",
+    body="spmd.rules.indexing.gathering",
 )
 
 

@@ -7,7 +7,7 @@ OP = Op(
     "Tensor x_grad",
     forward="index_select(Tensor x, Tensor index, int axis) -> Tensor out",
     rule="GatherGradInferSpmd",
-    body="spmd.rules.indexing",
+    body="spmd.rules.indexing.gathering",
 )
 
 

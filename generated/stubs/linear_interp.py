@@ -10,7 +10,7 @@ OP = Op(
     "float[] scale, str interp_method, bool align_corners, int align_mode) -> "
     "Tensor output",
     rule="InterpolateInferSpmd",
-    body="spmd.rules.interpolation",
+    body="spmd.rules.images.interpolation",
 )
 
 

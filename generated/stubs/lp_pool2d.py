@@ -10,7 +10,7 @@ OP = Op(
     "bool global_pooling, bool adaptive, str padding_algorithm, float norm_type) -> "
     "Tensor out",
     rule="LpPoolInferSpmd",
-    body="spmd.rules.pooling",
+    body="spmd.rules.images.pooling",
 )
 
 

@@ -16,7 +16,7 @@ OP = Op(
         "float norm_type) -> Tensor out"
     ),
     rule="LpPoolGradInferSpmd",
-    body="spmd.rules.pooling",
+    body="spmd.rules.images.pooling",
 )
 
 

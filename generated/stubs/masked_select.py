@@ -5,7 +5,7 @@ from spmd.op import Op
 OP = Op(
     "masked_select(Tensor x, Tensor mask) -> Tensor out",
     rule="MaskedSelectInferSpmd",
-    body="spmd.rules.indexing",
+    body="spmd.rules.indexing.gathering",
 )
 
 

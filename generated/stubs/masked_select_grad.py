@@ -6,7 +6,7 @@ OP = Op(
     "masked_select_grad(Tensor x, Tensor mask, Tensor out_grad) -> Tensor x_grad",
     forward="masked_select(Tensor x, Tensor mask) -> Tensor out",
     rule="MaskedSelectGradInferSpmd",
-    body="spmd.rules.indexing",
+    body="spmd.rules.indexing.gathering",
 )
 
 

@@ -14,7 +14,7 @@ OP = Op(
         "Tensor out, Tensor mask"
     ),
     rule="MaxPoolWithIndexGradInferSpmd",
-    body="spmd.rules.pooling",
+    body="spmd.rules.images.pooling",
 )
 
 

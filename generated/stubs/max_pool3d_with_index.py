@@ -9,7 +9,7 @@ OP = Op(
     "int[] paddings, bool global_pooling, bool adaptive, bool ceil_mode) -> "
     "Tensor out, Tensor mask",
     rule="MaxPoolWithIndexInferSpmd",
-    body="spmd.rules.pooling",
+    body="spmd.rules.images.pooling",
 )
 
 

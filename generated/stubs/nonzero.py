@@ -5,7 +5,7 @@ from spmd.op import Op
 OP = Op(
     "nonzero(Tensor condition) -> Tensor out",
     rule="NonzeroInferSpmd",
-    body="spmd.rules.indexing",
+    body="spmd.rules.indexing.gathering",
 )
 
 

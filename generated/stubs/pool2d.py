@@ -9,7 +9,7 @@ OP = Op(
     "bool ceil_mode, bool exclusive, str data_format, str pooling_type, "
     "bool global_pooling, bool adaptive, str padding_algorithm) -> Tensor out",
     rule="PoolInferSpmd",
-    body="spmd.rules.pooling",
+    body="spmd.rules.images.pooling",
 )
 
 

@@ -15,7 +15,7 @@ OP = Op(
         "bool global_pooling, bool adaptive, str padding_algorithm) -> Tensor out"
     ),
     rule="PoolGradInferSpmd",
-    body="spmd.rules.pooling",
+    body="spmd.rules.images.pooling",
 )
 
 

@@ -6,7 +6,7 @@ OP = Op(
     "put_along_axis(Tensor arr, Tensor indices, Tensor values, int axis, str reduce, "
     "bool include_self) -> Tensor out",
     rule="PutAlongAxisInferSpmd",
-    body="spmd.rules.scattering",
+    body="spmd.rules.indexing.scattering",
 )
 
 

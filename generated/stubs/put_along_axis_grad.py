@@ -11,7 +11,7 @@ OP = Op(
         "str reduce, bool include_self) -> Tensor out"
     ),
     rule="PutAlongAxisGradInferSpmd",
-    body="spmd.rules.scattering",
+    body="spmd.rules.indexing.scattering",
 )
 
 

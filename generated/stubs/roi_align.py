@@ -7,7 +7,7 @@ OP = Op(
     "int pooled_width, float spatial_scale, int sampling_ratio, bool aligned) -> "
     "Tensor out",
     rule="RoiAlignInferSpmd",
-    body="spmd.rules.vision",
+    body="spmd.rules.images.vision",
 )
 
 

@@ -12,7 +12,7 @@ OP = Op(
         "Tensor out"
     ),
     rule="RoiAlignGradInferSpmd",
-    body="spmd.rules.vision",
+    body="spmd.rules.images.vision",
 )
 
 

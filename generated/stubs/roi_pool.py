@@ -6,7 +6,7 @@ OP = Op(
     "roi_pool(Tensor x, Tensor boxes, Tensor? boxes_num, int pooled_height, "
     "int pooled_width, float spatial_scale) -> Tensor out, Tensor arg_max",
     rule="RoiPoolInferSpmd",
-    body="spmd.rules.vision",
+    body="spmd.rules.images.vision",
 )
 
 

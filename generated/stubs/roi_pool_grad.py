@@ -11,7 +11,7 @@ OP = Op(
         "int pooled_width, float spatial_scale) -> Tensor out, Tensor arg_max"
     ),
     rule="RoiPoolGradInferSpmd",
-    body="spmd.rules.vision",
+    body="spmd.rules.images.vision",
 )
 
 

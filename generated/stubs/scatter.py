@@ -5,7 +5,7 @@ from spmd.op import Op
 OP = Op(
     "scatter(Tensor x, Tensor index, Tensor updates, bool overwrite) -> Tensor out",
     rule="ScatterInferSpmd",
-    body="spmd.rules.scattering",
+    body="spmd.rules.indexing.scattering",
 )
 
 

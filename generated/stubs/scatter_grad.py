@@ -9,7 +9,7 @@ OP = Op(
         "scatter(Tensor x, Tensor index, Tensor updates, bool overwrite) -> Tensor out"
     ),
     rule="ScatterGradInferSpmd",
-    body="spmd.rules.scattering",
+    body="spmd.rules.indexing.scattering",
 )
 
 

@@ -5,7 +5,7 @@ from spmd.op import Op
 OP = Op(
     "scatter_nd_add(Tensor x, Tensor index, Tensor updates) -> Tensor out",
     rule="ScatterNdAddInferSpmd",
-    body="spmd.rules.scattering",
+    body="spmd.rules.indexing.scattering",
 )
 
 

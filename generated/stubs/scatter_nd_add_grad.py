@@ -7,7 +7,7 @@ OP = Op(
     "Tensor x_grad, Tensor updates_grad",
     forward="scatter_nd_add(Tensor x, Tensor index, Tensor updates) -> Tensor out",
     rule="ScatterNdAddGradInferSpmd",
-    body="spmd.rules.scattering",
+    body="spmd.rules.indexing.scattering",
 )
 
 

@@ -5,7 +5,7 @@ from spmd.op import Op
 OP = Op(
     "take_along_axis(Tensor arr, Tensor indices, int axis) -> Tensor out",
     rule="TakeAlongAxisInferSpmd",
-    body="spmd.rules.indexing",
+    body="spmd.rules.indexing.gathering",
 )
 
 

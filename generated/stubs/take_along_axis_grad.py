@@ -7,7 +7,7 @@ OP = Op(
     "Tensor arr_grad",
     forward="take_along_axis(Tensor arr, Tensor indices, int axis) -> Tensor out",
     rule="TakeAlongAxisGradInferSpmd",
-    body="spmd.rules.indexing",
+    body="spmd.rules.indexing.gathering",
 )
 
 

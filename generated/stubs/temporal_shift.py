@@ -6,7 +6,7 @@ OP = Op(
     "temporal_shift(Tensor x, int seg_num, float shift_ratio, str data_format) -> "
     "Tensor out",
     rule="TemporalShiftInferSpmd",
-    body="spmd.rules.vision",
+    body="spmd.rules.images.vision",
 )
 
 

@@ -10,7 +10,7 @@ OP = Op(
         "Tensor out"
     ),
     rule="TemporalShiftGradInferSpmd",
-    body="spmd.rules.vision",
+    body="spmd.rules.images.vision",
 )
 
 

@@ -8,7 +8,7 @@ OP = Op(
     "unfold(Tensor x, int[] kernel_sizes, int[] strides, int[] paddings, "
     "int[] dilations) -> Tensor out",
     rule="UnfoldInferSpmd",
-    body="spmd.rules.pooling",
+    body="spmd.rules.images.pooling",
 )
 
 

@@ -12,7 +12,7 @@ OP = Op(
         "int[] dilations) -> Tensor out"
     ),
     rule="UnfoldGradInferSpmd",
-    body="spmd.rules.pooling",
+    body="spmd.rules.images.pooling",
 )
 
 

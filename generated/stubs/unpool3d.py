@@ -8,7 +8,7 @@ OP = Op(
     "unpool3d(Tensor x, Tensor indices, int[] ksize, int[] strides, int[] paddings, "
     "int[] output_size, str data_format) -> Tensor out",
     rule="UnpoolInferSpmd",
-    body="spmd.rules.pooling",
+    body="spmd.rules.images.pooling",
 )
 
 

@@ -13,7 +13,7 @@ OP = Op(
         "int[] output_size, str data_format) -> Tensor out"
     ),
     rule="UnpoolGradInferSpmd",
-    body="spmd.rules.pooling",
+    body="spmd.rules.images.pooling",
 )
 
 

@@ -4,13 +4,11 @@ An unknown size stands in as a huge number that has no divisor in common with an
 size, so that products, quotients and divisors treat it as they would a symbol.
 """
 
-from __future__ import annotations
-
-import functools
 import itertools
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from typing import Any
 
 from spmd import SpmdError, letters
 
@@ -22,6 +20,8 @@ _HUGE = 2**64
 
 def regroup_as(old: Sequence[int], target: Sequence[int]) -> Regrouped:
     """For a reshape's target, in which 0 copies a size and -1 takes what is left."""
+    if 0 not in old and -1 not in old and (new := _filled_in(old, target)):
+        return _factorise(old, new)
     if min(target, default=0) < -1 or target.count(-1) > 1:
         raise SpmdError(f"the shape {tuple(target)} may hold one -1 and no lower size")
     if 0 in old:
@@ -45,6 +45,16 @@ def regroup(old: Sequence[int], new: Sequence[int]) -> Regrouped:
     # Nothing tells which unknown size became which.
     sizes = _with_stand_ins([*old, *new], ())
     return _factorise(sizes[: len(old)], sizes[len(old) :])
+
+
+def _filled_in(old: Sequence[int], target: Sequence[int]) -> list[int] | None:
+    """The new shape of a valid call in which every size is known, as most are."""
+    new, total = list(target), math.prod(old)
+    if 0 in new:
+        new[: len(old)] = [size or own for size, own in zip(new, old)]
+    if -1 in new and (stated := -math.prod(new)) > 0:
+        new[new.index(-1)] = total // stated
+    return new if new and min(new) > 0 and math.prod(new) == total else None
 
 
 def _regroup(old: Sequence[int], target: Sequence[int]) -> Regrouped:
@@ -71,53 +81,35 @@ def _divide(size: Size, by: Size) -> Size:
     return Fraction(size, by) if size % by else size // by
 
 
-def _factorise(old: Sequence[Size], new: Sequence[Size]) -> Regrouped:
-    """The leading sizes are usually kept, and vary by the call: the rest is cached."""
-    kept = 0
-    while kept < min(len(old), len(new)) and old[kept] == new[kept] != 1:
-        kept += 1
-    before, after, sizes = _walk(tuple(old[kept:]), tuple(new[kept:]), kept)
-    head = letters(kept)
-    return head + before, head + after, dict(zip(head, map(_told, old))) | sizes
-
-
-@functools.lru_cache(maxsize=1024)
-def _walk(old: tuple[Size, ...], new: tuple[Size, ...], start: int) -> Regrouped:
+def _factorise(old: Sequence[int], new: Sequence[Any]) -> Regrouped:
     """From the major end, what is left of two dimensions shares its greatest divisor.
 
     Where they have none, each side keeps factors of its own until the two have covered as
-    many elements again. Factors are lettered from ``start``.
+    many elements again.
     """
-    # Per side, the dimensions still to be written and what is left of each, the next last.
-    left = [
-        [(d, n) for d, n in enumerate(shape) if n != 1][::-1] for shape in (old, new)
-    ]
-    terms = [[""] * len(old), [""] * len(new)]
-    sizes: dict[str, int] = {}
-    covered: list[Size] = [1, 1]
-    while left[0] or left[1]:
-        size: Size = 1
-        sides: tuple[int, ...] = (0, 1)
-        if left[0] and left[1] and covered[0] == covered[1]:
-            first, second = left[0][-1][1], left[1][-1][1]
-            if isinstance(first, int) and isinstance(second, int):
-                size = math.gcd(first, second)
-        if size == 1:
-            behind = min((s for s in sides if left[s]), key=covered.__getitem__)
-            size, sides = left[behind][-1][1], (behind,)
-            covered[behind] *= size
-        factor = letters(1, start + len(sizes))
-        sizes[factor] = _told(size)
-        for side in sides:
-            dim, rest = left[side].pop()
-            terms[side][dim] += factor
-            if rest != size:
-                left[side].append((dim, rest // size))
-    return _written(terms[0]), _written(terms[1]), sizes
-
-
-def _told(size: Size) -> int:
-    return -1 if size.numerator >= _HUGE else size.numerator
+    before, after, sizes = [""] * len(old), [""] * len(new), {}
+    i = j = -1  # the dimensions being written
+    left = right = covered_old = covered_new = 1  # what is left of each, and unshared
+    for factor in letters(2 * (len(old) + len(new))):
+        while left == 1 and i + 1 < len(old):
+            left = old[i := i + 1]
+        while right == 1 and j + 1 < len(new):
+            right = new[j := j + 1]
+        if left == right == 1:
+            break
+        is_level = covered_old == covered_new and type(right) is int
+        if is_level and (size := math.gcd(left, right)) > 1:
+            before[i] += factor
+            after[j] += factor
+            left, right = left // size, right // size
+        elif right == 1 or (left != 1 and covered_old <= covered_new):
+            before[i] += factor
+            size, left, covered_old = left, 1, covered_old * left
+        else:
+            after[j] += factor
+            size, right, covered_new = right, 1, covered_new * right
+        sizes[factor] = size.numerator if size.numerator < _HUGE else -1
+    return _written(before), _written(after), sizes
 
 
 def _with_stand_ins(shape: Sequence[int], others: Sequence[int]) -> list[int]:

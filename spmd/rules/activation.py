@@ -1,11 +1,7 @@
 """Activations that have a weight, or that combine several elements."""
 
-from __future__ import annotations
-
 from spmd import Notation, TensorSpec, letters, notation, rule
-
-from ._checks import check_at_least, check_choice, check_lowest_rank
-from ._terms import along
+from spmd.terms import along, check_choice, check_ints, check_rank
 
 
 @rule("PreluInferSpmd", "PreluGradInferSpmd")
@@ -20,7 +16,7 @@ def prelu(
         slopes = "1" + dims[1:] if dims else ""
     else:
         slopes = _vector(alpha, _channel(x, data_format))
-    return notation(f"{dims},{slopes}->{dims}")
+    return notation([dims, slopes], [dims])
 
 
 @rule("AffineChannelInferSpmd", "AffineChannelGradInferSpmd")
@@ -30,16 +26,19 @@ def affine_channel(
     """The default layout has channels last. The kernels divide by the batch's size."""
     dims = letters(x.ndim)
     channel = _channel(x, "NHWC" if data_layout == "AnyLayout" else data_layout)
-    terms = f"{dims},{channel},{channel}->{dims}"
-    return notation(terms, linear="0*1+2", nonempty=dims.replace(channel, ""))
+    others = dims.replace(channel, "")
+    return notation(
+        [dims, channel, channel], [dims], linear="x*scale+bias", nonempty=others
+    )
 
 
 @rule("MaxoutInferSpmd", "MaxoutGradInferSpmd")
 def maxout(x: TensorSpec, /, *, groups: int, axis: int) -> Notation:
-    check_at_least("groups", 1, groups)
+    check_ints("groups", groups, lowest=1)
     check_choice("axis", axis, (1, 3, -1))
-    terms = f"{along(4, axis, '(CG)')}->{along(4, axis, 'C')}"
-    return notation(terms, sizes={"G": groups})
+    return notation(
+        [along(4, axis, "(CG)")], [along(4, axis, "C")], sizes={"G": groups}
+    )
 
 
 @rule("SwiGLUInferSpmd", "SwiGLUGradInferSpmd")
@@ -48,12 +47,12 @@ def swiglu(x: TensorSpec, y: TensorSpec | None, /) -> Notation:
     if y is None:
         return notation("...(Hk),_->...k", sizes={"H": 2}, whole="k")
     dims = letters(x.ndim)
-    return notation(f"{dims},{dims}->{dims}", linear="1")
+    return notation([dims, dims], [dims], linear="y")
 
 
 def _channel(x: TensorSpec, data_format: str) -> str:
     check_choice("the layout", data_format, ("NCHW", "NHWC"))
-    check_lowest_rank("x", x, 2)
+    check_rank("x", x, lowest=2)
     return letters(x.ndim)[1 if data_format == "NCHW" else -1]
 
 

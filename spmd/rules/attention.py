@@ -4,14 +4,17 @@ The factors are the batch ``b``, the queries ``s``, the keys ``t``, the keys' he
 and the query heads ``g`` that share one of those.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from spmd import Notation, SpmdError, TensorSpec, notation, rule
+from spmd.terms import check_rank, stretched
 
-from ._checks import check_rank
-from ._terms import stretched
+_TIED = "The kernels tie v's last dimension to q's, so it is not split."
+_AS_FORWARD = "The forward op never splits the keys, or v's last dimension."
+_ROTATED = (
+    "A head's numbers turn in pairs, so it is not split. q, k and v are not placed apart,"
+    " and sin and cos are not left partial."
+)
 
 
 def _query_heads(q: TensorSpec, k: TensorSpec | None) -> str:
@@ -20,34 +23,43 @@ def _query_heads(q: TensorSpec, k: TensorSpec | None) -> str:
 
 
 def _attention(
-    inputs: str,
     q: TensorSpec,
     heads: str,
+    others: dict[str, str],
     *,
-    whole: str = "",
-    linear: str = "",
+    whole: str,
+    drops: bool,
     return_softmax: bool = False,
     softmax_lse: TensorSpec | None = None,
 ) -> Notation:
     """A gradient may be given a ``softmax_lse`` that its kernel padded beyond the queries."""
     check_rank("q", q, 4)
-    is_padded = softmax_lse is not None and softmax_lse.shape[-1:] > q.shape[1:2] > (
-        -1,
-    )
-    softmax = f"b{heads}st" if return_softmax else "-"
+    saved = softmax_lse.shape[-1:] if softmax_lse else ()
+    is_padded = q.shape[1] >= 0 and saved > q.shape[1:2]
     return notation(
-        f"{inputs}->bs{heads}e,{softmax},b{heads}{'_' if is_padded else 's'},2",
+        {"q": ["b", "s", heads, "d"], "k": "bthd", "v": "bthe", **others},
+        {
+            "out": ["b", "s", heads, "e"],
+            "softmax": ["b", heads, "s", "t"] if return_softmax else None,
+            "softmax_lse": ["b", heads, "_" if is_padded else "s"],
+            "seed_offset": "2",
+        },
         whole="e" + whole + "s" * is_padded,
-        linear=linear,
-        constant=[1, 2, 3],
+        linear="" if drops else "v",  # the shares of v might get two dropout masks
+        constant=["softmax", "softmax_lse", "seed_offset"],
     )
 
 
-def _flash_inputs(heads: str, attn_mask: TensorSpec | None) -> str:
-    return f"bs{heads}d,bthd,bthe,_,{stretched(attn_mask, ['b', heads, 's', 't'])}"
+def _flash(
+    q: TensorSpec, k: TensorSpec, mask: TensorSpec | None, causal: bool, **options: Any
+) -> Notation:
+    """Queries may be split unless ``causal``, whose mask goes by a query's position."""
+    heads = _query_heads(q, k)
+    others = {"seed": "_", "mask": stretched(mask, ["b", heads, "s", "t"])}
+    return _attention(q, heads, others, whole="s" * causal, **options)
 
 
-@rule("FlashAttInferSpmd")
+@rule("FlashAttInferSpmd", declines=_TIED)
 def flash_attn(
     q: TensorSpec,
     k: TensorSpec,
@@ -61,22 +73,11 @@ def flash_attn(
     return_softmax: bool = False,
     is_test: bool = False,
 ) -> Notation:
-    """Queries may be split unless ``causal``, whose mask goes by a query's position.
-
-    Declines to split v's last dimension, which the kernels tie to q's.
-    """
-    heads = _query_heads(q, k)
-    return _attention(
-        _flash_inputs(heads, attn_mask),
-        q,
-        heads,
-        whole="s" * causal,
-        linear="" if dropout and not is_test else "2",
-        return_softmax=return_softmax,
-    )
+    drops = dropout and not is_test
+    return _flash(q, k, attn_mask, causal, drops=drops, return_softmax=return_softmax)
 
 
-@rule("FlashAttGradInferSpmd")
+@rule("FlashAttGradInferSpmd", declines=_AS_FORWARD)
 def flash_attn_grad(
     q: TensorSpec,
     k: TensorSpec,
@@ -90,16 +91,7 @@ def flash_attn_grad(
     dropout: float = 0.0,
     causal: bool = False,
 ) -> Notation:
-    """Declines to split the keys, or v's last dimension, as the forward op never does."""
-    heads = _query_heads(q, k)
-    return _attention(
-        _flash_inputs(heads, attn_mask),
-        q,
-        heads,
-        whole="s" * causal,
-        linear="" if dropout else "2",
-        softmax_lse=softmax_lse,
-    )
+    return _flash(q, k, attn_mask, causal, drops=dropout, softmax_lse=softmax_lse)
 
 
 def _flashmask(
@@ -114,11 +106,11 @@ def _flashmask(
         masks, whole = heads, "s"
     else:
         masks, whole = "_", "shg"
-    inputs = f"bs{heads}d,bthd,bthe,{stretched(rows, ['b', masks, 't', '_'])},_"
-    return _attention(inputs, q, heads, whole=whole, **options)
+    others = {"rows": stretched(rows, ["b", masks, "t", "_"]), "seed": "_"}
+    return _attention(q, heads, others, whole=whole, **options)
 
 
-@rule("FlashMaskInferSpmd")
+@rule("FlashMaskInferSpmd", declines=_TIED)
 def flashmask_attention(
     q: TensorSpec,
     k: TensorSpec,
@@ -131,17 +123,12 @@ def flashmask_attention(
     return_softmax: bool,
     is_test: bool,
 ) -> Notation:
-    """The mask names queries by position. Declines to split v's last dimension."""
-    return _flashmask(
-        q,
-        k,
-        startend_row_indices,
-        linear="" if dropout and not is_test else "2",
-        return_softmax=return_softmax,
-    )
+    """The mask names queries by position."""
+    rows, drops = startend_row_indices, dropout and not is_test
+    return _flashmask(q, k, rows, drops=drops, return_softmax=return_softmax)
 
 
-@rule("FlashMaskGradInferSpmd")
+@rule("FlashMaskGradInferSpmd", declines=_AS_FORWARD)
 def flashmask_attention_grad(
     q: TensorSpec,
     k: TensorSpec,
@@ -153,28 +140,31 @@ def flashmask_attention_grad(
     *,
     dropout: float,
 ) -> Notation:
-    """Declines to split the keys, or v's last dimension, as the forward op never does."""
     return _flashmask(
-        q,
-        k,
-        startend_row_indices,
-        linear="" if dropout else "2",
-        softmax_lse=softmax_lse,
+        q, k, startend_row_indices, drops=dropout, softmax_lse=softmax_lse
     )
 
 
-def _packed(qkv: TensorSpec, attn_mask: TensorSpec | None, outputs: str) -> Notation:
+def _packed(
+    qkv: TensorSpec, mask: TensorSpec | None, return_softmax: bool, saved: str
+) -> Notation:
     """Dimension 2 holds the groups of queries, then the keys and the values."""
     if qkv.ndim != 5 or 0 <= qkv.shape[2] < 3:
         raise SpmdError(f"qkv needs rank 5 and 3 or more in dimension 2: {qkv.shape}")
     groups = max(qkv.shape[2] - 2, -1)
     heads = "h" if groups == 1 else "(gh)"
-    mask = stretched(attn_mask, ["b", heads, "s", "s"])
+    scores = ["b", heads, "s", "s"]
     return notation(
-        f"bs_hd,_,{mask}->bs{heads}d,{outputs.format(heads=heads)},2",
+        {"qkv": "bs_hd", "seed": "_", "mask": stretched(mask, scores)},
+        {
+            "out": ["b", "s", heads, "d"],
+            "softmax": scores if return_softmax else None,
+            "softmax_lse": ["b", heads, saved],
+            "seed_offset": "2",
+        },
         sizes={} if groups == 1 else {"g": groups},
         shard="bh",
-        constant=[3],
+        constant=["seed_offset"],
     )
 
 
@@ -187,8 +177,7 @@ def flash_attn_qkvpacked(
     *,
     return_softmax: bool,
 ) -> Notation:
-    softmax = "b{heads}ss" if return_softmax else "-"
-    return _packed(qkv, attn_mask, softmax + ",b{heads}s")
+    return _packed(qkv, attn_mask, return_softmax, saved="s")
 
 
 @rule("FlashAttPackedGradInferSpmd")
@@ -200,10 +189,10 @@ def flash_attn_qkvpacked_grad(
     attn_mask: TensorSpec | None,
     /,
 ) -> Notation:
-    return _packed(qkv, attn_mask, "-,b{heads}_")
+    return _packed(qkv, attn_mask, False, saved="_")
 
 
-@rule("FusedRopeInferSpmd")
+@rule("FusedRopeInferSpmd", declines=_ROTATED)
 def fused_rope(
     q: TensorSpec,
     k: TensorSpec | None,
@@ -215,15 +204,11 @@ def fused_rope(
     *,
     time_major: bool = False,
 ) -> Notation:
-    """The sequence may be split if sin and cos are given: else the kernel counts from 0.
-
-    Declines to split a head, whose numbers turn in pairs, to place q, k and v apart, and
-    to leave sin and cos pending.
-    """
+    """The sequence may be split if sin and cos are given: else the kernel counts from 0."""
     return _rope((q, k, v), sin, cos, position_ids, time_major, is_gradient=False)
 
 
-@rule("FusedRopeGradInferSpmd")
+@rule("FusedRopeGradInferSpmd", declines=_ROTATED)
 def fused_rope_grad(
     sin: TensorSpec | None,
     cos: TensorSpec | None,
@@ -235,7 +220,7 @@ def fused_rope_grad(
     *,
     time_major: bool = False,
 ) -> Notation:
-    """The same rotation, backwards. Declines what the forward op does."""
+    """The same rotation, backwards."""
     turned = (out_q_grad, k, v)
     return _rope(turned, sin, cos, position_ids, time_major, is_gradient=True)
 
@@ -250,21 +235,19 @@ def _rope(
 ) -> Notation:
     q, k, v = turned
     lead, heads = "sb" if time_major else "bs", _query_heads(q, k or v)
-    others = ["-" if tensor is None else f"{lead}hd" for tensor in (k, v)]
-    rotated = ",".join([f"{lead}{heads}d", *others])
+    rotated = {"q": lead + heads + "d", "k": k and lead + "hd", "v": v and lead + "hd"}
     # A table is looked up by position_ids, or else lies along the sequence.
     rows = "s" if position_ids is None else "t"
-    tables = ",".join(
-        f"{rows}d" if t is None or t.ndim == 2 else f"1{rows}1d" for t in (sin, cos)
-    )
+    tables = {
+        name: [rows, "d"] if table is None or table.ndim == 2 else ["1", rows, "1", "d"]
+        for name, table in (("sin", sin), ("cos", cos))
+    }
+    angles = {**tables, "position_ids": "bs"}
     return notation(
-        (
-            f"{tables},bs,{rotated}->{rotated}"
-            if is_gradient
-            else f"{rotated},{tables},bs->{rotated}"
-        ),
+        {**angles, **rotated} if is_gradient else {**rotated, **angles},
+        rotated,
         whole="ds" if sin is None or cos is None else "d",
         free="g" * (heads != "h"),
-        linear="3+4+5" if is_gradient else "0+1+2",
+        linear="q+k+v",
         as_is=is_gradient,
     )

@@ -1,32 +1,30 @@
 """Losses that pick a class, and the smoothing of their labels."""
 
-from __future__ import annotations
-
-from spmd import Notation, SpmdError, TensorSpec, letters, notation, rule
-from spmd.core.spec import LINEAR_KINDS
-from spmd.engine import Piece
-
-from ._terms import along
+from spmd import Notation, Piece, SpmdError, TensorSpec, letters, notation, rule
+from spmd.terms import along
 
 
-@rule("CrossEntropyWithSoftmaxInferSpmd")
+@rule(
+    "CrossEntropyWithSoftmaxInferSpmd",
+    declines="Soft labels without a softmax are a plain sum over the classes, but the rule"
+    " is one for every mode. The c_ ops are the ones that split the classes.",
+)
 def cross_entropy(
     input: TensorSpec, label: TensorSpec, /, *, soft_label: bool, axis: int
 ) -> Notation:
-    """Declines to split the classes for soft labels without a softmax, a plain sum.
-
-    So the rule is one for every mode, and the ``c_`` ops are the ones that split them.
-    """
+    linear = "label" if soft_label else ""
     terms = _terms(input.ndim, soft_label, axis)
-    return notation(terms, whole="K", linear="1" if soft_label else "", constant=[0])
+    return notation(*terms, whole="K", linear=linear, constant=["softmax"])
 
 
-@rule("CrossEntropyWithSoftmaxGradInferSpmd")
+@rule(
+    "CrossEntropyWithSoftmaxGradInferSpmd",
+    declines="Soft labels' classes can be split only if each row sums to 1.",
+)
 def cross_entropy_grad(
     label: TensorSpec, softmax: TensorSpec, /, *, soft_label: bool, axis: int
 ) -> Notation:
-    """Declines to split soft labels' classes: that holds only if each row sums to 1."""
-    return notation(_terms(softmax.ndim, soft_label, axis), whole="K")
+    return notation(*_terms(softmax.ndim, soft_label, axis), whole="K")
 
 
 @rule("CSoftmaxWithCrossEntropyInferSpmd")
@@ -36,15 +34,14 @@ def parallel_cross_entropy(logits: TensorSpec, label: TensorSpec, /) -> Notation
     ``ring_id`` must name the devices that hold those pieces: one, if it is not cut.
     """
     rows = letters(logits.ndim - 1)
-    terms = f"{rows}V,{rows}_->{rows}V,{rows}1"
-    return notation(terms, free="V", even="V", local=_place_in_ring)
+    inputs, outputs = [rows + "V", rows + "_"], [rows + "V", rows + "1"]
+    return notation(inputs, outputs, free="V", even="V", local=_place_in_ring)
 
 
 @rule("CSoftmaxWithCrossEntropyGradSpmd")
 def parallel_cross_entropy_grad(softmax: TensorSpec, /) -> Notation:
     rows = letters(softmax.ndim - 1)
-    terms = f"{rows}V,{rows}_,{rows}1->{rows}V"
-    return notation(terms, even="V", linear="2", local=_place_in_ring, as_is=True)
+    return _parallel_grad(rows, label=rows + "_", loss_grad=rows + "1")
 
 
 @rule("CSoftmaxWithMultiLabelCrossEntropyInferSpmd")
@@ -58,8 +55,8 @@ def parallel_multi_label(
 ) -> Notation:
     """As with one label. A row's labels stay together, as its gradient needs them."""
     rows, loss = letters(logits.ndim - 1), "1" if sum_multi_label_loss else "L"
-    terms = f"{rows}V,{rows}L,{rows}L->{rows}V,{rows}{loss}"
-    return notation(terms, free="V", even="V", local=_place_in_ring)
+    inputs, outputs = [rows + "V", rows + "L", rows + "L"], [rows + "V", rows + loss]
+    return notation(inputs, outputs, free="V", even="V", local=_place_in_ring)
 
 
 @rule("CSoftmaxWithMultiLabelCrossEntropyGradSpmd")
@@ -67,8 +64,8 @@ def parallel_multi_label_grad(
     softmax: TensorSpec, /, *, sum_multi_label_loss: bool
 ) -> Notation:
     rows, loss = letters(softmax.ndim - 1), "1" if sum_multi_label_loss else "L"
-    terms = f"{rows}V,{rows}L,{rows}L,{rows}{loss}->{rows}V"
-    return notation(terms, even="V", linear="3", local=_place_in_ring, as_is=True)
+    labels = rows + "L"
+    return _parallel_grad(rows, label=labels, weight=labels, loss_grad=rows + loss)
 
 
 @rule("LabelSmoothInferSpmd")
@@ -80,18 +77,30 @@ def label_smooth(
     prior = "" if prior_dist is None else "1" * (prior_dist.ndim - 1)
     is_uniform = prior_dist is None and epsilon != 0
     return notation(
-        f"{rows}K,{prior}K->{rows}K",
+        [rows + "K", prior + "K"],
+        [rows + "K"],
         whole="K" if is_uniform else "",
-        linear="0+1",
-        kinds=["avg"] if is_uniform else LINEAR_KINDS,
+        linear="label+prior_dist",
+        kinds=["avg"] if is_uniform else ["sum", "avg"],
     )
 
 
-def _terms(ndim: int, soft_label: bool, axis: int) -> str:
+def _terms(ndim: int, soft_label: bool, axis: int) -> tuple[list[str], dict[str, str]]:
     if ndim == 0:
         raise SpmdError("a scalar has no dimension of classes")
     classes, one = along(ndim, axis, "K"), along(ndim, axis, "1")
-    return f"{classes},{classes if soft_label else one}->{classes},{one}"
+    return [classes, classes if soft_label else one], {"softmax": classes, "loss": one}
+
+
+def _parallel_grad(rows: str, **others: str) -> Notation:
+    return notation(
+        {"softmax": rows + "V", **others},
+        {"logits_grad": rows + "V"},
+        even="V",
+        linear="loss_grad",
+        local=_place_in_ring,
+        as_is=True,
+    )
 
 
 def _place_in_ring(piece: Piece) -> dict[str, int]:

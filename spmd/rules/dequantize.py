@@ -1,21 +1,19 @@
 """Ops that turn quantised values back into floats."""
 
-from __future__ import annotations
-
 from spmd import Notation, TensorSpec, notation, rule
 
 
 @rule("DequantizeInferSpmd")
 def dequantize(x: TensorSpec, scale: TensorSpec, /) -> Notation:
     """Shares of narrow integers may wrap around, so only the scale can be pending."""
-    return notation(f"...,{'1' * scale.ndim}->...", linear="1")
+    return notation(["...", "1" * scale.ndim], ["..."], linear="scale")
 
 
 @rule("FakeDequantizeInferSpmd")
 def fake_dequantize(x: TensorSpec, scale: TensorSpec, /) -> Notation:
-    return notation(f"...,{'1' * scale.ndim}->...", linear="0*1")
+    return notation(["...", "1" * scale.ndim], ["..."], linear="x*scale")
 
 
 @rule("DequantizeLogInferSpmd")
 def dequantize_log(x: TensorSpec, table: TensorSpec, /) -> Notation:
-    return notation("...,_->...", linear="1")
+    return notation("...,_->...", linear="table")

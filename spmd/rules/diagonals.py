@@ -1,18 +1,17 @@
 """Ops that tell a matrix's elements apart by their diagonal."""
 
-from __future__ import annotations
-
-from spmd import Notation, SpmdError, TensorSpec, letters, rule
-
-from ._moving import dimension, moving
+from spmd import Notation, SpmdError, TensorSpec, normalize_axis, notation, rule
+from spmd.terms import KINDS, along, check_rank
 
 
 @rule("TriuInferSpmd", "TriuGradInferSpmd")
 def triangle(x: TensorSpec, /, *, diagonal: int) -> Notation:
     """A block of the matrix sees the same diagonal at another offset."""
-    return moving(
+    return notation(
         "...MN->...MN",
-        whole="".join([dim for dim, n in zip("MN", x.shape[-2:]) if n < 0]),
+        whole=[dim for dim, size in zip("MN", x.shape[-2:]) if size < 0],
+        linear="x",
+        kinds=KINDS,
         local=lambda piece: {
             "diagonal": diagonal + piece.start("M") - piece.start("N")
         },
@@ -21,17 +20,17 @@ def triangle(x: TensorSpec, /, *, diagonal: int) -> Notation:
 
 @rule("DiagEmbedInferSpmd")
 def diag_embed(x: TensorSpec, /, *, offset: int, dim1: int, dim2: int) -> Notation:
-    length = x.shape[dimension(-1, x.ndim)]
+    check_rank("x", x, lowest=1)
     matrices, others = _matrices(x.ndim + 1, dim1, dim2)
-    side = -1 if length < 0 else length + abs(offset)
-    return moving(f"{others}K->{matrices}", sizes={"M": side, "N": side})
+    sizes = dict.fromkeys("MN", -1 if x.shape[-1] < 0 else x.shape[-1] + abs(offset))
+    return notation([others + "K"], [matrices], sizes=sizes, linear="x", kinds=KINDS)
 
 
 @rule("DiagonalInferSpmd", "DiagonalGradInferSpmd")
 def diagonal(x: TensorSpec, /, *, offset: int, axis1: int, axis2: int) -> Notation:
     matrices, others = _matrices(x.ndim, axis1, axis2)
-    length = _diagonal_length(x.shape[axis1], x.shape[axis2], offset)
-    return moving(f"{matrices}->{others}K", sizes={"K": length})
+    sizes = {"K": _diagonal_length(x.shape[axis1], x.shape[axis2], offset)}
+    return notation([matrices], [others + "K"], sizes=sizes, linear="x", kinds=KINDS)
 
 
 @rule("FillDiagonalTensorInferSpmd")
@@ -40,28 +39,30 @@ def fill_diagonal_tensor(
 ) -> Notation:
     matrices, others = _matrices(x.ndim, dim1, dim2)
     rows = others or "1" * (y.ndim == 2)  # a lone matrix takes a row too
-    return moving(
-        f"{matrices},{rows}K->{matrices}",
-        sizes={"K": _diagonal_length(x.shape[dim1], x.shape[dim2], offset)},
-        whole="MN",
-        linear="0+1",
-    )
+    length = _diagonal_length(x.shape[dim1], x.shape[dim2], offset)
+    return _filling(matrices, rows, {"K": length})
 
 
 @rule("FillDiagonalTensorGradInferSpmd")
 def fill_diagonal_tensor_grad(
     out_grad: TensorSpec, /, *, dim1: int, dim2: int
 ) -> Notation:
-    matrices, others = _matrices(out_grad.ndim, dim1, dim2)
-    return moving(f"{matrices},{others}K->{matrices}", whole="MN", linear="0+1")
+    return _filling(*_matrices(out_grad.ndim, dim1, dim2), {})
+
+
+def _filling(matrices: str, rows: str, sizes: dict[str, int]) -> Notation:
+    inputs = {"x": matrices, "y": rows + "K"}
+    return notation(
+        inputs, [matrices], sizes=sizes, whole="MN", linear="x+y", kinds=KINDS
+    )
 
 
 def _matrices(ndim: int, rows: int, columns: int) -> tuple[str, str]:
     """A term with M for the rows and N for the columns, and its other letters."""
-    named = {dimension(rows, ndim): "M", dimension(columns, ndim): "N"}
-    if len(named) < 2:
+    term, column = along(ndim, rows, "M"), normalize_axis(columns, ndim)
+    if term[column] == "M":
         raise SpmdError(f"the axes {rows} and {columns} are the same dimension")
-    term = "".join([named.get(i, dim) for i, dim in enumerate(letters(ndim))])
+    term = term.replace(term[column], "N")
     return term, term.replace("M", "").replace("N", "")
 
 

@@ -1,10 +1,6 @@
 """Dropout. Devices that hold the same piece must draw the same mask for it."""
 
-from __future__ import annotations
-
 from spmd import Notation, TensorSpec, letters, notation, rule
-
-from ._terms import whole_term
 
 
 @rule("DropoutFwdInferSpmd")
@@ -14,9 +10,10 @@ def dropout(
     """A pending sum passes only if nothing is drawn: its shares might get two masks."""
     dims = letters(x.ndim)
     return notation(
-        f"{dims},{whole_term(seed_tensor)}->{dims},{dims}",
-        linear="0" if is_test or p == 0 else "",
-        constant=[1],
+        [dims, seed_tensor and "_" * seed_tensor.ndim],
+        {"out": dims, "mask": dims},
+        linear="x" if is_test or p == 0 else "",
+        constant=["mask"],
     )
 
 
@@ -37,9 +34,10 @@ def dropout_add(
 ) -> Notation:
     dims = letters(x.ndim)
     return notation(
-        f"{dims},{dims},{whole_term(seed_tensor)}->{dims},2",
-        linear="0+1" if is_test or p == 0 else "",
-        constant=[1],
+        [dims, dims, seed_tensor and "_" * seed_tensor.ndim],
+        {"out": dims, "seed_offset": "2"},
+        linear="x+y" if is_test or p == 0 else "",
+        constant=["seed_offset"],
     )
 
 
@@ -49,4 +47,5 @@ def dropout_add_grad(out_grad: TensorSpec, /) -> Notation:
 
     No argument tells how that was, and the rule keeps the cut that it is given.
     """
-    return notation("...,...,_->...,2", constant=[1])
+    outputs = {"out": "...", "seed_offset": "2"}
+    return notation(["...", "...", "_"], outputs, constant=["seed_offset"])

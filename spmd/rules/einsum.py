@@ -1,11 +1,10 @@
 """Einsum, whose equation is nearly a notation already."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 
 from spmd import Notation, SpmdError, TensorSpec, letters, notation, rule
+from spmd.terms import listed
 
 _TERM = re.compile(r"[a-zA-Z]*(\.\.\.)?[a-zA-Z]*")
 
@@ -19,16 +18,17 @@ def einsum(x: Sequence[TensorSpec], /, *, equation: str) -> Notation:
     terms, out = _spell_out(equation, x)
     pairs = [list(zip(term, tensor.shape)) for term, tensor in zip(terms, x)]
     wide = {label for pair in pairs for label, size in pair if size != 1}
-    operands = ",".join(
-        "".join("1" if size == 1 and label in wide else label for label, size in pair)
+    operands = listed(
+        ["1" if size == 1 and label in wide else label for label, size in pair]
         for pair in pairs
     )
-    summed = "".join(sorted(set("".join(terms)) - set(out)))
+    summed = {label for term in terms for label in term} - set(out)
     return notation(
-        f"[{operands}]->{out},[{operands}],[{operands}]",
-        reduce={summed: "sum"},
-        linear="*".join(f"0.{i}" for i in range(len(x))),
-        saves={1: 0, 2: 0},
+        {"x": operands},
+        {"out": out, "inner_cache": operands, "xshape": operands},
+        reduce=dict.fromkeys(sorted(summed), "sum"),
+        linear="*".join(f"x.{i}" for i in range(len(x))),
+        saves={"inner_cache": "x", "xshape": "x"},
     )
 
 
@@ -46,7 +46,7 @@ def _spell_out(equation: str, x: Sequence[TensorSpec]) -> tuple[list[str], str]:
         if span < 0 or (span and "..." not in term):
             raise SpmdError(f"x[{i}] has rank {x[i].ndim}, which {term!r} does not fit")
     if not arrow:
-        once = [c for c in sorted(left) if c.isalpha() and left.count(c) == 1]
+        once = [c for c in sorted(set(left)) if c.isalpha() and left.count(c) == 1]
         out = "..." + "".join(once)
     if unknown := sorted(set(out) - set(left) - {"."}):
         raise SpmdError(f"the output's label {unknown[0]!r} is in no operand")

@@ -1,32 +1,30 @@
 """Ops that turn ids into vectors."""
 
-from __future__ import annotations
-
 from spmd import Notation, TensorSpec, notation, rule
-
-from ._checks import check_at_least
-from ._moving import moving
+from spmd.terms import KINDS, check_ints
 
 
 @rule("EmbeddingInferSpmdUnsupportVocabParallel", "EmbeddingGradInferSpmd")
 def embedding(x: TensorSpec, weight: TensorSpec, /) -> Notation:
     """The kernel takes every id for a row of its own table, so the vocabulary is gathered."""
-    return moving("...,VH->...H", linear="1")
+    return notation("...,VH->...H", linear="weight", kinds=KINDS)
 
 
 @rule("CEmbeddingInferSpmd", "CEmbeddingGradInferSpmd")
 def c_embedding(weight: TensorSpec, x: TensorSpec, /, *, start_index: int) -> Notation:
     """Each device looks up the ids among its rows, and gives zeros for the others."""
-    check_at_least("start_index", 0, start_index)
-    return moving(
+    check_ints("start_index", start_index, lowest=0)
+    return notation(
         "VH,...->...H",
         reduce={"V": "sum"},
         nonempty="VH",
+        linear="weight",
+        kinds=KINDS,
         local=lambda piece: {"start_index": start_index + piece.start("V")},
     )
 
 
 @rule("OneHotInferSpmdDynamic")
 def one_hot(x: TensorSpec, /, *, num_classes: int) -> Notation:
-    check_at_least("num_classes", -1, num_classes)
+    check_ints("num_classes", num_classes, lowest=-1)
     return notation("...->...C", sizes={"C": num_classes})

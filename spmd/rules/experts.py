@@ -1,9 +1,7 @@
 """Mixtures of experts: send tokens ``s`` to ``k`` experts each, and mix what comes back."""
 
-from __future__ import annotations
-
 from spmd import Notation, SpmdError, TensorSpec, notation, rule
-from spmd.core.spec import KINDS
+from spmd.terms import KINDS
 
 
 @rule("MoEGateDispatchInferSpmd")
@@ -21,30 +19,34 @@ def moe_gate_dispatch(
     experts = gate_logits.shape[-1] if gate_logits.ndim else -1
     if k < 1 or 0 <= experts < k:
         raise SpmdError(f"k must be from 1 to the number of experts, not {k}")
+    routing = {"weights": "sk", "slots": "ks", "offsets": "e", "experts": "sk"}
     return notation(
-        f"sh,se,e->{'(ec)' if use_pad else '(sk)'}h,sk,ks,e,sk",
+        ["sh", "se", "e"],
+        {"y": "(ec)h" if use_pad else "(sk)h", **routing},
         sizes={"k": k, "c": capacity} if use_pad else {"k": k},
         shard="h",
-        linear="0",
+        linear="x",
         kinds=KINDS,
-        constant=[1, 2, 3, 4],
+        constant=list(routing),
     )
 
 
-@rule("MoEGateDispatchGradInferSpmd")
+@rule(
+    "MoEGateDispatchGradInferSpmd",
+    declines="A token's choices are not split, nor is just one gradient left partial.",
+)
 def moe_gate_dispatch_grad(*, k: int, capacity: int, use_pad: bool) -> Notation:
-    """Each token looks up its own slots, so tokens can be split here.
-
-    Declines a pending sum on just one gradient, and to split a token's choices.
-    """
+    """Each token looks up its own slots, so tokens can be split here."""
     if not use_pad:
         raise SpmdError("the gradient needs use_pad, to tell the number of experts")
+    routing = {"weights": "sk", "slots": "ks", "experts": "sk"}
     return notation(
-        "sk,ks,sk,(ec)h,sk->sh,se",
+        {**routing, "y_grad": "(ec)h", "weights_grad": "sk"},
+        {"x_grad": "sh", "gate_logits_grad": "se"},
         sizes={"k": k, "c": capacity},
         shard="s",
         free="h",
-        linear="3+4",
+        linear="y_grad+weights_grad",
         as_is=True,
     )
 
@@ -54,4 +56,4 @@ def moe_combine(
     x: TensorSpec, combine_weights: TensorSpec, scatter_index: TensorSpec, /
 ) -> Notation:
     """The index counts the rows of the whole x."""
-    return notation("_h,sk,sk->sh", reduce={"k": "sum"}, linear="0*1")
+    return notation("_h,sk,sk->sh", reduce={"k": "sum"}, linear="x*combine_weights")

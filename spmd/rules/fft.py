@@ -1,14 +1,16 @@
 """Fourier transforms, and the framing of signals. All are linear along whole axes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from spmd import Notation, SpmdError, TensorSpec, letters, notation, rule
-from spmd.core.spec import KINDS
-
-from ._checks import check_at_least, check_choice, check_lowest_rank
-from ._terms import normalize_axes
+from spmd.terms import (
+    KINDS,
+    along,
+    check_choice,
+    check_ints,
+    check_rank,
+    normalize_axes,
+)
 
 
 @rule("FftC2CInferSpmd", "FftC2CGradInferSpmd")
@@ -47,12 +49,8 @@ def frame(
     if frame_length < 1 or -1 < length < frame_length:
         raise SpmdError(f"frames of length {frame_length} do not fit into {length}")
     count = -1 if length < 0 else 1 + (length - frame_length) // hop_length
-    return notation(
-        f"{signal}->{frames}",
-        sizes={"l": frame_length, "f": count},
-        linear="0",
-        kinds=KINDS,
-    )
+    sizes = {"l": frame_length, "f": count}
+    return notation([signal], [frames], sizes=sizes, linear="x", kinds=KINDS)
 
 
 @rule("OverlapAddInferSpmd", "OverlapAddGradInferSpmd")
@@ -60,7 +58,7 @@ def overlap_add(x: TensorSpec, /, *, hop_length: int, axis: int) -> Notation:
     signal, frames = _framing(x, 2, hop_length, axis)
     count, length = x.shape[:2] if axis == 0 else x.shape[:-3:-1]
     total = -1 if -1 in (count, length) else (count - 1) * hop_length + length
-    return notation(f"{frames}->{signal}", sizes={"t": total}, linear="0")
+    return notation([frames], [signal], sizes={"t": total}, linear="x")
 
 
 def _transform(
@@ -70,13 +68,13 @@ def _transform(
     if not axes or not x.ndim:
         raise SpmdError("a transform needs at least one axis")
     *others, last = normalize_axes(axes, x.ndim)
-    dims = letters(x.ndim)
     before, after = lengths(x.shape[last])
     return notation(
-        f"{dims.replace(dims[last], 'N')}->{dims.replace(dims[last], 'K')}",
+        {"x": along(x.ndim, last, "N")},
+        {"out": along(x.ndim, last, "K")},
         sizes={"N": before, "K": after},
-        whole="".join([dims[axis] for axis in others]),
-        linear="0",
+        whole=[letters(x.ndim)[axis] for axis in others],
+        linear="x",
     )
 
 
@@ -87,7 +85,7 @@ def _half(length: int) -> int:
 
 def _framing(x: TensorSpec, rank: int, hop_length: int, axis: int) -> tuple[str, str]:
     """The terms of a signal ``t``, and of its ``f`` frames of length ``l``."""
-    check_lowest_rank("x", x, rank)
-    check_at_least("hop_length", 1, hop_length)
+    check_rank("x", x, lowest=rank)
+    check_ints("hop_length", hop_length, lowest=1)
     check_choice("axis", axis, (0, -1))
     return ("t...", "fl...") if axis == 0 else ("...t", "...lf")

@@ -1,13 +1,10 @@
 """Batched linear algebra: each matrix stays whole, and the batch may be split."""
 
-from __future__ import annotations
-
 from spmd import Notation, SpmdError, TensorSpec, letters, notation, rule
-
-from ._checks import check_choice
-from ._terms import along
+from spmd.terms import along, check_choice
 
 _FIRST_OF_SIZE_3 = 9  # what cross takes for "no axis"
+_LOPSIDED = "The kernel gets a split batch wrong if one operand lacks it."
 
 
 @rule("SquareMatrixInferSpmd", "SquareMatrixGradInferSpmd")
@@ -15,11 +12,14 @@ def square_matrix(x: TensorSpec, /) -> Notation:
     return notation("...nn->...nn")
 
 
-@rule("MatrixPowerInferSpmd", "MatrixPowerGradInferSpmd")
+@rule(
+    "MatrixPowerInferSpmd",
+    "MatrixPowerGradInferSpmd",
+    declines="The kernel needs square matrices, even at powers 0 and 1.",
+)
 def matrix_power(x: TensorSpec, /, *, n: int) -> Notation:
-    """Declines to cut the matrices at powers 0 and 1: the kernel needs them square."""
     return notation(
-        "...nn->...nn", linear="0" if n == 1 else "", shape_only=() if n else [0]
+        "...nn->...nn", linear="x" if n == 1 else "", shape_only=() if n else ["x"]
     )
 
 
@@ -33,68 +33,69 @@ def slogdet(x: TensorSpec, /) -> Notation:
     return notation("...nn->2...")
 
 
-@rule("SolveInferSpmd", "SolveGradInferSpmd")
+@rule(
+    "SolveInferSpmd",
+    "SolveGradInferSpmd",
+    declines="A split could give the shards of a matrix y the shape of vectors.",
+)
 def solve(x: TensorSpec, y: TensorSpec, /) -> Notation:
-    """The kernel takes ``y`` for vectors if it has the shape of ``x`` less a dimension.
-
-    Declines any cut that could give the pieces of a matrix ``y`` that shape.
-    """
+    """The kernel takes ``y`` for vectors if it has the shape of ``x`` less a dimension."""
     if y.ndim == 1:
-        return notation("...nn,n->...n", linear="1")
+        return notation("...nn,n->...n", linear="y")
     whole = ""
     if y.ndim == x.ndim - 1 and x.ndim > 2:
         n, k = y.shape[-2:]
         fits_as_matrix = n == x.shape[-1] or -1 in (n, x.shape[-1])
         if y.shape == x.shape[:-1] or not fits_as_matrix:
             dims = letters(x.ndim - 2)
-            return notation(f"{dims}NN,{dims}N->{dims}N", linear="1")
+            return notation([dims + "NN", dims + "N"], [dims + "N"], linear="y")
         whole = "...k" if -1 in (n, k) else "..." if k == n else "k" * (k > n)
-    return notation("...nn,...nk->...nk", whole=whole, linear="1")
+    return notation("...nn,...nk->...nk", whole=whole, linear="y")
 
 
 @rule("TriangularSolveInferSpmd")
 def triangular_solve(x: TensorSpec, y: TensorSpec, /) -> Notation:
-    return notation("...nn,...nk->...nk", linear="1")
+    return notation("...nn,...nk->...nk", linear="y")
 
 
-@rule("TriangularSolveGradInferSpmd")
+@rule("TriangularSolveGradInferSpmd", declines=_LOPSIDED)
 def triangular_solve_grad(x: TensorSpec, y: TensorSpec, /) -> Notation:
-    """Declines to split a batch that one operand lacks, which the kernel gets wrong."""
-    return notation("...nn,...nk->...nk", whole=_lopsided_batch(x, y), linear="1")
+    return notation("...nn,...nk->...nk", whole=_lopsided_batch(x, y), linear="y")
 
 
 @rule("CholeskySolveInferSpmd")
 def cholesky_solve(x: TensorSpec, y: TensorSpec, /) -> Notation:
-    return notation("...nk,...nn->...nk", linear="0")
+    return notation("...nk,...nn->...nk", linear="x")
 
 
-@rule("CholeskySolveGradInferSpmd")
+@rule("CholeskySolveGradInferSpmd", declines=_LOPSIDED)
 def cholesky_solve_grad(x: TensorSpec, y: TensorSpec, /) -> Notation:
-    """Declines to split a batch that one operand lacks, which the kernel gets wrong."""
-    return notation("...nk,...nn->...nk", whole=_lopsided_batch(x, y), linear="0")
+    return notation("...nk,...nn->...nk", whole=_lopsided_batch(x, y), linear="x")
 
 
 @rule("QrInferSpmd", "QrGradInferSpmd")
 def qr(x: TensorSpec, /, *, mode: str) -> Notation:
-    outputs = {"reduced": "...mk,...kn", "complete": "...mm,...mn", "r": "0,...kn"}
-    check_choice("mode", mode, outputs)
+    check_choice("mode", mode, ("reduced", "complete", "r"))
+    if mode == "complete":
+        return notation("...mn->...mm,...mn", shard="...")
     return notation(
-        f"...mn->{outputs[mode]}",
-        sizes={} if mode == "complete" else _shorter_side(x),
+        {"x": "...mn"},
+        {"q": "0" if mode == "r" else "...mk", "r": "...kn"},
+        sizes=_shorter_side(x),
         shard="...",
-        constant=[0] if mode == "r" else (),
+        constant=["q"] if mode == "r" else (),
     )
 
 
 @rule("SvdInferSpmd", "SvdGradInferSpmd")
 def svd(x: TensorSpec, /, *, full_matrices: bool) -> Notation:
-    outputs = "...mm,...k,...nn" if full_matrices else "...mk,...k,...kn"
-    return notation(f"...mn->{outputs}", sizes=_shorter_side(x))
+    u, vh = ("...mm", "...nn") if full_matrices else ("...mk", "...kn")
+    return notation(["...mn"], [u, "...k", vh], sizes=_shorter_side(x))
 
 
 @rule("EighInferSpmd", "EighGradInferSpmd")
 def eigh(x: TensorSpec, /, *, is_test: bool = False) -> Notation:
-    return notation(f"...nn->...n,{'-' if is_test else '...nn'}")
+    return notation(["...nn"], ["...n", None if is_test else "...nn"])
 
 
 @rule("EigvalsInferSpmd")
@@ -113,13 +114,14 @@ def lu_unpack(
 ) -> Notation:
     """An output that is not asked for is empty."""
     batch = letters(x.ndim - 2)
-    pivots = f"{batch}MM" if unpack_pivots else "0"
-    factors = f"{batch}MK,{batch}KN" if unpack_ludata else "0,0"
+    outputs = {"p": batch + "MM", "l": batch + "MK", "u": batch + "KN"}
+    empty = ["p"] * (not unpack_pivots) + ["l", "u"] * (not unpack_ludata)
     return notation(
-        f"{batch}MN,{batch}K->{pivots},{factors}",
+        [batch + "MN", batch + "K"],
+        outputs | dict.fromkeys(empty, "0"),
         sizes={"K": _shorter_side(x)["k"]},
         shard=batch,
-        constant=[0] * (not unpack_pivots) + [1, 2] * (not unpack_ludata),
+        constant=empty,
     )
 
 
@@ -139,10 +141,10 @@ def cross(x: TensorSpec, y: TensorSpec, /, *, axis: int) -> Notation:
         if not possible:
             raise SpmdError(f"x has no dimension of size 3: its shape is {x.shape}")
         if len(possible) > 1:  # only the kernel will know which
-            return notation(f"{dims},{dims}->{dims}", whole=dims[:end], linear="0*1")
+            return notation([dims, dims], [dims], whole=dims[:end], linear="x*y")
         axis = local["axis"] = possible[0]
-    dims = along(x.ndim, axis, "3") or "3"
-    return notation(f"{dims},{dims}->{dims}", linear="0*1", local=lambda _: local)
+    dims = along(x.ndim, axis, "3")
+    return notation([dims, dims], [dims], linear="x*y", local=lambda _: local)
 
 
 def _lopsided_batch(x: TensorSpec, y: TensorSpec) -> str:

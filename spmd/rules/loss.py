@@ -1,10 +1,7 @@
 """Losses, but for those with a softmax."""
 
-from __future__ import annotations
-
 from spmd import Notation, TensorSpec, letters, notation, rule
-
-from ._checks import check_choice, check_rank
+from spmd.terms import check_choice, check_rank
 
 
 @rule("ColumnLossInferSpmd", "ColumnLossGradInferSpmd")
@@ -15,7 +12,7 @@ def column_loss(input: TensorSpec, label: TensorSpec, /) -> Notation:
 @rule("HuberLossInferSpmd", "HuberLossGradInferSpmd")
 def huber_loss(first: TensorSpec, second: TensorSpec, /) -> Notation:
     dims = letters(first.ndim)
-    return notation(f"{dims},{dims}->{dims},{dims}")
+    return notation([dims, dims], [dims, dims])
 
 
 @rule(
@@ -32,7 +29,7 @@ def sigmoid_cross_entropy(
 ) -> Notation:
     """``normalize`` divides by the number of labels not ignored, so it needs them all."""
     dims = letters(x.ndim)
-    return notation(f"{dims},{dims},{dims}->{dims}", whole=dims if normalize else "")
+    return notation([dims, dims, dims], [dims], whole=dims if normalize else "")
 
 
 @rule("KLDivLossInferSpmd", "KLDivLossGradInferSpmd")
@@ -41,10 +38,10 @@ def kldiv_loss(x: TensorSpec, label: TensorSpec, /, *, reduction: str) -> Notati
     check_choice("reduction", reduction, ("none", "sum", "mean", "batchmean"))
     dims = letters(x.ndim)
     if reduction == "none":
-        return notation(f"{dims},{dims}->{dims}")
+        return notation([dims, dims], [dims])
     averaged = {"sum": 0, "batchmean": 1, "mean": x.ndim}[reduction]
     kinds = {dim: "avg" if i < averaged else "sum" for i, dim in enumerate(dims)}
-    return notation(f"{dims},{dims}->", reduce=kinds, nonempty=dims)
+    return notation([dims, dims], [""], reduce=kinds, nonempty=dims)
 
 
 @rule("IdentityLossInferSpmd", "IdentityLossGradInferSpmd")
@@ -52,11 +49,15 @@ def identity_loss(x: TensorSpec, /, *, reduction: int) -> Notation:
     """``reduction`` is 0 for the sum, 1 for the mean and 2 for none."""
     check_choice("reduction", reduction, (0, 1, 2))
     if reduction == 2:
-        return notation("...->...", linear="0")
-    return notation("...->", reduce={"...": ("sum", "avg")[reduction]}, linear="0")
+        return notation("...->...", linear="x")
+    return notation("...->", reduce={"...": ("sum", "avg")[reduction]}, linear="x")
 
 
-@rule("NllLossInferSpmd")
+@rule(
+    "NllLossInferSpmd",
+    declines="Under sum, total_weight would have to be whole for a partial input, and"
+    " partial for a split batch.",
+)
 def nll_loss(
     input: TensorSpec,
     label: TensorSpec,
@@ -65,17 +66,13 @@ def nll_loss(
     *,
     reduction: str,
 ) -> Notation:
-    """A mean divides by the weight of the labels that it sees, so it needs them all.
-
-    Declines a pending ``input`` under "sum": ``total_weight`` would have to be whole for
-    that, and pending for a split batch.
-    """
+    """A mean divides by the weight of the labels that it sees, so it needs them all."""
     inputs, rows = _nll_terms(input, label, reduction)
-    if reduction == "none":
-        return notation(f"{inputs}->{rows},", linear="0*2", constant=[1])
+    outputs = {"out": rows if reduction == "none" else "", "total_weight": ""}
     if reduction == "sum":
-        return notation(f"{inputs}->,", reduce={rows: "sum"}, linear="2")
-    return notation(f"{inputs}->,", linear="0", constant=[1])
+        return notation(inputs, outputs, reduce={rows: "sum"}, linear="weight")
+    linear = "input*weight" if reduction == "none" else "input"
+    return notation(inputs, outputs, linear=linear, constant=["total_weight"])
 
 
 @rule("NllLossGradInferSpmd")
@@ -85,18 +82,22 @@ def nll_loss_grad(
     """It is handed the mean's divisor, so it splits where the forward op cannot."""
     inputs, rows = _nll_terms(input, label, reduction)
     return notation(
-        f"{inputs},,{rows if reduction == 'none' else ''}->{rows[0]}C{rows[1:]}",
+        inputs | {"total_weight": "", "out_grad": rows if reduction == "none" else ""},
+        {"input_grad": inputs["input"]},
         whole="C",
-        linear="2*4",
-        shape_only=[0] if reduction == "mean" else [0, 3],
+        linear="weight*out_grad",
+        shape_only=["input"] if reduction == "mean" else ["input", "total_weight"],
         as_is=True,
     )
 
 
-def _nll_terms(input: TensorSpec, label: TensorSpec, reduction: str) -> tuple[str, str]:
-    """The terms of the three inputs together, and the rows'. Labels may be a column."""
+def _nll_terms(
+    input: TensorSpec, label: TensorSpec, reduction: str
+) -> tuple[dict[str, str], str]:
+    """The terms of the three inputs, and the rows'. Labels may be a column."""
     check_choice("reduction", reduction, ("none", "sum", "mean"))
     check_rank("input", input, 2, 4)
     rows = letters(input.ndim - 1)
     column = "1" * (input.ndim == label.ndim == 2)
-    return f"{rows[0]}C{rows[1:]},{rows}{column},C", rows
+    scores = rows[0] + "C" + rows[1:]
+    return {"input": scores, "label": rows + column, "weight": "C"}, rows

@@ -1,18 +1,7 @@
 """Layers that normalise by statistics, which need whole what they are taken over."""
 
-from __future__ import annotations
-
-from spmd import (
-    Notation,
-    TensorSpec,
-    letters,
-    normalize_axis,
-    notation,
-    rule,
-)
-
-from ._checks import check_at_least, check_lowest_rank
-from ._windows import image
+from spmd import Notation, TensorSpec, letters, normalize_axis, notation, rule
+from spmd.terms import check_ints, check_rank, image
 
 
 @rule("LayerNormInferSpmd", "LayerNormGradInferSpmd")
@@ -26,16 +15,20 @@ def layer_norm(
 ) -> Notation:
     rows, row = _rows(x, begin_norm_axis)
     return notation(
-        f"{rows}{row},({row}),({row})->{rows}{row},{rows},{rows}",
+        [rows + row, f"({row})", f"({row})"],
+        {"out": rows + row, "mean": rows, "variance": rows},
         whole=row,
-        linear="1+2" if scale else "",
-        constant=[1, 2],
+        linear="scale+bias" if scale else "",
+        constant=["mean", "variance"],
     )
 
 
 @rule("RmsNormInferSpmd", "RmsNormGradInferSpmd")
 def fused_rms_norm(x: TensorSpec, scale: TensorSpec, /) -> Notation:
-    return notation("...k,k->...k,...", whole="k", linear="1", constant=[1])
+    outputs = {"out": "...k", "invvar": "..."}
+    return notation(
+        ["...k", "k"], outputs, whole="k", linear="scale", constant=["invvar"]
+    )
 
 
 @rule("RmsNormResidualInferSpmd", "RmsNormResidualGradInferSpmd")
@@ -53,10 +46,11 @@ def rms_norm(
     rows, row = _rows(x, begin_norm_axis)
     dims, flat = rows + row, f"({row})"
     return notation(
-        f"{dims},{flat},{dims},{flat},{flat}->{dims},{dims if residual else '-'},{rows}",
+        [dims, flat, dims, flat, flat],
+        {"out": dims, "residual_out": dims if residual else None, "inv_var": rows},
         whole=row,
-        linear="" if quant_scale > 0 else "3+4",
-        constant=[1, 2],
+        linear="" if quant_scale > 0 else "norm_weight+norm_bias",
+        constant=["residual_out", "inv_var"],
     )
 
 
@@ -78,7 +72,11 @@ def batch_norm(
     return _batch_norm(x, scale, data_format, is_frozen)
 
 
-@rule("BatchNormGradInferSpmd")
+@rule(
+    "BatchNormGradInferSpmd",
+    declines="A batch whose statistics the forward op took is not split, though with"
+    " is_test Paddle's kernel treats them as constants.",
+)
 def batch_norm_grad(
     x: TensorSpec,
     scale: TensorSpec | None,
@@ -89,10 +87,6 @@ def batch_norm_grad(
     use_global_stats: bool,
     trainable_statistics: bool,
 ) -> Notation:
-    """Declines to split a batch whose statistics the forward op took.
-
-    With ``is_test``, Paddle's kernel treats them as constants even then.
-    """
     is_frozen = use_global_stats or (is_test and not trainable_statistics)
     return _batch_norm(x, scale, data_format, is_frozen)
 
@@ -104,18 +98,19 @@ def instance_norm(
     """The statistics are flat, so channels split only where a device has one sample."""
     dims = _image(x, "NCHW", "C")
     return notation(
-        f"{dims},C,C->{dims},(NC),(NC)",
+        [dims, "C", "C"],
+        {"out": dims, "mean": "(NC)", "variance": "(NC)"},
         shard="NC",
-        linear="1+2" if scale else "",
-        constant=[1, 2],
+        linear="scale+bias" if scale else "",
+        constant=["mean", "variance"],
     )
 
 
 @rule("InstanceNormGradInferSpmd")
 def instance_norm_grad(x: TensorSpec, scale: TensorSpec | None, /) -> Notation:
     """It is not given the bias, and takes it to be present if the scale is."""
-    dims, bias = _image(x, "NCHW", "C"), "C" if scale else "-"
-    return notation(f"{dims},C,{bias}->{dims},(NC),(NC)", shard="NC")
+    dims, bias = _image(x, "NCHW", "C"), "C" if scale else None
+    return notation([dims, "C", bias], [dims, "(NC)", "(NC)"], shard="NC")
 
 
 @rule("GroupNormInferSpmd")
@@ -128,7 +123,7 @@ def group_norm(
     groups: int,
     data_format: str,
 ) -> Notation:
-    return _group_norm(x, groups, data_format, linear="1+2" if scale else "")
+    return _group_norm(x, groups, data_format, linear="scale+bias" if scale else "")
 
 
 @rule("GroupNormGradInferSpmd")
@@ -142,11 +137,15 @@ def _batch_norm(
 ) -> Notation:
     """Unless they are frozen, the statistics are taken over all but the channels."""
     dims = _image(x, data_format, "C")
+    statistics = dict.fromkeys(
+        ["mean", "variance", "saved_mean", "saved_variance"], "C"
+    )
     return notation(
-        f"{dims},C,C,C,C->{dims},C,C,C,C,_",
+        {"x": dims, "mean": "C", "variance": "C", "scale": "C", "bias": "C"},
+        {"out": dims, **statistics, "reserve_space": "_"},
         shard=None if is_frozen else "C",
-        linear="3+4" if scale else "",
-        constant=[1, 2, 3, 4, 5],
+        linear="scale+bias" if scale else "",
+        constant=[*statistics, "reserve_space"],
     )
 
 
@@ -154,27 +153,28 @@ def _group_norm(
     x: TensorSpec, groups: int, data_format: str, linear: str = ""
 ) -> Notation:
     """Channels split by whole groups, and each device is told how many it has."""
-    check_at_least("groups", 1, groups)
+    check_ints("groups", groups, lowest=1)
     dims = _image(x, data_format, "(GK)")
     return notation(
-        f"{dims},(GK),(GK)->{dims},NG,NG",
+        [dims, "(GK)", "(GK)"],
+        {"out": dims, "mean": "NG", "variance": "NG"},
         sizes={"G": groups},
         shard="NG",
         nonempty="G",
         linear=linear,
-        constant=[1, 2],
+        constant=["mean", "variance"],
         local=lambda piece: {"groups": piece.size("G")} if piece.count("G") > 1 else {},
     )
 
 
 def _rows(x: TensorSpec, begin_norm_axis: int) -> tuple[str, str]:
     """The factors that count the rows, and those of one row."""
-    check_lowest_rank("x", x, 1)
+    check_rank("x", x, lowest=1)
     dims, begin = letters(x.ndim), normalize_axis(begin_norm_axis, x.ndim)
     return dims[:begin], dims[begin:]
 
 
 def _image(x: TensorSpec, data_format: str, channels: str) -> str:
     """A batch ``N`` with any number of spatial dimensions."""
-    check_lowest_rank("x", x, 2)
+    check_rank("x", x, lowest=2)
     return image(data_format, channels, letters(x.ndim - 2), batch="N")

@@ -1,12 +1,12 @@
 """Optimizer steps, and the ops of mixed-precision training that surround them.
 
 A step treats each element alone, so a parameter, its gradient and its state lie alike.
+So does any ``more`` state that an op takes after the tensors named.
 """
-
-from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from spmd import (
     Notation,
@@ -18,11 +18,11 @@ from spmd import (
     placed,
     rule,
 )
-from spmd.core.spec import shapes_agree
-from spmd.engine import received
+from spmd.terms import listed, received
 
 Tensors = Sequence[TensorSpec]
 
+_PARTIAL = "A partial gradient would leave the parameter partial."
 _BYTES = {
     "float16": 2,
     "bfloat16": 2,
@@ -33,120 +33,272 @@ _BYTES = {
 }
 
 
-@rule("SgdInferSpmd")
-def sgd(*tensors: TensorSpec | None) -> Notation:
-    """Declines pending sums, which would leave the parameter partial."""
-    return _step(tensors, scalars=[1], updated=[0, 3])
+@rule("SgdInferSpmd", declines=_PARTIAL)
+def sgd(
+    param: TensorSpec,
+    learning_rate: TensorSpec,
+    grad: TensorSpec,
+    master_param: TensorSpec | None = None,
+    /,
+    *more: TensorSpec | None,
+) -> Notation:
+    return _step(locals(), scalars="learning_rate", updated="param master_param")
 
 
-@rule("MomentumInferSpmd")
-def momentum(*tensors: TensorSpec | None) -> Notation:
-    """Declines pending sums, which would leave the parameter partial."""
-    return _step(tensors, scalars=[3], updated=[0, 2, 4])
+@rule("MomentumInferSpmd", declines=_PARTIAL)
+def momentum(
+    param: TensorSpec,
+    grad: TensorSpec,
+    velocity: TensorSpec,
+    learning_rate: TensorSpec,
+    master_param: TensorSpec | None = None,
+    /,
+    *more: TensorSpec | None,
+) -> Notation:
+    return _step(
+        locals(), scalars="learning_rate", updated="param velocity master_param"
+    )
 
 
-@rule("AdamInferSpmdDynamic", "AdamwInferSpmdDynamic")
-def adam(*tensors: TensorSpec | None) -> Notation:
-    """Declines pending sums, which would leave the parameter partial."""
-    return _step(tensors, scalars=[2, 6, 7, 9], updated=[0, 3, 4, 5, 6, 7, 8])
+@rule("AdamInferSpmdDynamic", "AdamwInferSpmdDynamic", declines=_PARTIAL)
+def adam(
+    param: TensorSpec,
+    grad: TensorSpec,
+    learning_rate: TensorSpec,
+    moment1: TensorSpec,
+    moment2: TensorSpec,
+    moment2_max: TensorSpec | None,
+    beta1_pow: TensorSpec,
+    beta2_pow: TensorSpec,
+    master_param: TensorSpec | None = None,
+    skip_update: TensorSpec | None = None,
+    /,
+    *more: TensorSpec | None,
+) -> Notation:
+    return _step(
+        locals(),
+        scalars="learning_rate beta1_pow beta2_pow skip_update",
+        updated="param moment1 moment2 moment2_max beta1_pow beta2_pow master_param",
+    )
 
 
-@rule("AdamaxInferSpmd")
-def adamax(*tensors: TensorSpec | None) -> Notation:
-    """Declines pending sums, which would leave the parameter partial."""
-    return _step(tensors, scalars=[2, 5], updated=[0, 3, 4, 6])
+@rule("AdamaxInferSpmd", declines=_PARTIAL)
+def adamax(
+    param: TensorSpec,
+    grad: TensorSpec,
+    learning_rate: TensorSpec,
+    moment: TensorSpec,
+    inf_norm: TensorSpec,
+    beta1_pow: TensorSpec,
+    master_param: TensorSpec | None = None,
+    /,
+    *more: TensorSpec | None,
+) -> Notation:
+    return _step(
+        locals(),
+        scalars="learning_rate beta1_pow",
+        updated="param moment inf_norm master_param",
+    )
 
 
-@rule("AdagradInferSpmd")
-def adagrad(*tensors: TensorSpec | None) -> Notation:
-    """Declines pending sums, which would leave the parameter partial."""
-    return _step(tensors, scalars=[3], updated=[0, 2, 4])
+@rule("AdagradInferSpmd", declines=_PARTIAL)
+def adagrad(
+    param: TensorSpec,
+    grad: TensorSpec,
+    moment: TensorSpec,
+    learning_rate: TensorSpec,
+    master_param: TensorSpec | None = None,
+    /,
+    *more: TensorSpec | None,
+) -> Notation:
+    return _step(locals(), scalars="learning_rate", updated="param moment master_param")
 
 
-@rule("DecayedAdagradInferSpmd")
-def decayed_adagrad(*tensors: TensorSpec | None) -> Notation:
-    """Declines pending sums, which would leave the parameter partial."""
-    return _step(tensors, scalars=[3], updated=[0, 2])
+@rule("DecayedAdagradInferSpmd", declines=_PARTIAL)
+def decayed_adagrad(
+    param: TensorSpec,
+    grad: TensorSpec,
+    moment: TensorSpec,
+    learning_rate: TensorSpec,
+    /,
+    *more: TensorSpec | None,
+) -> Notation:
+    return _step(locals(), scalars="learning_rate", updated="param moment")
 
 
-@rule("AdadeltaInferSpmd")
-def adadelta(*tensors: TensorSpec | None) -> Notation:
-    """Declines pending sums, which would leave the parameter partial."""
-    return _step(tensors, scalars=[4], updated=[0, 2, 3, 5])
+@rule("AdadeltaInferSpmd", declines=_PARTIAL)
+def adadelta(
+    param: TensorSpec,
+    grad: TensorSpec,
+    avg_squared_grad: TensorSpec,
+    avg_squared_update: TensorSpec,
+    learning_rate: TensorSpec,
+    master_param: TensorSpec | None = None,
+    /,
+    *more: TensorSpec | None,
+) -> Notation:
+    return _step(
+        locals(),
+        scalars="learning_rate",
+        updated="param avg_squared_grad avg_squared_update master_param",
+    )
 
 
-@rule("RmspropInferSpmd")
-def rmsprop(*tensors: TensorSpec | None) -> Notation:
-    """Declines pending sums, which would leave the parameter partial."""
-    return _step(tensors, scalars=[4], updated=[0, 3, 1, 5, 6])
+@rule("RmspropInferSpmd", declines=_PARTIAL)
+def rmsprop(
+    param: TensorSpec,
+    mean_square: TensorSpec,
+    grad: TensorSpec,
+    moment: TensorSpec,
+    learning_rate: TensorSpec,
+    mean_grad: TensorSpec | None = None,
+    master_param: TensorSpec | None = None,
+    /,
+    *more: TensorSpec | None,
+) -> Notation:
+    return _step(
+        locals(),
+        scalars="learning_rate",
+        updated="param moment mean_square mean_grad master_param",
+    )
 
 
-@rule("NadamInferSpmd", "RadamInferSpmd")
-def adam_with_schedule(*tensors: TensorSpec | None) -> Notation:
-    """These keep their powers of beta per element.
+@rule("NadamInferSpmd", "RadamInferSpmd", declines=_PARTIAL)
+def adam_with_schedule(
+    param: TensorSpec,
+    grad: TensorSpec,
+    learning_rate: TensorSpec,
+    beta1_pow: TensorSpec,
+    beta2_pow: TensorSpec,
+    schedule: TensorSpec,
+    moment1: TensorSpec,
+    moment2: TensorSpec,
+    master_param: TensorSpec | None = None,
+    /,
+    *more: TensorSpec | None,
+) -> Notation:
+    """These keep their powers of beta per element."""
+    return _step(
+        locals(),
+        scalars="learning_rate",
+        updated="param beta1_pow beta2_pow schedule moment1 moment2 master_param",
+    )
 
-    Declines pending sums, which would leave the parameter partial.
-    """
-    return _step(tensors, scalars=[2], updated=[0, 3, 4, 5, 6, 7, 8])
+
+@rule("AsgdInferSpmd", declines=_PARTIAL)
+def asgd(
+    param: TensorSpec,
+    grad: TensorSpec,
+    learning_rate: TensorSpec,
+    grad_sum: TensorSpec,
+    last_grad: TensorSpec,
+    count: TensorSpec,
+    master_param: TensorSpec | None = None,
+    /,
+    *more: TensorSpec | None,
+) -> Notation:
+    return _step(
+        locals(),
+        scalars="learning_rate count",
+        updated="param grad_sum last_grad master_param",
+    )
 
 
-@rule("AsgdInferSpmd")
-def asgd(*tensors: TensorSpec | None) -> Notation:
-    """Declines pending sums, which would leave the parameter partial."""
-    return _step(tensors, scalars=[2, 5], updated=[0, 3, 4, 6])
-
-
-@rule("RpropInferSpmd")
-def rprop(param: TensorSpec, /, *others: TensorSpec | None) -> Notation:
-    """The learning rate is per element; its range and its two factors are pairs.
-
-    Declines pending sums, which would leave the parameter partial.
-    """
+@rule("RpropInferSpmd", declines=_PARTIAL)
+def rprop(
+    param: TensorSpec,
+    grad: TensorSpec,
+    prev: TensorSpec,
+    learning_rate: TensorSpec,
+    master_param: TensorSpec | None,
+    learning_rate_range: TensorSpec,
+    etas: TensorSpec,
+    /,
+) -> Notation:
+    """The learning rate is per element; its range and its two factors are pairs."""
     d = letters(param.ndim)
-    return notation(f"{d},{d},{d},{d},{d},2,2->{d},{d},{d},{d if others[3] else '-'}")
+    return notation([d, d, d, d, d, "2", "2"], [d, d, d, master_param and d])
 
 
-@rule("FtrlInferSpmd")
-def ftrl(*tensors: TensorSpec | None) -> Notation:
-    """Declines pending sums, which would leave the parameter partial."""
-    return _step(tensors, scalars=[4], updated=[0, 1, 2])
+@rule("FtrlInferSpmd", declines=_PARTIAL)
+def ftrl(
+    param: TensorSpec,
+    squared_sum: TensorSpec,
+    linear_sum: TensorSpec,
+    grad: TensorSpec,
+    learning_rate: TensorSpec,
+    /,
+    *more: TensorSpec | None,
+) -> Notation:
+    return _step(
+        locals(), scalars="learning_rate", updated="param squared_sum linear_sum"
+    )
 
 
-@rule("MergedAdamInferSpmd")
-def merged_adam(*lists: Tensors | None) -> Placed:
-    """Declines pending sums, which would leave the parameter partial."""
-    return _steps(lists, scalars=[2, 6, 7], updated=[0, 3, 4, 5, 6, 7, 8])
+@rule("MergedAdamInferSpmd", declines=_PARTIAL)
+def merged_adam(
+    param: Tensors,
+    grad: Tensors,
+    learning_rate: Tensors,
+    moment1: Tensors,
+    moment2: Tensors,
+    moment2_max: Tensors | None,
+    beta1_pow: Tensors,
+    beta2_pow: Tensors,
+    master_param: Tensors | None = None,
+    /,
+    *more: Tensors | None,
+) -> Placed:
+    return _steps(
+        locals(),
+        scalars="learning_rate beta1_pow beta2_pow",
+        updated="param moment1 moment2 moment2_max beta1_pow beta2_pow master_param",
+    )
 
 
-@rule("MergedMomentumInferSpmd")
-def merged_momentum(*lists: Tensors | None) -> Placed:
-    """Declines pending sums, which would leave the parameter partial."""
-    return _steps(lists, scalars=[3], updated=[0, 2, 4])
+@rule("MergedMomentumInferSpmd", declines=_PARTIAL)
+def merged_momentum(
+    param: Tensors,
+    grad: Tensors,
+    velocity: Tensors,
+    learning_rate: Tensors,
+    master_param: Tensors | None = None,
+    /,
+    *more: Tensors | None,
+) -> Placed:
+    return _steps(
+        locals(), scalars="learning_rate", updated="param velocity master_param"
+    )
 
 
-@rule("CheckFiniteAndUnscaleSpmd")
+@rule(
+    "CheckFiniteAndUnscaleSpmd",
+    declines="Finite shares of a partial sum may overflow when they are added.",
+)
 def check_finite_and_unscale(x: Tensors, scale: TensorSpec, /) -> Placed:
-    """Once the flag is set, ``out`` is to be discarded, and may differ between devices.
-
-    Declines pending sums: finite shares may overflow when they are added.
-    """
+    """Once the flag is set, ``out`` is to be discarded, and may differ between devices."""
     settled = [tensor.with_placement(tensor.dims) for tensor in x]
     cut = {axis: "any" for tensor in x for axes in tensor.dims for axis in axes}
     found_infinite = TensorSpec((1,), scale.mesh, partial=cut)
     return placed([settled, scale.with_placement()], [settled, found_infinite])
 
 
-@rule("UpdateLossScalingSpmd")
-def update_loss_scaling(x: Tensors, /, *scalars: TensorSpec) -> Placed:
-    """``x`` is kept or zeroed, and so may lie in any way.
+@rule(
+    "UpdateLossScalingSpmd",
+    declines="The scale is not left partial, as its growth is checked for overflow.",
+)
+def update_loss_scaling(
+    x: Tensors, found_infinite: TensorSpec, /, *state: TensorSpec
+) -> Placed:
+    """``x`` is kept or zeroed, and so may lie in any way."""
+    whole = [scalar.with_placement() for scalar in state]
+    return placed([x, found_infinite.with_placement(), *whole], [x, *whole])
 
-    Declines a pending sum on the scale, whose growth is checked for overflow.
-    """
-    whole = [scalar.with_placement() for scalar in scalars]
-    return placed([x, *whole], [x, *whole[1:]])
 
-
-@rule("CoalesceTensorInferSpmd")
+@rule(
+    "CoalesceTensorInferSpmd",
+    declines="Only a lone tensor with no padding could be sharded.",
+)
 def coalesce_tensor(
     input: Tensors,
     /,
@@ -158,67 +310,69 @@ def coalesce_tensor(
     align_size: int,
     size_of_dtype: int,
 ) -> Notation:
-    """Pieces laid end to end are no piece of the whole buffer, so nothing is sharded.
-
-    Declines to shard a lone unpadded tensor, the one case in which they are.
-    """
-    terms, start = [], 0
-    for tensor in input:
-        terms.append(letters(tensor.ndim, start))
-        start += tensor.ndim
+    """Pieces laid end to end are no piece of the whole buffer, so nothing is sharded."""
+    sizes = dict.fromkeys(size for tensor in input for size in tensor.shape)
+    labels = dict(zip(sizes, letters(len(sizes))))
+    terms = listed([labels[size] for size in tensor.shape] for tensor in input)
     width = size_of_dtype if size_of_dtype > 0 else _BYTES.get(dtype or "", -1)
     size = _buffer_size(input, width, align_size) if use_align else _buffer_size(input)
     return notation(
-        f"[{','.join(terms)}]->[{','.join(terms)}],K",
+        [terms],
+        [terms, "K"],
         sizes={"K": size},
-        linear="0" if copy_data else "",
-        shape_only=[0] if set_constant and not copy_data else (),
+        linear="input" if copy_data else "",
+        shape_only=["input"] if set_constant and not copy_data else (),
     )
 
 
-def _step(
-    tensors: Sequence[TensorSpec | None], scalars: Sequence[int], updated: Sequence[int]
-) -> Notation:
-    """By position: the one-element inputs, and the input that each output replaces."""
-    dims = letters(tensors[0].ndim if tensors[0] else 0)
-    terms = [
-        "-" if tensor is None else "1" * tensor.ndim if position in scalars else dims
-        for position, tensor in enumerate(tensors)
-    ]
+def _step(parameters: dict[str, Any], scalars: str, updated: str) -> Notation:
+    """``scalars`` have one element, and each output replaces the next of ``updated``."""
+    tensors, ones = _named(parameters), scalars.split()
+    dims = letters(tensors["param"].ndim)
+    terms = {
+        name: tensor and ("1" * tensor.ndim if name in ones else dims)
+        for name, tensor in tensors.items()
+    }
     return notation(
-        f"{','.join(terms)}->{','.join([terms[position] for position in updated])}",
-        constant=[i for i, position in enumerate(updated) if position in scalars],
+        {name: "-?" if term is None else term for name, term in terms.items()},
+        {name: terms[name] for name in updated.split()},
+        constant=[name for name in updated.split() if name in ones],
     )
 
 
-def _steps(
-    lists: Sequence[Tensors | None], scalars: Sequence[int], updated: Sequence[int]
-) -> Placed:
+def _steps(parameters: dict[str, Any], scalars: str, updated: str) -> Placed:
     """A step for each parameter, placed apart from the others."""
-    count = len(lists[0] or ())
-    columns = {i: tensors for i, tensors in enumerate(lists) if tensors}
-    for position, tensors in columns.items():
-        if len(tensors) != count and not (position in scalars and len(tensors) == 1):
+    lists, ones = _named(parameters), scalars.split()
+    count = len(lists["param"])
+    given = {name: tensors for name, tensors in lists.items() if tensors}
+    for name, tensors in given.items():
+        if len(tensors) != count and not (name in ones and len(tensors) == 1):
             raise SpmdError(
-                f"list {position} has {len(tensors)} tensor(s) for {count} parameter(s)"
+                f"{name} has {len(tensors)} tensor(s) for {count} parameter(s)"
             )
-    alike = [tensors for i, tensors in columns.items() if i not in scalars]
+    alike = [tensors for name, tensors in given.items() if name not in ones]
     chosen = [_cheapest(group, n) for n, group in enumerate(zip(*alike))]
-    inputs = [
-        tensors
-        and [
-            tensor.with_placement(None if i in scalars else chosen[n].dims)
+    for name, tensors in given.items():
+        lists[name] = [
+            tensor.with_placement(None if name in ones else chosen[n].dims)
             for n, tensor in enumerate(tensors)
         ]
-        for i, tensors in enumerate(lists)
-    ]
-    return placed(inputs, [inputs[position] for position in updated])
+    return placed(list(lists.values()), [lists[name] for name in updated.split()])
+
+
+def _named(parameters: dict[str, Any]) -> dict[str, Any]:
+    """A body's tensors in order, from its ``locals()``."""
+    named = {name: value for name, value in parameters.items() if name != "more"}
+    return named | {f"more{i}": value for i, value in enumerate(parameters["more"])}
 
 
 def _cheapest(group: Tensors, number: int) -> TensorSpec:
     """The tensor to whose sharding the rest of its group move at the least cost."""
     for tensor in group:
-        if not shapes_agree(tensor.shape, group[0].shape):
+        sizes = zip(tensor.shape, group[0].shape)
+        if tensor.ndim != group[0].ndim or any(
+            n != m and -1 not in (n, m) for n, m in sizes
+        ):
             raise SpmdError(
                 f"parameter {number} has shape {group[0].shape},"
                 f" but its gradient or state has {tensor.shape}"

@@ -1,22 +1,16 @@
 """Ops that add a border."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
-from spmd import Notation, SpmdError, TensorSpec, notation, rule
-
-from ._checks import check_at_least, check_choice, check_count, check_rank
-from ._moving import kinds_keeping, resized
-from ._windows import check_layout
+from spmd import Notation, SpmdError, TensorSpec, letters, notation, rule
+from spmd.terms import KINDS, check_choice, check_ints, check_rank
 
 
 @rule("PadInferSpmdDynamic", "PadGradInferSpmdDynamic")
 def pad(x: TensorSpec, /, *, paddings: Sequence[int], pad_value: Any) -> Notation:
-    check_count("paddings", paddings, 2 * x.ndim)
-    check_at_least("paddings", 0, *paddings)
-    return _padding(x, range(x.ndim), paddings, [pad_value])
+    check_ints("paddings", paddings, lowest=0, count=2 * x.ndim)
+    return _padding(x, range(x.ndim), paddings, pad_value)
 
 
 @rule("Pad3dInferSpmd", "Pad3dGradInferSpmd")
@@ -31,23 +25,24 @@ def pad3d(
 ) -> Notation:
     """The paddings run from the width back to the depth. A negative one crops."""
     check_rank("x", x, 5)
-    check_count("paddings", paddings, 6)
+    check_ints("paddings", paddings, count=6)
     check_choice("mode", mode, ("constant", "reflect", "replicate", "circular"))
-    check_layout(x, data_format)
+    check_choice("data_format", data_format, ("NCDHW", "NDHWC"))
     axes = [data_format.index(name) for name in "WHD"]
-    return _padding(x, axes, paddings, [pad_value] if mode == "constant" else [])
+    return _padding(x, axes, paddings, pad_value if mode == "constant" else 0)
 
 
 def _padding(
-    x: TensorSpec, axes: Sequence[int], paddings: Sequence[int], fill: list[Any]
+    x: TensorSpec, axes: Sequence[int], paddings: Sequence[int], fill: Any
 ) -> Notation:
-    lengths = {}
+    """Where every device writes a ``fill`` other than 0, a sum would count it often."""
+    dims, out, sizes = letters(x.ndim), list(letters(x.ndim)), {}
     for axis, low, high in zip(axes, paddings[::2], paddings[1::2]):
         size = x.shape[axis]
         if 0 <= size < -low - high:
             raise SpmdError(f"the paddings crop more than the {size} of axis {axis}")
         if low or high:
-            lengths[axis] = -1 if size < 0 else low + size + high
-    old, new, sizes = resized(x.ndim, lengths)
-    kinds = kinds_keeping(fill if lengths else [])
-    return notation(f"{old}->{new}", sizes=sizes, linear="0", kinds=kinds)
+            out[axis] = letters(1, x.ndim + axis)
+            sizes[out[axis]] = -1 if size < 0 else low + size + high
+    kinds = ["avg", "max", "min"] if sizes and fill != 0 else KINDS
+    return notation([dims], [out], sizes=sizes, linear="x", kinds=kinds)

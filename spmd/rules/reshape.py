@@ -4,8 +4,6 @@ Older signatures save ``xshape``, an empty tensor of shape ``(0, *x.shape)``, an
 the gradient in place of ``x``.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,8 +16,8 @@ from spmd import (
     notation,
     rule,
 )
+from spmd.terms import KINDS
 
-from ._moving import moving
 from ._regroup import regroup, regroup_as
 
 
@@ -54,12 +52,14 @@ def flatten(x: TensorSpec, /, *, start_axis: int, stop_axis: int) -> Notation:
     return _reshaping(dims, dims[:start] + merged + dims[stop + 1 :])
 
 
-@rule("SqueezeInferSpmd")
+@rule(
+    "SqueezeInferSpmd",
+    declines="Where nothing is dropped, one dimension must not have a shard of size 1.",
+)
 def squeeze(x: TensorSpec, /, *, axis: Sequence[int]) -> Notation:
     """The kernel would drop a piece of size 1 too, so each device is told what to drop.
 
     No axis means every axis, so where nothing goes it is told of one that is never 1.
-    Declines to cut that one unevenly, or at all if a piece of it could have size 1.
     """
     old, new, gone = _squeezed(x.shape, axis)
     if gone or not old:
@@ -96,16 +96,19 @@ def unsqueeze_grad(xshape: TensorSpec, /, *, axis: Sequence[int]) -> Notation:
 
 @rule("AsComplexInferSpmd", "AsComplexGradInferSpmd")
 def as_complex(x: TensorSpec, /) -> Notation:
-    return notation("...2->...", linear="0")
+    return notation("...2->...", linear="x")
 
 
 @rule("AsRealInferSpmd", "AsRealGradInferSpmd")
 def as_real(x: TensorSpec, /) -> Notation:
-    return notation("...->...2", linear="0")
+    return notation("...->...2", linear="x")
 
 
-def _reshaping(old: str, new: str, **options: Any) -> Notation:
-    return moving(f"{old}->{new},0{old}?", constant=[1], **options)
+def _reshaping(old: str, new: Sequence[str], **options: Any) -> Notation:
+    outputs = {"out": new, "xshape": f"0{old}?"}
+    return notation(
+        {"x": old}, outputs, linear="x", kinds=KINDS, constant=["xshape"], **options
+    )
 
 
 def _squeezed(shape: Sequence[int], axes: Sequence[int]) -> tuple[str, str, list[int]]:
@@ -125,4 +128,4 @@ def _unsqueezing(ndim: int, axes: Sequence[int]) -> Notation:
     new = list(letters(ndim))
     for axis in axes:
         new.insert(normalize_axis(axis, len(new) + 1), "1")
-    return _reshaping(letters(ndim), "".join(new))
+    return _reshaping(letters(ndim), new)

@@ -1,38 +1,38 @@
 """Running totals along one axis, which stays whole."""
 
-from __future__ import annotations
-
 from spmd import Notation, TensorSpec, letters, normalize_axis, notation, rule
+from spmd.terms import reduced
 
-from ._terms import reduction_terms
+_SCALAR = "Only a scalar would let a partial sum pass."
 
 
 @rule("CumSumInferSpmdDynamic", "CumSumGradInferSpmd")
 def cumsum(x: TensorSpec, /, *, axis: int, flatten: bool) -> Notation:
     dims, out, whole = _terms(x, axis, flatten)
-    return notation(f"{dims}->{out}", whole=whole, linear="0")
+    return notation([dims], [out], whole=whole, linear="x")
 
 
-@rule("CumProdInferSpmd", "CumProdGradInferSpmd")
+@rule("CumProdInferSpmd", "CumProdGradInferSpmd", declines=_SCALAR)
 def cumprod(x: TensorSpec, /, *, dim: int) -> Notation:
-    """Declines to pass a pending sum through a scalar, which alone would allow it."""
     dims, out, whole = _terms(x, dim)
-    return notation(f"{dims}->{out}", whole=whole, linear="0", kinds=["prod"])
+    return notation([dims], [out], whole=whole, linear="x", kinds=["prod"])
 
 
-@rule("LogCumSumExpInferSpmd", "LogCumSumExpGradInferSpmd")
+@rule("LogCumSumExpInferSpmd", "LogCumSumExpGradInferSpmd", declines=_SCALAR)
 def logcumsumexp(x: TensorSpec, /, *, axis: int, flatten: bool) -> Notation:
-    """Declines to pass a pending sum through a scalar, which alone would allow it."""
     dims, out, whole = _terms(x, axis, flatten)
-    return notation(f"{dims}->{out}", whole=whole)
+    return notation([dims], [out], whole=whole)
 
 
 @rule("CummaxInferSpmd", "CummaxGradInferSpmd")
-@rule("CumminInferSpmd", "CumminGradInferSpmd")
+@rule(
+    "CumminInferSpmd",
+    "CumminGradInferSpmd",
+    declines="Shards of the gradient are not scattered into a full-size partial sum.",
+)
 def running_extreme(x: TensorSpec, /, *, axis: int) -> Notation:
-    """Declines to scatter pieces of the gradient into a full-size pending sum."""
     dims, out, whole = _terms(x, axis)
-    return notation(f"{dims}->{out},{out}", whole=whole)
+    return notation([dims], [out, out], whole=whole)
 
 
 def _terms(x: TensorSpec, axis: int, flatten: bool = False) -> tuple[str, str, str]:
@@ -41,5 +41,5 @@ def _terms(x: TensorSpec, axis: int, flatten: bool = False) -> tuple[str, str, s
         normalize_axis(axis, x.ndim)
         dims = letters(x.ndim)
         return dims, f"({dims})" if dims else "1", dims
-    dims, _, scanned = reduction_terms(x.ndim, [axis], False)
+    dims, _, scanned = reduced(x.ndim, [axis], False)
     return dims, dims, scanned

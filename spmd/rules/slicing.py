@@ -1,17 +1,14 @@
 """Ops that read or write a regular part of a tensor."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from spmd import Notation, SpmdError, TensorSpec, letters, notation, rule
-
-from ._checks import check_at_least, check_count, check_rank
-from ._moving import dimension, kinds_keeping, moving, resized
+from spmd.terms import KINDS, along, check_ints, check_rank, normalize_axes
 
 Ints = Sequence[int]
 _TO_THE_END = 2**31 - 1  # what Paddle passes for the missing end of x[1:]
+_SLICED = "A sliced axis is not split, though the slice may lie within the first shard."
 
 
 class _Window(NamedTuple):
@@ -22,15 +19,18 @@ class _Window(NamedTuple):
     lengths: list[int]
     sizes: dict[str, int]
 
+    def sizes_in(self, other: Sequence[str]) -> dict[str, int]:
+        """The sizes of the factors that the tensor has, or the other term."""
+        return {k: n for k, n in self.sizes.items() if k in self.term or k in other}
+
 
 @rule("SliceInferSpmdDynamic", "SliceGradInferSpmdDynamic")
 def slice_(
     x: TensorSpec, /, *, axes: Ints, starts: Ints, ends: Ints, decrease_axis: Ints
 ) -> Notation:
     window = _window(x.shape, axes, starts, ends, [1] * len(axes))
-    out = "".join([window.labels[i] for i in _remaining(window, decrease_axis)])
-    sizes = {k: n for k, n in window.sizes.items() if k in window.term + out}
-    return moving(f"{window.term}->{out}", sizes=sizes)
+    out = [window.labels[i] for i in _remaining(window, decrease_axis)]
+    return _copying(window.term, out, window.sizes_in(out))
 
 
 @rule("StridedSliceInferSpmdDynamic", "StridedSliceGradInferSpmdDynamic")
@@ -38,36 +38,33 @@ def strided_slice(
     x: TensorSpec, /, *, axes: Ints, starts: Ints, ends: Ints, strides: Ints
 ) -> Notation:
     window = _window(x.shape, axes, starts, ends, strides)
-    return moving(f"{window.term}->{''.join(window.labels)}", sizes=window.sizes)
+    return _copying(window.term, window.labels, window.sizes)
 
 
 @rule("ViewSliceInferSpmd")
 def view_slice(x: TensorSpec, /, *, begin_idx: int, end_idx: int) -> Notation:
-    size = x.shape[dimension(0, x.ndim)]
+    dims, size = along(x.ndim, 0, "K"), x.shape[0]
     if not 0 <= begin_idx <= end_idx or 0 <= size < end_idx:
         raise SpmdError(f"rows {begin_idx} to {end_idx} are not among the {size} of x")
-    old, new, sizes = resized(x.ndim, {0: end_idx - begin_idx})
-    return moving(f"{old}->{new}", sizes=sizes)
+    return _copying(dims, along(x.ndim, 0, "R"), {"R": end_idx - begin_idx})
 
 
 @rule("CropInferSpmd")
 def crop(x: TensorSpec, /, *, shape: Ints, offsets: Ints) -> Notation:
     """A -1 in ``shape`` runs to the end."""
-    check_count("shape", shape, x.ndim)
-    check_at_least("shape", -1, *shape)
+    check_ints("shape", shape, lowest=-1, count=x.ndim)
     old, new, sizes = _cropped(x.shape, shape, offsets)
     local = [-1 if a == b else size for a, b, size in zip(old, new, shape)]
-    return moving(f"{old}->{new}", sizes=sizes, local=lambda piece: {"shape": local})
+    return _copying(old, new, sizes, local=lambda piece: {"shape": local})
 
 
 @rule("CropGradInferSpmd")
 def crop_grad(x: TensorSpec, out_grad: TensorSpec, /, *, offsets: Ints) -> Notation:
     check_rank("out_grad", out_grad, x.ndim)
-    old, new, sizes = _cropped(x.shape, out_grad.shape, offsets)
-    return moving(f"{old}->{new}", sizes=sizes)
+    return _copying(*_cropped(x.shape, out_grad.shape, offsets))
 
 
-@rule("SetValueInferSpmd", "SetValueGradInferSpmd")
+@rule("SetValueInferSpmd", "SetValueGradInferSpmd", declines=_SLICED)
 def set_value(
     x: TensorSpec,
     /,
@@ -81,25 +78,22 @@ def set_value(
     shape: Ints = (),
     values: Sequence[Any] = (),
 ) -> Notation:
-    """Every device gets all of ``values``, so the dimensions that they span stay whole.
-
-    Declines to cut a sliced axis, though the slice may lie within the first piece.
-    """
-    check_at_least("shape", 0, *shape)
+    """Every device gets all of ``values``, so the dimensions that they span stay whole."""
+    check_ints("shape", shape, lowest=0)
     window = _window(x.shape, axes, starts, ends, steps)
     spanned = _assigned(window, decrease_axes, none_axes, shape)
     return notation(
-        f"{window.term}->{window.term}",
-        sizes={k: n for k, n in window.sizes.items() if k in window.term},
-        shard="".join(
-            [k for k in window.labels if k in window.term and k not in spanned]
-        ),
-        linear="0",
-        kinds=kinds_keeping(values),
+        [window.term],
+        [window.term],
+        sizes=window.sizes_in(""),
+        shard=[k for k in window.labels if k in window.term and k not in spanned],
+        linear="x",
+        # Every device writes the values, so a sum would count them often.
+        kinds=KINDS if all(value == 0 for value in values) else ["avg", "max", "min"],
     )
 
 
-@rule("SetValueWithTensorInferSpmd")
+@rule("SetValueWithTensorInferSpmd", declines=_SLICED)
 def set_value_with_tensor(
     x: TensorSpec,
     values: TensorSpec,
@@ -112,43 +106,44 @@ def set_value_with_tensor(
     decrease_axes: Ints,
     none_axes: Ints,
 ) -> Notation:
-    """Declines to cut a sliced axis, though the slice may lie within the first piece.
-
-    On an empty piece the gradient's kernel leaves its share of a broadcast unwritten.
-    """
+    """On an empty piece the gradient's kernel leaves its share of a broadcast unwritten."""
     window = _window(x.shape, axes, starts, ends, steps)
     assigned = _assigned(window, decrease_axes, none_axes, values.shape)
     kept = [label for label in window.labels if label in window.term]
-    return moving(
-        f"{window.term},{assigned}->{window.term}",
-        sizes={k: n for k, n in window.sizes.items() if k in window.term + assigned},
-        shard="".join(kept),
-        nonempty="".join([label for label in kept if label not in assigned]),
-        linear="0+1",
+    return notation(
+        {"x": window.term, "values": assigned},
+        [window.term],
+        sizes=window.sizes_in(assigned),
+        shard=kept,
+        nonempty=[label for label in kept if label not in assigned],
+        linear="x+values",
+        kinds=KINDS,
     )
 
 
-@rule("SetValueWithTensorGradInferSpmd")
+@rule("SetValueWithTensorGradInferSpmd", declines=_SLICED)
 def set_value_with_tensor_grad(
     values: TensorSpec, out_grad: TensorSpec, /, **bounds: Ints
 ) -> Notation:
-    """Declines what the forward op does."""
     return set_value_with_tensor(out_grad, values, **bounds)
+
+
+def _copying(
+    old: str, new: Sequence[str], sizes: dict[str, int], **options: Any
+) -> Notation:
+    return notation({"x": old}, [new], sizes=sizes, linear="x", kinds=KINDS, **options)
 
 
 def _window(shape: Ints, axes: Ints, starts: Ints, ends: Ints, steps: Ints) -> _Window:
     """Bounds work as Python's do. A slice has its dimension's letter if it may be sharded."""
     for name, values in (("starts", starts), ("ends", ends), ("the steps", steps)):
-        check_count(name, values, len(axes))
+        check_ints(name, values, count=len(axes))
     if 0 in steps:
         raise SpmdError("a slice's step cannot be 0")
     ndim = len(shape)
-    bounds = {dimension(a, ndim): b for a, *b in zip(axes, starts, ends, steps)}
-    if len(bounds) < len(axes):
-        raise SpmdError(f"the axes {tuple(axes)} name a dimension twice")
     term, labels = list(letters(ndim)), list(letters(ndim))
     lengths, sizes = list(shape), {}
-    for i, (start, end, step) in bounds.items():
+    for i, start, end, step in zip(_dimensions(axes, ndim), starts, ends, steps):
         size, own = shape[i], letters(1, ndim + i)
         lengths[i] = -1 if size < 0 else len(range(size)[start:end:step])
         if step == 1 and (
@@ -163,9 +158,15 @@ def _window(shape: Ints, axes: Ints, starts: Ints, ends: Ints, steps: Ints) -> _
     return _Window("".join(term), labels, lengths, sizes)
 
 
+def _dimensions(axes: Ints, ndim: int) -> list[int]:
+    if axes and not ndim:
+        raise SpmdError(f"axis {axes[0]} is out of range for rank 0")
+    return normalize_axes(axes, ndim)
+
+
 def _remaining(window: _Window, decreased: Ints) -> list[int]:
     """The dimensions of a slice that are not dropped, as x[2] drops the first."""
-    gone = {dimension(axis, len(window.lengths)) for axis in decreased}
+    gone = {_dimensions([axis], len(window.lengths))[0] for axis in decreased}
     for i in sorted(gone):
         if abs(window.lengths[i]) != 1:
             raise SpmdError(f"axis {i} cannot be dropped: it keeps {window.lengths[i]}")
@@ -174,7 +175,7 @@ def _remaining(window: _Window, decreased: Ints) -> list[int]:
 
 def _assigned(window: _Window, decreased: Ints, added: Ints, shape: Ints) -> str:
     """The term of a value that broadcasts to the slice, in which ``added`` are new axes."""
-    check_at_least("none_axes", 0, *added)
+    check_ints("none_axes", added, lowest=0)
     kept = [
         (i, window.labels[i], window.lengths[i]) for i in _remaining(window, decreased)
     ]
@@ -189,13 +190,15 @@ def _assigned(window: _Window, decreased: Ints, added: Ints, shape: Ints) -> str
     return term
 
 
-def _cropped(old: Ints, new: Ints, offsets: Ints) -> tuple[str, str, dict[str, int]]:
-    check_count("offsets", offsets, len(old))
-    check_at_least("offsets", 0, *offsets)
-    lengths = {}
+def _cropped(
+    old: Ints, new: Ints, offsets: Ints
+) -> tuple[str, list[str], dict[str, int]]:
+    check_ints("offsets", offsets, lowest=0, count=len(old))
+    out, sizes = list(letters(len(old))), {}
     for i, (size, length, offset) in enumerate(zip(old, new, offsets)):
         if 0 <= size < offset + max(length, 0):
             raise SpmdError(f"the crop runs past the size {size} of dimension {i}")
         if offset or length not in (size, -1):
-            lengths[i] = size - offset if length < 0 <= size else length
-    return resized(len(old), lengths)
+            out[i] = letters(1, len(old) + i)
+            sizes[out[i]] = size - offset if length < 0 <= size else length
+    return letters(len(old)), out, sizes

@@ -1,18 +1,16 @@
 """Ops that normalise along one axis."""
 
-from __future__ import annotations
-
-from spmd import Notation, TensorSpec, notation, rule
-
-from ._terms import along
+from spmd import Notation, TensorSpec, normalize_axis, notation, rule
+from spmd.terms import along
 
 
 @rule("SoftmaxInferSpmd", "SoftmaxGradInferSpmd")
 def softmax(x: TensorSpec, /, *, axis: int) -> Notation:
+    if not x.ndim:  # a scalar is always normalised to 1
+        normalize_axis(axis, 0)
+        return notation("->", shape_only=["x"])
     dims = along(x.ndim, axis, "K")
-    if not dims:  # a scalar is always normalised to 1
-        return notation("->", shape_only=[0])
-    return notation(f"{dims}->{dims}", whole="K")
+    return notation([dims], [dims], whole="K")
 
 
 @rule("FusedSoftmaxMaskInferSpmd")

@@ -1,7 +1,5 @@
 """Ops that order the elements along an axis, which therefore stays whole."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -15,10 +13,7 @@ from spmd import (
     notation,
     rule,
 )
-
-from ._checks import check_at_least
-from ._moving import around, moving
-from ._terms import along
+from spmd.terms import KINDS, along, check_ints
 
 
 @rule("ArgsortInferSpmd", "ArgsortGradInferSpmd")
@@ -40,13 +35,15 @@ def kthvalue(x: TensorSpec, /, *, axis: int, keepdim: bool, k: int = 1) -> Notat
     return _ordering(x, axis, "1" * keepdim)
 
 
-@rule("SearchsortedInferSpmd")
+@rule(
+    "SearchsortedInferSpmd",
+    declines="The positions found in each shard would add up, but for a NaN.",
+)
 def searchsorted(sequence: TensorSpec, values: TensorSpec, /) -> Notation:
-    """Declines to add up the positions found in each piece: a NaN would misdirect them."""
     if sequence.ndim <= 1:
         return notation("K,...->...")
     rows = letters(sequence.ndim - 1)
-    return notation(f"{rows}K,{rows}V->{rows}V")
+    return notation([rows + "K", rows + "V"], [rows + "V"])
 
 
 @rule("UniqueInferSpmd")
@@ -64,24 +61,27 @@ def unique(
         raise SpmdError(f"axis takes one element at most, not {tuple(axis)}")
     dims, out, sizes = "...", "U", {"K": -1 if -1 in x.shape else math.prod(x.shape)}
     if axis:
-        before, after = around(x.ndim, axis[0])
-        dims, out, sizes = f"{before}K{after}", f"{before}U{after}", {}
+        dims, out, sizes = along(x.ndim, axis[0], "K"), along(x.ndim, axis[0], "U"), {}
     asked = zip("UKU", (return_index, return_inverse, return_counts))
-    extras = ",".join([term if is_asked else "-" for term, is_asked in asked])
+    extras = [term if is_asked else None for term, is_asked in asked]
     sizes = sizes if return_inverse else {}
-    return notation(f"{dims}->{out},{extras}", sizes=sizes, shard="")
+    return notation([dims], [out, *extras], sizes=sizes, shard="")
 
 
 def _ordering(x: TensorSpec, axis: int, label: str, **options: Any) -> Notation:
     """Values and their indices, both with ``label`` for the axis. A scalar is in order."""
-    dims, out = along(x.ndim, axis, "K"), along(x.ndim, axis, label)
-    if not dims:
-        return moving("->,", constant=[1])
-    return notation(f"{dims}->{out},{out}", **options)
+    if not x.ndim:
+        normalize_axis(axis, 0)
+        outputs = {"out": "", "indices": ""}
+        return notation(
+            {"x": ""}, outputs, linear="x", kinds=KINDS, constant=["indices"]
+        )
+    out = along(x.ndim, axis, label)
+    return notation([along(x.ndim, axis, "K")], [out, out], **options)
 
 
 def _check_k(x: TensorSpec, k: int, axis: int) -> None:
-    check_at_least("k", 1, k)
+    check_ints("k", k, lowest=1)
     size = (x.shape or (1,))[normalize_axis(axis, x.ndim)]
     if 0 < size < k:
         raise SpmdError(f"k is {k}, but axis {axis} has only {size} element(s)")

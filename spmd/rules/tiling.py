@@ -1,37 +1,36 @@
 """Ops that repeat elements."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
-from spmd import Notation, SpmdError, TensorSpec, letters, rule
-
-from ._checks import check_at_least
-from ._moving import around, moving
+from spmd import Notation, SpmdError, TensorSpec, letters, notation, rule
+from spmd.terms import KINDS, along, check_ints
 
 
 @rule("TileInferSpmdDynamic", "TileGradInferSpmd")
 def tile(x: TensorSpec, /, *, repeat_times: Sequence[int]) -> Notation:
     """The copies may be shared out: each device then makes fewer of them."""
-    check_at_least("repeat_times", 0, *repeat_times)
+    check_ints("repeat_times", repeat_times, lowest=0)
     ndim = max(x.ndim, len(repeat_times))
     counts = [1] * (ndim - len(repeat_times)) + list(repeat_times)
     dims = [""] * (ndim - x.ndim) + list(letters(x.ndim))
     copies = ["" if n == 1 else letters(1, ndim + i) for i, n in enumerate(counts)]
-    out = "".join([f"({c}{d})" if c or d else "1" for c, d in zip(copies, dims)])
-    return moving(
-        f"{letters(x.ndim)}->{out}",
+    out = [f"({c}{d})" if c or d else "1" for c, d in zip(copies, dims)]
+    return notation(
+        [letters(x.ndim)],
+        [out],
         sizes={copy: count for copy, count in zip(copies, counts) if copy},
-        free="".join(copies),
-        nonempty="".join(copies),
+        free=copies,
+        nonempty=copies,
+        linear="x",
+        kinds=KINDS,
         local=lambda piece: {"repeat_times": [piece.size(c or "1") for c in copies]},
     )
 
 
 @rule("ExpandInferSpmd", "ExpandGradInferSpmd")
 def expand(x: TensorSpec, /, *, shape: Sequence[int]) -> Notation:
-    check_at_least("shape", -1, *shape)
+    check_ints("shape", shape, lowest=-1)
     added = len(shape) - x.ndim
     if -1 in shape[: max(added, 0)]:
         raise SpmdError(
@@ -40,8 +39,8 @@ def expand(x: TensorSpec, /, *, shape: Sequence[int]) -> Notation:
     own = (1,) * added + x.shape
     target = [size if wanted < 0 else wanted for wanted, size in zip(shape, own)]
     old, new, options = _expanded(x.shape, target)
-    return moving(
-        f"{old}->{new}", local=lambda piece: {"shape": piece.shape(new)}, **options
+    return notation(
+        [old], [new], local=lambda piece: {"shape": piece.shape(new)}, **options
     )
 
 
@@ -51,7 +50,7 @@ def expand_as(
 ) -> Notation:
     """The shape of ``y``, if it is given, counts in place of ``target_shape``."""
     if y is None:
-        check_at_least("target_shape", 0, *target_shape)
+        check_ints("target_shape", target_shape, lowest=0)
     return _expanding_as(x.shape, target_shape if y is None else y.shape)
 
 
@@ -62,16 +61,17 @@ def expand_as_grad(x: TensorSpec, out_grad: TensorSpec, /) -> Notation:
 
 @rule("RepeatInterleaveInferSpmd", "RepeatInterleaveGradInferSpmd")
 def repeat_interleave(x: TensorSpec, /, *, repeats: int, axis: int) -> Notation:
-    check_at_least("repeats", 1, repeats)
-    before, after = around(x.ndim, axis)
-    return moving(f"{before}K{after}->{before}(KR){after}", sizes={"R": repeats})
+    check_ints("repeats", repeats, lowest=1)
+    dims, out = along(x.ndim, axis, "K"), along(x.ndim, axis, "(KR)")
+    return notation([dims], [out], sizes={"R": repeats}, linear="x", kinds=KINDS)
 
 
 def _expanding_as(shape: Sequence[int], target: Sequence[int]) -> Notation:
     old, new, options = _expanded(shape, target)
-    return moving(
-        f"{old},{new}->{new}",
-        shape_only=[1],
+    return notation(
+        {"x": old, "y": new},
+        [new],
+        shape_only=["y"],
         local=lambda piece: {"target_shape": piece.shape(new)},
         **options,
     )
@@ -94,4 +94,5 @@ def _expanded(
             old, whole = old + "_", whole + dim
         else:
             old += dim
-    return old, new, {"sizes": dict(zip(new, target)), "free": free, "whole": whole}
+    options = {"sizes": dict(zip(new, target)), "free": free, "whole": whole}
+    return old, new, {**options, "linear": "x", "kinds": KINDS}

@@ -98,8 +98,8 @@ def failing_line(error: BaseException) -> str:
 def _shipped_modules(hint: str | None) -> Iterator[str]:
     if hint is not None:
         yield hint
-    for file in sorted(
-        os.listdir(os.path.join(os.path.dirname(__file__), "..", "rules"))
-    ):
-        if file.endswith(".py") and not file.startswith("_"):
-            yield f"spmd.rules.{file.removesuffix('.py')}"
+    from glob import glob  # slow to import, and needed only once a body has moved
+
+    folder = os.path.join(os.path.dirname(__file__), "..", "rules")
+    for file in sorted(glob("**/[!_]*.py", root_dir=folder, recursive=True)):
+        yield "spmd.rules." + file.removesuffix(".py").replace(os.sep, ".")

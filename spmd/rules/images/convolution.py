@@ -1,19 +1,17 @@
 """Convolutions. A spatial dimension is split only where the windows lie side by side."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from spmd import Notation, SpmdError, TensorSpec, notation, rule
+from spmd.terms import check_ints, check_rank, image
 
-from ._checks import check_at_least, check_rank
-from ._windows import Axis, Spatial, Window, image, image_sizes, spatial_terms, windows
+from ._windows import Axis, Spatial, Window, image_sizes, spatial_terms, windows
 
 
 @rule("Conv2dInferSpmd", "Conv2dGradInferSpmd")
 @rule("Conv3dInferSpmd", "Conv3dGradInferSpmd")
 def conv(
-    input: TensorSpec,
+    x: TensorSpec,
     filter: TensorSpec,
     /,
     *,
@@ -24,13 +22,17 @@ def conv(
     groups: int,
     data_format: str,
 ) -> Notation:
-    sizes, kernel = _geometry(input, filter, data_format)
+    sizes, kernel = _geometry(x, filter, data_format)
     slid = windows(sizes, kernel, strides, paddings, dilations, padding_algorithm)
     spatial = spatial_terms(window.slide() for window in slid)
-    return _grouped("{o}c" + "_" * len(sizes), spatial, groups, data_format)
+    return _grouped(spatial, len(sizes), groups, data_format, is_transposed=False)
 
 
-@rule("ConvTransposeInferSpmd", "ConvTransposeGradInferSpmd")
+@rule(
+    "ConvTransposeInferSpmd",
+    "ConvTransposeGradInferSpmd",
+    declines="Under SAME with a stride, the kernel pads a shard by its own size.",
+)
 def conv_transpose(
     x: TensorSpec,
     filter: TensorSpec,
@@ -45,14 +47,13 @@ def conv_transpose(
     groups: int,
     data_format: str,
 ) -> Notation:
-    """Declines to split under SAME with a stride, which pads a piece by its own size."""
     # These kernels know one name for channels last, whatever the rank.
     layout = "NCHW" if data_format == "NDHWC" else data_format
     sizes, kernel = _geometry(x, filter, layout)
     for name, given in ("output_padding", output_padding), ("output_size", output_size):
         if len(given) not in (0, len(sizes)):
             raise SpmdError(f"{name} needs {len(sizes)} numbers or none, not {given}")
-        check_at_least(name, 0, *given)
+        check_ints(name, given, lowest=0)
     slid = windows(sizes, kernel, strides, paddings, dilations, padding_algorithm)
     extras = output_padding or [0] * len(sizes)
     axes = [_spread(w, extra, padding_algorithm) for w, extra in zip(slid, extras)]
@@ -62,7 +63,7 @@ def conv_transpose(
             most = least + window.stride - 1
             raise SpmdError(f"output_size takes from {least} to {most}, not {size}")
     spatial = spatial_terms(map(Axis, output_size) if output_size else axes, True)
-    return _grouped("{c}o" + "_" * len(sizes), spatial, groups, layout)
+    return _grouped(spatial, len(sizes), groups, layout, is_transposed=True)
 
 
 def _geometry(
@@ -84,18 +85,19 @@ def _spread(window: Window, extra: int, algorithm: str) -> Axis:
     return Axis(length, window.tile if is_tiled else 0)
 
 
-def _grouped(filter: str, spatial: Spatial, groups: int, data_format: str) -> Notation:
+def _grouped(
+    spatial: Spatial, count: int, groups: int, layout: str, is_transposed: bool
+) -> Notation:
     """The filter's first dimension spans the groups, and its second lies within one."""
-    check_at_least("groups", 1, groups)
-    g = "g" * (groups > 1)
-    c, o = (f"({g}{label})" if g else label for label in "co")
-    source = image(data_format, c, spatial.source)
-    target = image(data_format, o, spatial.target)
+    check_ints("groups", groups, lowest=1)
+    g, c, o = ("g", "(gc)", "(go)") if groups > 1 else ("", "c", "o")
+    filter = (c + "o" if is_transposed else o + "c") + "_" * count
     return notation(
-        f"{source},{filter.format(c=c, o=o)}->{target}",
+        [image(layout, c, spatial.source), filter],
+        [image(layout, o, spatial.target)],
         sizes=spatial.sizes | dict.fromkeys(g, groups),
         reduce={"c": "sum"},
-        nonempty=f"{g}co{spatial.tiled}",  # the kernels mishandle empty channels
-        linear="0*1",
+        nonempty=g + "co" + spatial.tiled,  # the kernels mishandle empty channels
+        linear="x*filter",
         local=(lambda piece: {"groups": piece.size("g")}) if g else None,
     )

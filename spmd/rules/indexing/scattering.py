@@ -3,28 +3,23 @@
 Where updates add to ``x``, they may be shared out. ``x`` is then an addend, and counts once.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from spmd import Notation, SpmdError, TensorSpec, letters, notation, rule
-from spmd.core.spec import KINDS, LINEAR_KINDS
+from spmd.terms import KINDS, along, check_choice, check_rank, listed, stretched
 
-from ._checks import check_choice, check_rank
-from ._indices import addressed, aligned, listed
-from ._moving import around
-from ._terms import stretched, whole_term
+from ._indices import addressed, aligned, picking
 
 # For each way of combining: what the op is linear in, the reductions that then pass, and
 # the one that is left pending when the updates are shared out.
 _COMBINING: dict[str, tuple[str, Sequence[str], str | None]] = {
-    "assign": ("0+2", KINDS, None),
-    "add": ("0+2", LINEAR_KINDS, "sum"),
-    "mean": ("0+2", LINEAR_KINDS, None),
-    "mul": ("0", LINEAR_KINDS, None),
-    "multiply": ("0", LINEAR_KINDS, None),
-    "amax": ("0+2", ["max"], "max"),
-    "amin": ("0+2", ["min"], "min"),
+    "assign": ("x+values", KINDS, None),
+    "add": ("x+values", ["sum", "avg"], "sum"),
+    "mean": ("x+values", ["sum", "avg"], None),
+    "mul": ("x", ["sum", "avg"], None),
+    "multiply": ("x", ["sum", "avg"], None),
+    "amax": ("x+values", ["max"], "max"),
+    "amin": ("x+values", ["min"], "min"),
 }
 
 
@@ -33,14 +28,15 @@ def scatter(
     x: TensorSpec, index: TensorSpec, updates: TensorSpec, /, *, overwrite: bool
 ) -> Notation:
     """Even when it adds, it first clears the rows named: each device must know them all."""
-    _, rest = around(x.ndim, 0)
-    indices, picked = listed(index)
+    dims = along(x.ndim, 0, "K")
+    indices, picked = picking(index)
     _check_enough("updates", updates.shape, index.shape[:1])
     return notation(
-        f"K{rest},{indices},{'_' * len(picked)}{rest}->K{rest}",
+        {"x": dims, "index": indices, "updates": "_" * len(picked) + dims[1:]},
+        [dims],
         whole="K",
-        linear="0+2",
-        kinds=KINDS if overwrite else LINEAR_KINDS,
+        linear="x+updates",
+        kinds=KINDS if overwrite else ["sum", "avg"],
     )
 
 
@@ -57,10 +53,11 @@ def scatter_nd_add(
 ) -> Notation:
     dims, indices, picked = addressed(x, index)
     return notation(
-        f"{dims},{indices},{picked}->{dims}",
+        {"x": dims, "index": indices, "updates": picked},
+        [dims],
         whole=dims[: index.shape[-1]],
         reduce={indices[:-1]: "sum"},
-        linear="0+2",
+        linear="x+updates",
     )
 
 
@@ -75,14 +72,9 @@ def scatter_nd_add_grad(
 def index_add(
     x: TensorSpec, index: TensorSpec, add_value: TensorSpec, /, *, axis: int
 ) -> Notation:
-    before, after = around(x.ndim, axis)
-    dims = f"{before}K{after}"
-    return notation(
-        f"{dims},I,{before}I{after}->{dims}",
-        whole="K",
-        reduce={"I": "sum"},
-        linear="0+2",
-    )
+    dims = along(x.ndim, axis, "K")
+    inputs = {"x": dims, "index": "I", "value": along(x.ndim, axis, "I")}
+    return notation(inputs, [dims], whole="K", reduce={"I": "sum"}, linear="x+value")
 
 
 @rule("IndexAddGradInferSpmd")
@@ -109,13 +101,14 @@ def put_along_axis(
     dims, picked, common = aligned(x, indices, axis)
     _check_enough("values", values.shape, indices.shape)
     sizes = zip(picked, indices.shape, values.shape)
-    read = "".join([dim if count == size >= 0 else "_" for dim, count, size in sizes])
+    read = [dim if count == size >= 0 else "_" for dim, count, size in sizes]
     linear, kinds, pending = _COMBINING[reduce]
     return notation(
-        f"{dims},{picked},{read}->{dims}",
-        shard="".join([dim for dim in common if dim in read]),
+        [dims, picked, read],
+        [dims],
+        shard=[dim for dim in common if dim in read],
         reduce={"I": pending} if pending and include_self and "I" in read else {},
-        linear=linear if include_self or linear != "0" else "",
+        linear=linear if include_self or linear != "x" else "",
         kinds=kinds,
     )
 
@@ -138,7 +131,11 @@ def put_along_axis_grad(
     )
 
 
-@rule("IndexPutInferSpmd", "IndexPutGradInferSpmd")
+@rule(
+    "IndexPutInferSpmd",
+    "IndexPutGradInferSpmd",
+    declines="Any index may be a mask, so neither it nor what it would cover is split.",
+)
 def index_put(
     x: TensorSpec,
     indices: Sequence[TensorSpec],
@@ -147,20 +144,18 @@ def index_put(
     *,
     accumulate: bool,
 ) -> Notation:
-    """A spec has no dtype, so an index shaped like a part of ``x`` may be a mask of it.
-
-    Declines to split the indices, or what a mask would cover, for that reason.
-    """
+    """A spec has no dtype, so an index shaped like a part of ``x`` may be a mask of it."""
     if len(indices) > x.ndim:
         raise SpmdError(f"x has rank {x.ndim}, too low for {len(indices)} indices")
     dims = letters(x.ndim)
     rest = dims[_covered(x.shape, indices) :]
-    values = stretched(value, whole_term(value) + rest)
+    values = stretched(value, "_" * value.ndim + rest)
     return notation(
-        f"{dims},[{','.join(map(whole_term, indices))}],{values}->{dims}",
+        [dims, listed("_" * index.ndim for index in indices), values],
+        [dims],
         shard=rest,
-        linear="0+2",
-        kinds=LINEAR_KINDS if accumulate else KINDS,
+        linear="x+value",
+        kinds=["sum", "avg"] if accumulate else KINDS,
     )
 
 

@@ -1,41 +1,44 @@
 """Ops that read at given positions. An index is global, so what it indexes stays whole."""
 
-from __future__ import annotations
-
 from spmd import Notation, TensorSpec, notation, rule
+from spmd.terms import KINDS, along
 
-from ._indices import addressed, aligned, listed
-from ._moving import around, moving
+from ._indices import addressed, aligned, picking
 
 
 @rule("GatherInferSpmd", "GatherGradInferSpmd")
 def gather(x: TensorSpec, index: TensorSpec, /, *, axis: int) -> Notation:
-    before, after = around(x.ndim, axis)
-    indices, picked = listed(index)
-    return moving(f"{before}K{after},{indices}->{before}{picked}{after}")
+    dims = along(x.ndim, axis, "K")
+    indices, picked = picking(index)
+    out = dims.replace("K", picked)
+    return notation([dims, indices], [out], linear="x", kinds=KINDS)
 
 
 @rule("GatherNdInferSpmd", "GatherNdGradInferSpmd")
 def gather_nd(x: TensorSpec, index: TensorSpec, /) -> Notation:
     dims, indices, picked = addressed(x, index)
-    return moving(f"{dims},{indices}->{picked}")
+    return notation([dims, indices], [picked], linear="x", kinds=KINDS)
 
 
 @rule("IndexSampleInferSpmd", "IndexSampleGradInferSpmd")
 def index_sample(x: TensorSpec, index: TensorSpec, /) -> Notation:
-    return moving("nK,nI->nI")
+    return notation("nK,nI->nI", linear="x", kinds=KINDS)
 
 
 @rule("TakeAlongAxisInferSpmd", "TakeAlongAxisGradInferSpmd")
 def take_along_axis(x: TensorSpec, indices: TensorSpec, /, *, axis: int) -> Notation:
     dims, picked, common = aligned(x, indices, axis)
-    return moving(f"{dims},{picked}->{picked}", shard=f"{common}I")
+    shard = [*common, "I"]
+    return notation([dims, picked], [picked], shard=shard, linear="x", kinds=KINDS)
 
 
-@rule("MaskedSelectInferSpmd", "MaskedSelectGradInferSpmd")
+@rule(
+    "MaskedSelectInferSpmd",
+    "MaskedSelectGradInferSpmd",
+    declines="How much each device would select depends on the data.",
+)
 def masked_select(x: TensorSpec, mask: TensorSpec, /) -> Notation:
-    """Declines to shard: how much each device would select depends on the data."""
-    return moving("...,...->_")
+    return notation("...,...->_", linear="x", kinds=KINDS)
 
 
 @rule("NonzeroInferSpmd")

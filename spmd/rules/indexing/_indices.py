@@ -1,14 +1,10 @@
 """Terms of index tensors, for the ops that read through them and those that write."""
 
-from __future__ import annotations
-
 from spmd import SpmdError, TensorSpec, letters
-
-from ._checks import check_rank
-from ._moving import dimension
+from spmd.terms import along, check_rank
 
 
-def listed(index: TensorSpec) -> tuple[str, str]:
+def picking(index: TensorSpec) -> tuple[str, str]:
     """The term of one index, a row or a column of them, and what it puts in the output."""
     check_rank("index", index, 0, 1, 2)
     return "I1"[: index.ndim], "I"[: index.ndim]
@@ -22,25 +18,25 @@ def addressed(x: TensorSpec, index: TensorSpec) -> tuple[str, str, str]:
         )
     depth, rows = index.shape[-1], letters(index.ndim - 1, x.ndim)
     dims = letters(x.ndim)
-    return dims, f"{rows}_", rows + dims[depth:]
+    return dims, rows + "_", rows + dims[depth:]
 
 
-def aligned(x: TensorSpec, indices: TensorSpec, axis: int) -> tuple[str, str, str]:
+def aligned(
+    x: TensorSpec, indices: TensorSpec, axis: int
+) -> tuple[str, list[str], list[str]]:
     """For an index per element: both terms, and the factors that they have in common.
 
     Beside the axis, smaller indices address a corner of ``x``, which no cut would respect.
     Two unknown sizes may differ in just that way.
     """
     check_rank("indices", indices, x.ndim)
-    axis = dimension(axis, x.ndim)
-    dims, own = letters(x.ndim), list(letters(x.ndim, x.ndim))
+    dims, own = letters(x.ndim), list(along(x.ndim, axis, "I"))
     for i, (size, count) in enumerate(zip(x.shape, indices.shape)):
-        if i == axis:
-            own[i] = "I"
-        elif size == count >= 0:
-            own[i] = dims[i]
-        elif 0 <= size < count:
+        if own[i] == "I" or size == count >= 0:
+            continue
+        if 0 <= size < count:
             raise SpmdError(
                 f"dimension {i} of indices has size {count}, more than {size}"
             )
-    return dims, "".join(own), "".join([dim for dim in dims if dim in own])
+        own[i] = letters(1, x.ndim + i)
+    return dims, own, [dim for dim in dims if dim in own]

@@ -1,16 +1,10 @@
 """The geometry of windows that slide over an image, and the terms that it gives."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from spmd import SpmdError, TensorSpec
-
-from ._checks import check_at_least, check_choice, check_positive, check_rank
-
-_CHANNELS_FIRST = ("NC", "NCW", "NCL", "NCHW", "NCDHW", "ANYLAYOUT")
-_CHANNELS_LAST = ("NWC", "NLC", "NHWC", "NDHWC")
+from spmd.terms import check_choice, check_ints, check_rank, image
 
 
 class Axis(NamedTuple):
@@ -84,13 +78,13 @@ def windows(
     """``paddings`` holds a number for each dimension, or a pair."""
     count = len(sizes)
     dilations = [1] * count if dilations is None else dilations
-    check_positive("strides", strides, count)
-    check_positive("dilations", dilations, count)
+    check_ints("strides", strides, lowest=1, count=count)
+    check_ints("dilations", dilations, lowest=1, count=count)
     check_choice("padding_algorithm", algorithm, ("EXPLICIT", "SAME", "VALID"))
     if len(paddings) not in (count, 2 * count):
         raise SpmdError(f"paddings needs {count} or {2 * count} numbers: {paddings}")
     ends = paddings if len(paddings) > count else [p for p in paddings for _ in "<>"]
-    check_at_least("paddings", 0, *paddings)
+    check_ints("paddings", paddings, lowest=0)
     found = []
     for i, (size, length, stride) in enumerate(zip(sizes, kernel, strides)):
         extent = dilations[i] * (length - 1) + 1 if length >= 0 else -1
@@ -106,23 +100,10 @@ def image_sizes(
 ) -> tuple[int, ...]:
     """The spatial sizes, of which there must be one of ``counts``."""
     check_rank("the image", x, *[count + 2 for count in counts])
-    return x.shape[1:-1] if _is_channels_last(data_format) else x.shape[2:]
-
-
-def image(data_format: str, channels: str, pixels: str, batch: str = "n") -> str:
-    """The term of a batch of images."""
-    if _is_channels_last(data_format):
-        return batch + pixels + channels
-    return batch + channels + pixels
+    return x.shape[1:-1] if image(data_format, "c", "p") == "npc" else x.shape[2:]
 
 
 def check_layout(x: TensorSpec, data_format: str) -> None:
     """For kernels that know just two layouts, and misread any other name."""
     names = ("NCDHW", "NDHWC") if x.ndim == 5 else ("NCHW", "NHWC")
     check_choice("data_format", data_format, names)
-
-
-def _is_channels_last(data_format: str) -> bool:
-    if data_format.upper() not in (*_CHANNELS_FIRST, *_CHANNELS_LAST):
-        raise SpmdError(f"{data_format!r} is not a data format")
-    return data_format.upper() in _CHANNELS_LAST

@@ -1,15 +1,11 @@
 """Resizing images."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from spmd import Notation, SpmdError, TensorSpec, notation, rule
-from spmd.core.spec import KINDS, LINEAR_KINDS
+from spmd.terms import KINDS, check_ints, image, listed
 
-from ._checks import check_positive
-from ._terms import whole_term
-from ._windows import Axis, image, image_sizes, spatial_terms
+from ._windows import Axis, image_sizes, spatial_terms
 
 # The kernels multiply by the scale's reciprocal, which only for these is exact.
 _EXACT_SCALES = (1, 2, 4, 8, 16, 32)
@@ -42,14 +38,15 @@ def interpolate(
         stated = (out_d, out_h, out_w)[-len(sizes) :]
         axes = _resized(sizes, stated, scale, copies and not align_corners)
     source, target, known, tiled = spatial_terms(axes, enlarges=True)
-    listed = f"[{','.join(map(whole_term, size_tensor))}]" if size_tensor else "*_"
+    lengths = listed("_" * tensor.ndim for tensor in size_tensor or ()) or "*_"
+    factors = scale_tensor and "_" * scale_tensor.ndim
     return notation(
-        f"{image(layout, 'c', source)},_,{listed},{whole_term(scale_tensor)}"
-        f"->{image(layout, 'c', target)}",
+        [image(layout, "c", source), "_", lengths, factors],
+        [image(layout, "c", target)],
         sizes=known,
         nonempty=tiled,
-        linear="0",
-        kinds=KINDS if copies else LINEAR_KINDS,
+        linear="x",
+        kinds=KINDS if copies else ["sum", "avg"],
     )
 
 
@@ -58,7 +55,7 @@ def _resized(
 ) -> list[Axis]:
     """A scale prevails over stated sizes."""
     if not scale:
-        check_positive("the output's size", stated, len(sizes))
+        check_ints("the output's size", stated, lowest=1, count=len(sizes))
         return [Axis(size) for size in stated]
     if len(scale) < len(sizes) or not all(0 < s < float("inf") for s in scale):
         raise SpmdError(f"scale needs {len(sizes)} positive numbers, not {scale}")

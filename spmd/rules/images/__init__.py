@@ -1,0 +1,1 @@
+"""Ops on batches of images, which share the geometry of sliding windows."""

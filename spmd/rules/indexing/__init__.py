@@ -1,0 +1,1 @@
+"""Ops that read or write at given positions, which share the terms of an index."""
