@@ -16,10 +16,8 @@ from typing import Any
 import numpy as np
 
 from spmd import get_rule
-from spmd.verify import bools, call, floats
-from spmd.verify.check import Settings
-from spmd.verify.declarations import Declarations, Samples
-from spmd.verify.pool import check_all, usable_cores
+from spmd.verify import Report, bools, call, floats, verify
+from spmd.verify.processes import run_all, usable_cores
 
 ROOT = Path(__file__).resolve().parent.parent
 ROUNDS = 9
@@ -53,13 +51,14 @@ def _numpy_kernels(jobs: int) -> str:
     return _row(label, *median_low(rounds))
 
 
+def _verify(op: str) -> Report:
+    kernel, calls = CASES[op]
+    return verify(get_rule(op), calls, kernel=kernel, limit=1000)
+
+
 def _time_numpy_kernels(jobs: int) -> tuple[int, float]:
-    declared = Declarations()
-    for op, (kernel, calls) in CASES.items():
-        declared.samples[op] = [Samples(calls.copy, kernel)]
-    rules = list(map(get_rule, CASES))
     started = time.perf_counter()
-    reports = list(check_all(rules, declared, Settings(limit=1000), jobs))
+    reports = list(run_all(_verify, list(CASES), jobs))
     assert all(report.status == "sound" for report in reports)
     return sum(report.placements for report in reports), time.perf_counter() - started
 

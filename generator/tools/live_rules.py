@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from importlib.util import module_from_spec, spec_from_file_location
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
@@ -19,18 +19,16 @@ from ..targets import python
 def load_rules(project: Project) -> Iterator[ModuleType]:
     """The generated package of the YAML as it is now, whatever the output folder holds."""
     with tempfile.TemporaryDirectory(prefix="spmdgen_") as scratch:
-        folder = Path(scratch)
-        (folder / "stubs").mkdir()
+        folder = Path(scratch, Path(scratch).name)
+        (folder / "stubs").mkdir(parents=True)
         moved = replace(project, config=replace(project.config, out=folder))
         for path, text in python.render_package(moved).items():
             (folder / path).write_text(text, encoding="utf-8")
-        spec = spec_from_file_location(folder.name, folder / "__init__.py")
-        assert spec and spec.loader
-        package = sys.modules[spec.name] = module_from_spec(spec)
+        sys.path.append(scratch)  # workers import it by name
         try:
-            spec.loader.exec_module(package)
-            yield package
+            yield import_module(folder.name)
         finally:
+            sys.path.remove(scratch)
             for name in list(sys.modules):
-                if name.partition(".")[0] == spec.name:
+                if name.partition(".")[0] == folder.name:
                     del sys.modules[name]

@@ -15,7 +15,8 @@ from ..core.spec import TensorSpec, regroup
 from ..runtime.arguments import REQUIRED
 from .data import Array, as_list, copied, floats, realise
 from .derivatives import gradients
-from .sample import BrokenSamples, Sample
+from .files import BrokenSamples
+from .sample import Sample
 
 
 @dataclass(frozen=True)

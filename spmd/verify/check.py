@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
 import random
 from collections.abc import Iterable
@@ -15,19 +14,21 @@ from ..core.errors import MissingBodyError, SpmdError
 from ..core.mesh import Mesh
 from ..core.result import Result
 from ..core.spec import flatten
-from ..core.text import format_tensor
+from ..core.text import explain_command, format_tensor
 from ..op import Op, Rule, op_of
 from ..runtime.body import Body, declined
 from . import missed
 from .declarations import Call, Declarations, Kernel, Samples
-from .guard import Death, guarded
+from .files import BrokenSamples, user_declarations
 from .placements import to_try
+from .processes import Death, Worker, WorkerLost
 from .report import Failure, Report, show_call, show_failure
-from .sample import BrokenSamples, Sample, samples_of, user_declarations
+from .sample import Sample, samples_of
 from .simulation import Simulation
 from .soundness import Mismatch, brief, judge
 from .structure import Structure
 from .unsharded import run_unsharded
+from .unvaried import unvaried
 
 # Each with its share of the limit. Sizes of 3 and 4 give uneven and empty pieces.
 MESHES = {(2,): 3.0, (3,): 0.5, (4,): 0.5, (2, 2): 1.0, (2, 3): 0.5, (2, 2, 2): 0.25}
@@ -40,6 +41,13 @@ class Settings:
     timeout: float = 30.0
     sample: int | None = None
     mesh: tuple[int, ...] | None = None
+
+
+class Workers(NamedTuple):
+    """Where kernels run. A wrong piece may spoil memory, so ``prober`` gives no verdicts."""
+
+    judge: Worker
+    prober: Worker
 
 
 class _Trial(NamedTuple):
@@ -72,13 +80,22 @@ def verify(
     name = op_of(rule).name
     declared = user_declarations(rules)
     if calls is not None:
-        declared.samples[name] = [Samples(functools.partial(list, calls), kernel)]
+        declared.samples[name] = [Samples(list(calls).copy, kernel)]
     elif kernel is not None:
         declared.kernels[name] = kernel
     return check(rule, declared, Settings(seed, limit, timeout))
 
 
-def check(rule: Rule, declared: Declarations, settings: Settings) -> Report:
+def check(
+    rule: Rule,
+    declared: Declarations,
+    settings: Settings,
+    workers: Workers | None = None,
+) -> Report:
+    """Pass ``workers`` to keep their processes from one check to the next."""
+    if workers is None:
+        with Worker() as worker:
+            return check(rule, declared, settings, Workers(worker, worker))
     op = op_of(rule)
     try:
         body = _import_body(op)
@@ -89,11 +106,13 @@ def check(rule: Rule, declared: Declarations, settings: Settings) -> Report:
             if settings.sample not in samples:
                 raise BrokenSamples(f"its samples are numbered 0 to {len(samples) - 1}")
             samples = {settings.sample: samples[settings.sample]}
-        report = _Verification(rule, samples, settings).run()
+        report = _Verification(rule, samples, settings, workers).run()
     except MissingBodyError as error:
         return Report(
             op.name, "unverified", reason=str(error).removeprefix(f"{op.name}: ")
         )
+    except WorkerLost:
+        raise
     except Exception as error:  # noqa: BLE001 - a user's file may raise anything
         reason = str(error) if isinstance(error, SpmdError) else brief(error)
         place = error.place if isinstance(error, BrokenSamples) else None
@@ -106,7 +125,7 @@ def _import_body(op: Op) -> Body:
         return op.bound[0]
     except MissingBodyError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if op.body_file is None:
             raise
         raise BrokenSamples.raised_in(os.path.relpath(op.body_file), error) from error
@@ -114,13 +133,20 @@ def _import_body(op: Op) -> Body:
 
 class _Verification:
     def __init__(
-        self, rule: Rule, samples: dict[int, Sample], settings: Settings
+        self,
+        rule: Rule,
+        samples: dict[int, Sample],
+        settings: Settings,
+        workers: Workers,
     ) -> None:
+        self.workers = workers
         self.rule = rule
         self.op = op_of(rule)
         self.samples = samples
         self.settings = settings
-        self.runs = run_unsharded(samples, settings.seed, settings.timeout)
+        self.runs = run_unsharded(
+            samples, settings.seed, settings.timeout, workers.judge
+        )
         self.cases = {number: run.case for number, run in self.runs.items()}
         self.trials: list[_Trial] = []  # one per distinct answer, the smallest first
         self.suspects: list[_Trial] = []
@@ -133,8 +159,12 @@ class _Verification:
             self._judge_answers()
         except _Unsound as found:
             number, given, answer = found.trial
+            values = self.cases[number].with_tensors(given)
+            explain = explain_command(
+                self.op.signature, values, given[0].mesh, self.op.defaults
+            )
             text = show_failure(self.cases[number], given, answer, found.mismatch)
-            failure = Failure(number, given[0].mesh.shape, text)
+            failure = Failure(number, given[0].mesh.shape, text, explain)
             cause = found.mismatch.cause
             return Report(name, "unsound", self.placements, cause, judge_name, failure)
         answers = [trial.answer.inputs for trial in self.trials if trial.answer]
@@ -149,6 +179,7 @@ class _Verification:
             judge=judge_name,
             misses=tuple(misses),
             shards=shards,
+            unvaried=unvaried(self.op, [c.values for c in self.cases.values()]),
         )
 
     def _collect_answers(self) -> None:
@@ -196,7 +227,7 @@ class _Verification:
             assert trial.answer is not None
             return judge(simulations[trial.sample], trial.answer)
 
-        outcomes = guarded(attempt, trials, self.settings.timeout)
+        outcomes = self.workers.judge.map(attempt, trials, self.settings.timeout)
         with contextlib.closing(outcomes):
             for trial, outcome in zip(trials, outcomes):
                 if isinstance(outcome, Death):
@@ -212,14 +243,18 @@ class _Verification:
             for number, case in self.cases.items()
         }
 
+        cases = self.cases
+
         def probe(trial: _Trial) -> str | None:
             outputs = probers[trial.sample].outputs_as_it_stands(trial.given)
             if outputs is None:
                 return None
-            call = show_call(self.cases[trial.sample], trial.given)
+            call = show_call(cases[trial.sample], trial.given)
             return f"{call} -> {', '.join(map(format_tensor, outputs))}"
 
         # Most of these placements are unsound, so a crash or a hang only says that.
         gamble = 0.1 + 15 * max(run.seconds for run in self.runs.values())
-        outcomes = guarded(probe, self.suspects, self.settings.timeout, gamble)
+        outcomes = self.workers.prober.map(
+            probe, self.suspects, self.settings.timeout, gamble
+        )
         return [outcome for outcome in outcomes if isinstance(outcome, str)]

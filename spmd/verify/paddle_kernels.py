@@ -16,7 +16,7 @@ from ..core.signature import Signature
 from .data import as_list
 from .derivatives import Weights
 
-INSTALL_HINT = "Paddle's kernel is the judge: pip install 'spmdgen[paddle]'"
+INSTALL_HINT = "Paddle's kernel is the judge: pip install paddlepaddle==3.3.1"
 
 
 @functools.cache
@@ -26,10 +26,8 @@ def is_installed() -> bool:
 
 @functools.cache
 def load() -> Any:
-    """Import paddle. Do so before forking, and every worker has it at no cost."""
     if not is_installed():
         raise NotImplementedError(INSTALL_HINT)
-    os.environ.setdefault("OMP_NUM_THREADS", "1")  # thread pools do not survive a fork
     os.environ.setdefault("GLOG_minloglevel", "2")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")

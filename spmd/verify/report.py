@@ -23,6 +23,10 @@ class Failure:
     sample: int
     mesh: tuple[int, ...]
     text: str
+    explain: str = ""  # the command that shows the inference
+    paste: str = (
+        ""  # the line to add to the samples, if the call is a variation of them
+    )
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,13 @@ class Report:
     shards: bool = False  # some answer keeps a tensor sharded
     broken: bool = False  # unverified because its samples or kernel fail
     place: tuple[str, int] | None = None  # the file and line at fault, where known
+    unvaried: tuple[
+        str, ...
+    ] = ()  # attributes and optionals that the samples never vary
+    ignored: tuple[str, ...] = ()  # outputs that some sample does not compare
+    notes: tuple[str, ...] = ()  # whatever else the verdict does not cover
+    warnings: tuple[str, ...] = ()  # slips in the notation that leave its answers sound
+    explored: int = 0  # variations of the samples that were tried
 
     @property
     def missed(self) -> int:

@@ -4,36 +4,20 @@ from __future__ import annotations
 
 import functools
 import importlib
+import inspect
 import pkgutil
-import traceback
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import spmd
 
-from ..core.errors import SpmdError, UnknownOpError
+from ..core.errors import UnknownOpError
 from ..op import Op, Rule, op_of, registry_of
-from ..runtime.loader import import_file
 from . import catalogue, paddle_kernels
 from .declarations import Call, Declarations, Kernel, Samples
 from .derivatives import Differentiate
+from .files import BrokenSamples, user_declarations
 
-
-class BrokenSamples(SpmdError):
-    """The samples or the kernel are at fault, so nothing is known of the rule."""
-
-    place: tuple[str, int] | None = None  # a file and a line
-
-    @classmethod
-    def raised_in(cls, file: str, error: Exception) -> BrokenSamples:
-        """In place of a traceback: the cause, and the last line of ``file`` that ran."""
-        line = error.lineno if isinstance(error, SyntaxError) else None
-        for frame, number in traceback.walk_tb(error.__traceback__):
-            if Path(frame.f_code.co_filename).resolve() == Path(file).resolve():
-                line = number
-        broken = cls(f"{type(error).__name__}: {error}")
-        broken.place = (file, line or 1)
-        return broken
+__all__ = ["BrokenSamples", "Sample", "samples_of", "user_declarations"]
 
 
 @dataclass(frozen=True)
@@ -65,19 +49,6 @@ def samples_of(rule: Rule, declared: Declarations) -> list[Sample]:
     shipped = _shipped()
     mixed = Declarations(shipped.samples, shipped.kernels | declared.kernels)
     return _gather(rule, mixed, use_paddle=True)
-
-
-def user_declarations(rules: str | Path | None) -> Declarations:
-    declared = Declarations()
-    if rules is None:
-        return declared
-    folder = Path(rules)
-    for file in sorted(folder.rglob("*_samples.py")):
-        try:
-            declared.collect(import_file(folder, file.relative_to(folder)))
-        except Exception as error:
-            raise BrokenSamples.raised_in(str(file), error) from error
-    return declared
 
 
 @functools.cache
@@ -116,8 +87,6 @@ def _own_samples(op: Op, declared: Declarations, use_paddle: bool) -> list[Sampl
             options.kernel or declared.kernels.get(op.name),
             "declared kernel",
         )
-        if use_paddle and paddle_kernels.is_installed():
-            paddle_kernels.load()
         if kernel is None and use_paddle:
             kernel, judge = _paddle_kernel(op), "paddle"
         found += [Sample(op, call, options, judge, kernel) for call in _calls(options)]
@@ -147,12 +116,13 @@ def _paddle_kernel(op: Op) -> Kernel:
 
 
 def _calls(options: Samples) -> list[Call]:
-    file = getattr(getattr(options.calls, "__code__", None), "co_filename", "samples")
+    code = getattr(inspect.unwrap(options.calls), "__code__", None)
     try:
         calls = list(options.calls())
         for item in calls:
             if not isinstance(item, Call):
                 raise TypeError(f"a sample is a call(...), not {item!r}")
-    except Exception as error:
+    except (Exception, SystemExit) as error:
+        file = code.co_filename if code else "samples"
         raise BrokenSamples.raised_in(file, error) from error
     return calls

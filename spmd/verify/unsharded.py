@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..core.errors import MissingBodyError
 from .case import Case, draw, draw_blind
-from .guard import Death, guarded
-from .sample import BrokenSamples, Sample
+from .files import BrokenSamples, place_of
+from .processes import Death, Worker
+from .sample import Sample
 from .simulation import Simulation
 from .soundness import brief, is_repeatable
 
@@ -21,28 +23,31 @@ class Run(NamedTuple):
 
 
 def run_unsharded(
-    samples: Mapping[int, Sample], seed: int, timeout: float
+    samples: Mapping[int, Sample], seed: int, timeout: float, worker: Worker
 ) -> dict[int, Run]:
     """Raises BrokenSamples for a sample that fails even so."""
-
-    def attempt(number: int) -> Run | Death | MissingBodyError:
-        try:
-            return _run(samples[number], [seed, number])
-        except MissingBodyError as error:  # the forward rule's, asked for output shapes
-            return error
-        except Exception as error:  # noqa: BLE001 - a kernel may raise anything
-            return Death(brief(error))
-
     runs = {}
-    for number, outcome in zip(samples, list(guarded(attempt, list(samples), timeout))):
-        if isinstance(outcome, MissingBodyError):
-            raise outcome
+    outcomes = worker.map(
+        functools.partial(_attempt, seed), [*samples.items()], timeout
+    )
+    for number, outcome in zip(samples, list(outcomes)):
         if isinstance(outcome, Death):
             raise BrokenSamples(f"sample {number} fails unsharded: {outcome.cause}")
         if not outcome.case.arrays:
             raise BrokenSamples(f"sample {number} has no tensor")
         runs[number] = outcome
     return runs
+
+
+def _attempt(seed: int, task: tuple[int, Sample]) -> Run:
+    number, sample = task
+    try:
+        return _run(sample, [seed, number])
+    except MissingBodyError:  # the forward rule's, asked for output shapes
+        raise
+    except Exception as error:  # noqa: BLE001 - a kernel may raise anything
+        cause = f"sample {number} fails unsharded: {brief(error)}"
+        raise BrokenSamples.at(place_of(error), cause) from None
 
 
 def _run(sample: Sample, seed: Sequence[int]) -> Run:

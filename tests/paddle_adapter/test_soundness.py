@@ -16,8 +16,8 @@ from spmd.paddle.table import TABLE
 from spmd.paddle.table.reducing import BY_REDUCE_TYPE
 from spmd.verify.case import draw, draw_blind
 from spmd.verify.declarations import Declarations, call
-from spmd.verify.guard import guarded
 from spmd.verify.placements import to_try
+from spmd.verify.processes import guarded
 from spmd.verify.sample import samples_of
 from spmd.verify.simulation import Simulation
 from spmd.verify.soundness import judge
@@ -139,7 +139,6 @@ def judge_all(direction):
 
 
 def test_no_answer_is_unsound():
-    samples_of(get_rule("relu"), Declarations())  # loads Paddle once, before the fork
     outcomes = dict(zip(DIRECTIONS, guarded(judge_all, [*DIRECTIONS.values()], 60)))
     assert {op: o for op, o in outcomes.items() if len(o) != 2 or o[1]} == {}
     assert {op for op, (judged, _) in outcomes.items() if not judged} == NO_KERNEL

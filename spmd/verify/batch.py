@@ -1,0 +1,62 @@
+"""Check many rules on all cores."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from ..op import Rule, op_of
+from .check import Settings, Workers, check
+from .declarations import Declarations
+from .files import user_declarations
+from .processes import Worker, run_all
+from .report import Report
+
+Check = Callable[[Rule, Declarations, Settings, Workers], Report]
+
+
+def check_all(
+    get_rule: Callable[[str], Rule],
+    names: Sequence[str],
+    folder: Path | None,
+    settings: Settings,
+    jobs: int,
+    check: Check = check,
+) -> Iterator[Report]:
+    """Reports in the order in which they finish. This process imports no user's file.
+
+    Raises BrokenSamples if a samples file cannot be imported, and WorkerLost.
+    """
+    is_shipped = folder is None or not any(folder.rglob("*_samples.py"))
+    is_shipped = is_shipped or any(_has_shipped_body(get_rule(n)) for n in names)
+    checker = _Checker(get_rule, folder, settings, check)
+    return run_all(checker, names, jobs, ["paddle"] * is_shipped)
+
+
+def _has_shipped_body(rule: Rule) -> bool:
+    return op_of(rule).body_file is None
+
+
+class _Checker:
+    def __init__(
+        self,
+        get_rule: Callable[[str], Rule],
+        folder: Path | None,
+        settings: Settings,
+        check: Check,
+    ) -> None:
+        self._get_rule, self._folder = get_rule, folder
+        self._settings, self._check = settings, check
+
+    def __call__(self, name: str) -> Report:
+        rule = self._get_rule(name)
+        return self._check(rule, self._declared, self._settings, self._workers)
+
+    @functools.cached_property
+    def _declared(self) -> Declarations:
+        return user_declarations(self._folder)
+
+    @functools.cached_property
+    def _workers(self) -> Workers:
+        return Workers(Worker(), Worker())
