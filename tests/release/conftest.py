@@ -1,0 +1,1 @@
+collect_ignore = ["stored"]  # its generated tests run in a copy
