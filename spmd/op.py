@@ -72,7 +72,7 @@ class Op:
         self.defaults = {a.name: v for a, v in defaults if v is not REQUIRED}
         spelt = function.__code__.co_varnames[: len(args)]
         renamed = {a.name: name for a, name in zip(args, spelt) if a.name != name}
-        stub = _checking(self, _accepting(renamed, function) if renamed else function)
+        stub = self._entry(_accepting(renamed, function) if renamed else function)
         vars(stub).update(op=self, defaults=self.defaults)
         return cast(_Stub, stub)
 
@@ -126,14 +126,35 @@ class Op:
             raise SpmdTypeError(f"{self.name}: {cause}") from None
         return values
 
-    def check_arguments(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
-        given = {*kwargs, *(arg.name for arg in self.signature.args[: len(args)])}
+    def _entry(self, function: Rule) -> Rule:
+        """Python refuses a missing or unknown argument with a TypeError that is no SpmdError."""
+        code = function.__code__
+        # A repeated call skips the function if that only passes its arguments on, as it
+        # does unless a user's template says otherwise.
+        only_infers = code.co_names[1:] == ("infer",) and set(code.co_consts) <= {None}
+        count = code.co_argcount if only_infers else None
+        answer = self.infer if self._lists else self._cached
+
+        @functools.wraps(function)
+        def stub(*args: Any, **kwargs: Any) -> Result:
+            try:
+                if len(args) != count or kwargs or _is_logged(DEBUG):
+                    return function(*args, **kwargs)
+                return answer(*args)
+            except SpmdError:
+                raise
+            except TypeError:
+                if len(args) == count and not kwargs:
+                    return function(*args)  # which converts what is unhashable
+                self._check_names(args, kwargs)
+                raise
+
+        return stub
+
+    def _check_names(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
         self.arguments(args, kwargs)
-        for arg in self.signature.args:
-            if (
-                not given & {arg.name, python_name(arg.name)}
-                and arg.name not in self.defaults
-            ):
+        for arg in self.signature.args[len(args) :]:
+            if not {arg.name, python_name(arg.name)} & {*kwargs, *self.defaults}:
                 cause = f"the argument '{arg.name}' is missing"
                 raise SpmdTypeError(f"{self.name}: {cause}") from None
 
@@ -277,28 +298,6 @@ def registry_of(rule: Rule) -> Registry | None:
 def _registry(stub_module: str) -> Registry | None:
     package = stub_module.rpartition(".stubs.")[0]
     return getattr(sys.modules.get(package), "REGISTRY", None)
-
-
-def _checking(op: Op, function: Rule) -> Rule:
-    """Python refuses a missing or unknown argument with a TypeError that is no SpmdError."""
-    code, infer = function.__code__, op.infer
-    # This frame replaces the function's where that only passes its arguments on. A user's
-    # template may do more.
-    only_infers = code.co_names[1:] == ("infer",) and set(code.co_consts) <= {None}
-    count = code.co_argcount if only_infers else None
-
-    @functools.wraps(function)
-    def stub(*args: Any, **kwargs: Any) -> Result:
-        if len(args) == count and not kwargs:
-            return infer(*args)
-        try:
-            return function(*args, **kwargs)
-        except TypeError as error:
-            if not isinstance(error, SpmdError):
-                op.check_arguments(args, kwargs)
-            raise
-
-    return stub
 
 
 def _accepting(renamed: Mapping[str, str], function: Rule) -> Rule:

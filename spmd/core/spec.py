@@ -40,10 +40,10 @@ class TensorSpec(Frozen):
     ``partial`` maps a mesh dimension to the reduction that is pending over it.
     """
 
+    __slots__ = ("_hash", "mesh", "placement", "shape")
     shape: Shape
     mesh: Mesh
     placement: Placement
-    _key: tuple[Shape, Mesh, Placement]
     _hash: int
 
     def __new__(
@@ -103,7 +103,13 @@ class TensorSpec(Frozen):
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return self._key == other._key if type(other) is TensorSpec else NotImplemented
+        if type(other) is not TensorSpec:
+            return NotImplemented
+        return (
+            self.shape == other.shape
+            and self.mesh is other.mesh
+            and self.placement == other.placement
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TensorSpec, (self.shape, self.mesh, self.dims, dict(self.partial))
@@ -116,14 +122,16 @@ class TensorSpec(Frozen):
 
 Operand = TensorSpec | tuple[TensorSpec, ...] | None  # one argument or output of an op
 
+_set = object.__setattr__
+
 
 def assemble(shape: Shape, mesh: Mesh, placement: Placement) -> TensorSpec:
     """A spec from parts that are known to be valid."""
     spec = object.__new__(TensorSpec)
-    fields = spec.__dict__
-    fields["shape"], fields["mesh"], fields["placement"] = shape, mesh, placement
-    fields["_key"] = key = shape, mesh, placement
-    fields["_hash"] = hash(key)
+    _set(spec, "shape", shape)
+    _set(spec, "mesh", mesh)
+    _set(spec, "placement", placement)
+    _set(spec, "_hash", hash((shape, mesh, placement)))
     return spec
 
 
