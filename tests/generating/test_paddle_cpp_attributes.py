@@ -13,19 +13,24 @@ INTEGERS = {"-1": "-1", "7": "7", "1.5": REFUSED}
 FRACTIONS = {"1": "1", "0.5": "0.5", "'a'": REFUSED}
 INTEGER_LISTS = {"[]": "()", "[1, -2]": "(1;-2;)", "[0.5]": REFUSED}
 FRACTION_LISTS = {"[]": "()", "[1, 2]": "(1;2;)", "[0.5, 2]": "(0.5;2;)"}
+UNSIGNED = ("size_t", "uint32_t", "uint64_t")
 # For each type: what Python passes, and what the C++ body then holds.
 CALLS = {
     "bool": {"True": "1", "0": "0"},
     "str": {"'NCHW'": "NCHW", "1": REFUSED},
     "DataType": {"paddle.int64": "int64"},
     "Place": {"'cpu'": "Place(cpu)", "'gpu:1'": "Place(gpu:1)", "1": REFUSED},
+    "DataLayout": {"'NHWC'": "NHWC", "1": REFUSED},
+    **{f"Scalar({name})": {"1": "1"} for name in ("bool", "long", *UNSIGNED)},
     "bool[]": {"[]": "()", "[True, False]": "(1;0;)"},
     "str[]": {"[]": "()", "'a'": "(a;)", "'a,b'": "(a;b;)"},
-    **dict.fromkeys(("int", "int64_t"), INTEGERS),
+    **dict.fromkeys(("int", "int64_t", "long"), INTEGERS),
+    **{name: {"7": "7", "1.5": REFUSED} for name in UNSIGNED},
+    **{f"{name}[]": {"[]": "()", "[1, 2]": "(1;2;)"} for name in UNSIGNED},
     **dict.fromkeys(("float", "double", "Scalar"), FRACTIONS),
     **dict.fromkeys(("Scalar(float)", "Scalar(double)"), FRACTIONS),
     **dict.fromkeys(("Scalar(int)", "Scalar(int64_t)"), FRACTIONS),
-    **dict.fromkeys(("int[]", "int64_t[]", "IntArray"), INTEGER_LISTS),
+    **dict.fromkeys(("int[]", "int64_t[]", "long[]", "IntArray"), INTEGER_LISTS),
     **dict.fromkeys(("float[]", "double[]", "Scalar[]"), FRACTION_LISTS),
 }
 
@@ -77,7 +82,8 @@ print(json.dumps([{text: echo(f"op{n}", text) for text in texts} for n, texts in
 
 
 def test_a_rule_can_be_called_with_every_attribute_type(workspace):
-    assert CALLS.keys() == TYPES.keys() - {"Tensor", "Tensor[]"}
+    spellings = {type_.spelling for type_ in TYPES.values() if type_.base != "Tensor"}
+    assert CALLS.keys() == spellings
     ops = [
         op(f"op{n}", f"Tensor x, {t} value", f"Rule{n}") for n, t in enumerate(CALLS)
     ]
