@@ -42,7 +42,7 @@ class Notation(NamedTuple):
 
 
 def notation(
-    inputs: str | Terms, outputs: Terms | None = None, /, **options: Unpack[Options]
+    text: str | Terms, outputs: Terms | None = None, **options: Unpack[Options]
 ) -> Notation:
     """Describe an op as an einsum does: ``notation("ij,jk->ik", reduce={"j": "sum"})``.
 
@@ -63,15 +63,15 @@ def notation(
         for name, value in stated.items():
             key += name, value if type(value) is str else _READERS[name](value)
         if outputs is None:
-            parsed = _parse(inputs, None, *key)
+            parsed = _parse(text, None, *key)
         else:
-            parsed = _parse(_side(inputs), _side(outputs), *key)
+            parsed = _parse(_side(text), _side(outputs), *key)
         if local is not None:
             _READERS["local"](local)
         return Notation(parsed, dict(sizes.items()) if sizes else {}, local)
     except (KeyError, TypeError, AttributeError) as error:
         given = {**stated, "sizes": sizes, "local": local}
-        raise RuleError(_misuse(inputs, outputs, given)) from error
+        raise RuleError(_misuse(text, outputs, given)) from error
 
 
 def _side(terms: Any) -> Side:
