@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Container
 
 from ..core.spec import Placement, TensorSpec
 
@@ -32,6 +33,13 @@ def weight(mesh: tuple[int, ...], given: Placement, wanted: Placement) -> int:
     reduced = math.prod(mesh[axis] for axis in settled if axis not in sharded)
     piece = unit // (held * scattered)
     return gathering + piece * (scattered - 1) + 2 * (piece - piece // reduced)
+
+
+def settling(mesh: tuple[int, ...], placement: Placement, axes: Container[int]) -> int:
+    """As ``weight``, for a reduce-scatter of what is partial over ``axes``: the least it takes."""
+    held = math.prod(mesh[axis] for cut in placement.dims for axis in cut)
+    scattered = math.prod(mesh[axis] for axis, _ in placement.partial if axis in axes)
+    return math.prod(mesh) ** 2 // (held * scattered) * (scattered - 1)
 
 
 def volume(shape: tuple[int, ...]) -> int:

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from ..core.errors import SpmdError
 from ..core.result import Result
-from ..core.spec import TensorSpec
+from ..core.spec import Placement, TensorSpec
 from .call import BoundCall, Pattern, required
-from .cost import volume, weight
+from .cost import settling, volume, weight
 from .search import best, every_mesh_strategy, suggest
 from .table import MeshStrategy, combine
 
@@ -22,6 +22,7 @@ class _Candidate(NamedTuple):
 
     weights: tuple[int, ...]  # of moving each input
     changes: tuple[bool, ...]
+    owed: tuple[int, ...]  # the weights of settling each output, or none if all are 0
     mesh_strategy: MeshStrategy
 
 
@@ -103,8 +104,19 @@ def _search(
 
 
 def _costs(call: BoundCall, candidates: Sequence[_Candidate]) -> list[float]:
+    """An answer that moves nothing is free, whatever it leaves partial."""
     volumes = [volume(tensor.shape) for tensor in call.tensors]
-    return [sum(map(operator.mul, c.weights, volumes)) for c in candidates]
+    outputs = None
+    costs: list[float] = []
+    for weights, _, owed, _ in candidates:
+        cost = sum(map(operator.mul, weights, volumes))
+        if cost and owed:
+            outputs = outputs or [
+                volume(s(call.sizes)) for s in call.table.output_shapes
+            ]
+            cost += sum(map(operator.mul, owed, outputs))
+        costs.append(cost)
+    return costs
 
 
 @functools.lru_cache(maxsize=16384)
@@ -123,7 +135,7 @@ def _candidates(pattern: Pattern, mesh: tuple[int, ...]) -> list[_Candidate] | N
         return None
     weighed = [_weigh(pattern, mesh, found) for found in every]
     first, *others = sorted(weighed, key=operator.itemgetter(0, 1))
-    if first.mesh_strategy.depends_on_sizes:
+    if first.mesh_strategy.depends_on_sizes or any(first.owed):
         return [first, *others]
     # One that moves no less of any input loses to it at every size.
     return [
@@ -133,7 +145,10 @@ def _candidates(pattern: Pattern, mesh: tuple[int, ...]) -> list[_Candidate] | N
 
 
 def _weigh(pattern: Pattern, mesh: tuple[int, ...], found: MeshStrategy) -> _Candidate:
-    return _Candidate(*_moves(pattern, mesh, found), found)
+    owed: tuple[int, ...] = ()
+    if any(p.partial for p in found.outputs) and (axes := _conflicts(pattern)):
+        owed = tuple([settling(mesh, placement, axes) for placement in found.outputs])
+    return _Candidate(*_moves(pattern, mesh, found), owed, found)
 
 
 def _moves(
@@ -143,3 +158,33 @@ def _moves(
     changes = tuple(map(operator.ne, given, wanted))
     triples = zip(given, wanted, changes)
     return tuple([weight(mesh, g, w) if c else 0 for g, w, c in triples]), changes
+
+
+@functools.lru_cache(maxsize=4096)
+def _conflicts(pattern: Pattern) -> frozenset[int]:
+    """The mesh dimensions on which every strategy has to move some input.
+
+    There a partial output counts as the reduction that it leaves to do. Elsewhere it is
+    what the caller's placements ask for, as in a row-parallel layer.
+    """
+    conflicts = set()
+    for axis, indices in suggest(pattern.table, "inputs", pattern.given):
+        given = [_role(placement, axis) for placement in pattern.given]
+        for choice in [*(((axis, index),) for index in indices), ()]:
+            found = combine(pattern.table, choice)
+            wanted = required(pattern, found) if found else ()
+            if wanted and all(
+                g in (None, _role(w, axis)) for g, w in zip(given, wanted)
+            ):
+                break
+        else:
+            conflicts.add(axis)
+    return frozenset(conflicts)
+
+
+def _role(placement: Placement, axis: int) -> int | str | None:
+    """The dimension that ``axis`` shards, or the kind that is partial over it."""
+    for dim, axes in enumerate(placement.dims):
+        if axis in axes:
+            return dim
+    return dict(placement.partial).get(axis)

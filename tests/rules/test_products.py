@@ -56,7 +56,9 @@ def test_nothing_is_pending_through_an_activation(x, y):
 @pytest.mark.parametrize("op", PRODUCTS)
 def test_only_one_of_two_pending_operands_stays_so(op):
     inputs, outputs = placements(get_rule(op)(*(spec(s, "P") for s in PRODUCTS[op])))
-    assert (sorted(inputs), outputs) == (["P", "R"], ["P"])
+    # kron's output is larger than its inputs together, so it is cheaper to reduce both.
+    expected = (["R", "R"], ["R"]) if op == "kron" else (["P", "R"], ["P"])
+    assert (sorted(inputs), outputs) == expected
 
 
 def test_contracted_dimensions_agree_on_the_order_of_mesh_dimensions():
