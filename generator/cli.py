@@ -21,6 +21,7 @@ COMMANDS = {
     "list": "show every op and its coverage",
     "new": "start a body and its samples",
     "verify": "run rules against kernels",
+    "audit": "run the installed Paddle's own C++ rules against kernels",
     "explain": "show one inference",
     "diff": "show what changed since a git revision or a folder",
     "lint": "report drift between ops, bodies and samples",

@@ -1,0 +1,237 @@
+"""Audit one rule: ask it in one worker, judge its answers in another, smallest first."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import random
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from spmd import Mesh, TensorSpec
+from spmd.core.spec import flatten
+from spmd.core.text import format_mesh
+from spmd.verify.case import Case
+from spmd.verify.check import MESHES, Settings
+from spmd.verify.placements import to_try
+from spmd.verify.processes import Death, Worker
+from spmd.verify.report import Failure, Report, show_call, show_failure
+from spmd.verify.sample import Sample
+from spmd.verify.soundness import Mismatch
+from spmd.verify.unsharded import run_unsharded
+from spmd.verify.unvaried import unvaried
+
+from .judging import Judge, Verdict
+from .subjects import Subject
+from .wheel import Answer, Refusal, Wheel
+
+Given = tuple[TensorSpec, ...]
+
+
+class Bench(NamedTuple):
+    """A rule may spoil its process's memory, so no kernel runs where it is asked."""
+
+    wheel: Wheel
+    asker: Worker
+    kernels: Worker
+
+
+class Finding(NamedTuple):
+    given: Given
+    verdict: Verdict
+    is_crash: bool = False
+
+    @property
+    def cause(self) -> str:
+        return self.verdict.mismatch.cause if self.verdict.mismatch else ""
+
+
+class Audit:
+    def __init__(
+        self,
+        name: str,
+        subject: Subject,
+        samples: Mapping[int, Sample],
+        settings: Settings,
+        bench: Bench,
+    ) -> None:
+        self.name, self.subject, self.samples = name, subject, samples
+        self.settings, self.bench = settings, bench
+        self.runs = run_unsharded(
+            samples, settings.seed, settings.timeout, bench.kernels
+        )
+        self.cases = {number: run.case for number, run in self.runs.items()}
+        self.answered = 0
+        self.refusals: list[tuple[str, str]] = []  # a call, and Paddle's error
+        self.verdicts: list[Verdict] = []
+        self.excuses: dict[int, str] = {}  # by sample, why its failure does not count
+
+    def run(self) -> Report:
+        sizes = {n: sum(a.size for a in case.arrays) for n, case in self.cases.items()}
+        for shape in [self.settings.mesh] if self.settings.mesh else MESHES:
+            for number in sorted(
+                sizes.keys() - self.excuses, key=lambda n: (sizes[n], n)
+            ):
+                if (finding := self._try(number, Mesh(shape))) is None:
+                    continue
+                if not (excuse := self._excuse(number, finding)):
+                    return self._unsound(number, finding)
+                self.excuses[number] = excuse
+        return self._without_a_finding()
+
+    def _excuse(self, number: int, finding: Finding) -> str:
+        """A sample may be unfair to the rule, but only if another one is fair."""
+        is_unfair: Callable[[int], object]
+        if finding.is_crash:
+            is_unfair, why = self._is_trivial, "it has nothing to shard"
+        else:
+            is_unfair, why = (
+                self._untold,
+                f"the rule is not passed {self._untold(number)}",
+            )
+        if not is_unfair(number) or all(map(is_unfair, self.cases)):
+            return ""
+        return f"sample {number} is left out, as {why}; on it, {finding.cause}"
+
+    def _try(self, number: int, mesh: Mesh) -> Finding | None:
+        """The first finding of one sample on one mesh."""
+        case, crash = self.cases[number], None
+        answers: dict[str, tuple[Given, Answer]] = {}
+        for given, told in self._ask(case, self._placements(number, mesh)):
+            if isinstance(told, Death):
+                crash = Finding(
+                    given, Verdict(None, Mismatch(told.cause)), is_crash=True
+                )
+            elif isinstance(told, Refusal):
+                call = f"{show_call(case, given)} on mesh {format_mesh(mesh)}"
+                self.refusals.append((call, told.cause))
+            else:
+                self.answered += 1
+                answers.setdefault(repr(told), (given, told))
+        if case.expected is None:
+            return crash
+        return self._judge(number, mesh, list(answers.values())) or crash
+
+    def _placements(self, number: int, mesh: Mesh) -> list[Given]:
+        settings = self.settings
+        limit = max(round(settings.limit * MESHES.get(mesh.shape, 1.0)), 4)
+        rng = random.Random(repr((settings.seed, number, mesh.shape)))
+        tried = to_try(self.cases[number].arrays, mesh, limit, rng)
+        return [given for given in tried if all(map(_paddle_can_hold, given))]
+
+    def _ask(
+        self, case: Case, placements: Sequence[Given]
+    ) -> Iterator[tuple[Given, Answer | Refusal | Death]]:
+        """Up to the first call that kills the rule."""
+        ask = functools.partial(_ask, self.bench.wheel, self.subject, case)
+        outcomes = self.bench.asker.map(ask, placements, self.settings.timeout)
+        with contextlib.closing(outcomes):
+            for given, told in zip(placements, outcomes):
+                if isinstance(told, Death):
+                    break
+                yield given, told
+            else:
+                return
+        cause = told.cause.replace("the kernel", "the rule")
+        (alone,) = self.bench.asker.map(ask, [given], self.settings.timeout)
+        if not isinstance(alone, Death):
+            cause += (
+                ", though not on this call alone: an earlier one spoiled its memory"
+            )
+        yield given, Death(cause)
+
+    def _judge(
+        self, number: int, mesh: Mesh, answers: Sequence[tuple[Given, Answer]]
+    ) -> Finding | None:
+        judge = Judge(self.subject, self.samples[number], self.cases[number], mesh)
+        tasks = [told for _, told in answers]
+        outcomes = self.bench.kernels.map(judge, tasks, self.settings.timeout)
+        with contextlib.closing(outcomes):
+            for (given, told), verdict in zip(answers, outcomes):
+                if isinstance(verdict, Death):
+                    verdict = Verdict(judge.read(told).answer, Mismatch(verdict.cause))
+                if verdict.mismatch is not None:
+                    return Finding(given, verdict)
+                self.verdicts.append(verdict)
+        return None
+
+    def _is_trivial(self, number: int) -> bool:
+        """Whether its tensors are all scalars, or one has no elements."""
+        arrays = self.cases[number].arrays
+        return not any(a.ndim for a in arrays) or not all(a.size for a in arrays)
+
+    def _untold(self, number: int) -> str:
+        """The arguments that the rule is not passed, and that are not what it may assume."""
+        case = self.cases[number]
+        usual = {**self.samples[number].op.defaults, **self.subject.assumed}
+        return ", ".join(
+            arg.name
+            for arg, value in zip(case.signature.args, case.values)
+            if arg.name not in self.subject.passed
+            and (
+                value is not None
+                if arg.type == "Tensor"
+                else value != usual.get(arg.name)
+            )
+        )
+
+    def _unsound(self, number: int, finding: Finding) -> Report:
+        given, verdict, _ = finding
+        assert verdict.mismatch is not None
+        text = show_failure(self.cases[number], given, verdict.answer, verdict.mismatch)
+        notes = list(verdict.doubts)
+        if untold := self._untold(number):
+            notes.append(f"the rule is not passed {untold}")
+        return Report(
+            self.name,
+            "unsound",
+            self.answered,
+            verdict.mismatch.cause,
+            self.samples[number].judge,
+            Failure(number, given[0].mesh.shape, text),
+            notes=tuple(notes),
+        )
+
+    def _without_a_finding(self) -> Report:
+        answers = [verdict.answer for verdict in self.verdicts if verdict.answer]
+        samples = list(self.samples.values())
+        ignored = {name for sample in samples for name in sample.options.ignore}
+        report = Report(
+            self.name,
+            "sound",
+            self.answered,
+            judge=samples[0].judge,
+            shards=any(any(s.dims) for a in answers for s in flatten(a.inputs)),
+            unvaried=unvaried(samples[0].op, [c.values for c in self.cases.values()]),
+            ignored=tuple(sorted(ignored.union(*(v.unsaid for v in self.verdicts)))),
+            notes=tuple(dict.fromkeys(self._notes())),
+        )
+        lacks = [run.unverified for run in self.runs.values() if run.unverified]
+        if not self.answered:
+            lacks.insert(0, "the rule refuses every call")
+        elif not answers:
+            lacks.append("no answer could be compared with the kernel")
+        return (
+            replace(report, status="unverified", reason=lacks[0]) if lacks else report
+        )
+
+    def _notes(self) -> Iterator[str]:
+        for verdict in self.verdicts:
+            yield from verdict.doubts
+        yield from self.excuses.values()
+        if self.refusals:
+            (call, cause), count = self.refusals[0], len(self.refusals)
+            yield f"it refuses {count} placement(s), such as {call}: {cause}"
+
+
+def _ask(wheel: Wheel, subject: Subject, case: Case, given: Given) -> Answer | Refusal:
+    args = subject.arguments(case.signature, case.with_tensors(given))
+    return wheel.ask(subject.registered, subject.method, args)
+
+
+def _paddle_can_hold(spec: TensorSpec) -> bool:
+    """Python can pass no partial but a sum, and Paddle cuts no empty shards."""
+    last = [size - 1 for size in spec.mesh.shape]
+    is_empty = 0 in spec.local_shape(last) and 0 not in spec.shape
+    return not is_empty and set(spec.partial.values()) <= {"sum"}
