@@ -1,4 +1,4 @@
-"""Fused attention, and rotary position embedding.
+"""Fused attention.
 
 The factors are the batch ``b``, the queries ``s``, the keys ``t``, the keys' heads ``h``,
 and the query heads ``g`` that share one of those.
@@ -11,15 +11,10 @@ from spmd.terms import check_rank, stretched
 
 _TIED = "The kernels tie v's last dimension to q's, so it is not split."
 _AS_FORWARD = "The forward op never splits the keys, or v's last dimension."
-_ROTATED = (
-    "A head's numbers turn in pairs, so it is not split. q, k and v are not placed apart,"
-    " and sin and cos are not left partial."
-)
 
 
-def _query_heads(q: TensorSpec, k: TensorSpec | None) -> str:
-    is_plain = k is None or q.shape[2:3] == k.shape[2:3] != (-1,)
-    return "h" if is_plain else "(hg)"
+def _query_heads(q: TensorSpec, k: TensorSpec) -> str:
+    return "h" if q.shape[2:3] == k.shape[2:3] != (-1,) else "(hg)"
 
 
 def _attention(
@@ -190,64 +185,3 @@ def flash_attn_qkvpacked_grad(
     /,
 ) -> Notation:
     return _packed(qkv, attn_mask, False, saved="_")
-
-
-@rule("FusedRopeInferSpmd", declines=_ROTATED)
-def fused_rope(
-    q: TensorSpec,
-    k: TensorSpec | None,
-    v: TensorSpec | None,
-    sin: TensorSpec | None,
-    cos: TensorSpec | None,
-    position_ids: TensorSpec | None,
-    /,
-    *,
-    time_major: bool = False,
-) -> Notation:
-    """The sequence may be split if sin and cos are given: else the kernel counts from 0."""
-    return _rope((q, k, v), sin, cos, position_ids, time_major, is_gradient=False)
-
-
-@rule("FusedRopeGradInferSpmd", declines=_ROTATED)
-def fused_rope_grad(
-    sin: TensorSpec | None,
-    cos: TensorSpec | None,
-    position_ids: TensorSpec | None,
-    out_q_grad: TensorSpec,
-    k: TensorSpec | None,
-    v: TensorSpec | None,
-    /,
-    *,
-    time_major: bool = False,
-) -> Notation:
-    """The same rotation, backwards."""
-    turned = (out_q_grad, k, v)
-    return _rope(turned, sin, cos, position_ids, time_major, is_gradient=True)
-
-
-def _rope(
-    turned: tuple[TensorSpec, TensorSpec | None, TensorSpec | None],
-    sin: TensorSpec | None,
-    cos: TensorSpec | None,
-    position_ids: TensorSpec | None,
-    time_major: bool,
-    is_gradient: bool,
-) -> Notation:
-    q, k, v = turned
-    lead, heads = "sb" if time_major else "bs", _query_heads(q, k or v)
-    rotated = {"q": lead + heads + "d", "k": k and lead + "hd", "v": v and lead + "hd"}
-    # A table is looked up by position_ids, or else lies along the sequence.
-    rows = "s" if position_ids is None else "t"
-    tables = {
-        name: [rows, "d"] if table is None or table.ndim == 2 else ["1", rows, "1", "d"]
-        for name, table in (("sin", sin), ("cos", cos))
-    }
-    angles = {**tables, "position_ids": "bs"}
-    return notation(
-        {**angles, **rotated} if is_gradient else {**rotated, **angles},
-        rotated,
-        whole="ds" if sin is None or cos is None else "d",
-        free="g" * (heads != "h"),
-        linear="q+k+v",
-        as_is=is_gradient,
-    )

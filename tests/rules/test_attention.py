@@ -2,7 +2,7 @@
 
 import pytest
 
-from spmd import SpmdError, get_rule
+from spmd import Mesh, SpmdError, TensorSpec, get_rule
 
 from ..specs import placements, short, spec
 
@@ -123,3 +123,23 @@ HEADS, FLAT = spec((2, 8, 4, 16)), spec((8, 4))
 def test_invalid_calls(op, args, cause):
     with pytest.raises(SpmdError, match=cause):
         get_rule(op)(*args)
+
+
+@pytest.mark.parametrize("keys, has_v", [(2, True), (4, True), (4, False)])
+def test_rope_keeps_q_split_over_more_devices_than_k_has_heads(keys, has_v):
+    mesh = Mesh((8,))
+    q = TensorSpec((2, 8, 32, 16), mesh, (-1, -1, 0, -1))
+    k = TensorSpec((2, 8, keys, 16), mesh)
+    v = k if has_v else None
+    result = get_rule(ROPE)(q, k, v, None, None, None)
+    assert result.inputs[:3] == result.outputs == (q, k, v)
+    back = get_rule(f"{ROPE}_grad")(None, None, None, q, k, v, True, False, 1e4)
+    assert back.outputs == (q, k, v)
+
+
+def test_rope_gives_no_device_fewer_query_heads_than_v_has():
+    mesh = Mesh((8,))
+    q = TensorSpec((1, 1, 8, 16), mesh, (-1, -1, 0, -1))
+    k = TensorSpec((1, 1, 2, 16), mesh)
+    assert get_rule(ROPE)(q, k, None, None, None, None).outputs[0] == q
+    assert short(get_rule(ROPE)(q, k, k, None, None, None).outputs[0]) == "R"

@@ -164,3 +164,12 @@ def test_xshape_lies_as_x_does_and_stands_in_for_it(rule, old, attribute, new):
     assert (out.shape, xshape.shape) == (new, (0, *old))
     assert placements(result) == (["S0,P"], ["S0,P", "S1,R"])
     assert backward.infer(xshape, out, attribute).outputs == (x,)
+
+
+def test_an_unknown_batch_is_not_merged_as_it_lies():
+    """Were it 3, two devices would hold 8 and 4 of the 12 rows, where S0 means 6 and 6."""
+    known = spec((3, 4, 8), "S0")
+    assert [known.local_shape(c)[0] * 4 for c in [(0,), (1,)]] == [8, 4]
+    for batch, kept in [(-1, False), (3, False), (4, True)]:
+        [out] = get_rule("reshape")(spec((batch, 4, 8), "S0"), [-1, 8]).outputs
+        assert bool(out.dims[0]) == kept

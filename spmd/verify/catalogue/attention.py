@@ -137,6 +137,9 @@ def fused_rope() -> Iterator[Call]:
     table, ids = floats(6, 4), ints(3, 2, high=6)
     yield call(q, q, None, table, table, ids, False, time_major=True)
     yield call(q, floats(2, 3, 1, 4), None, None, None, None)
+    k = floats(1, 2, 2, 2)  # fewer heads than some meshes have devices
+    yield call(floats(1, 2, 12, 2), k, k, None, None, None)
+    yield call(floats(1, 2, 4, 2), k, None, None, None, None)
 
 
 def _rotate(
@@ -162,6 +165,9 @@ def _rotate(
 
 @kernel_of("fused_rotary_position_embedding")
 def rope_kernel(*args: Any) -> Any:
+    q, _, v = args[:3]
+    if v is not None and q.shape[2] % max(v.shape[2], 1):
+        raise ValueError("as on a GPU, q's heads must be a multiple of v's")
     return tuple(_rotate(x, args[3:6], args[6:], back=False) for x in args[:3])
 
 
