@@ -7,7 +7,7 @@ OP = Op(
     "Tensor? cos, Tensor? position_ids, bool use_neox_rotary_style, bool time_major, "
     "float rotary_emb_base) -> Tensor out_q, Tensor? out_k, Tensor? out_v",
     rule="FusedRopeInferSpmd",
-    body="spmd.rules.attention",
+    body="spmd.rules.rotary",
 )
 
 

@@ -14,7 +14,7 @@ OP = Op(
         "Tensor out_v"
     ),
     rule="FusedRopeGradInferSpmd",
-    body="spmd.rules.attention",
+    body="spmd.rules.rotary",
 )
 
 

@@ -7,11 +7,17 @@ from spmd.terms import KINDS, WIDE_DTYPES
 
 
 @rule("ElementwiseUnaryInferSpmd", "ClipInferSpmd")
+@rule("CeluInfoSpmd", "EluInfoSpmd", "GeluInferSpmd", "LogitInfoSpmd", "MishInfoSpmd")
+@rule("RoundInfoSpmd", "SeluInfoSpmd", "SoftplusInfoSpmd", "SoftshrinkInfoSpmd")
+@rule("StanhInfoSpmd", "ThresholdedReluInfoSpmd")
 def unary(x: TensorSpec, /) -> Notation:
     return notation("...->...")
 
 
 @rule("ElementwiseUnaryGradInferSpmd", "ClipGradInferSpmd", "PowGradInferSpmd")
+@rule("CeluGradInfoSpmd", "EluGradInfoSpmd", "GeluGradInferSpmd", "LogitGradInfoSpmd")
+@rule("MishGradInfoSpmd", "SeluGradInfoSpmd", "SoftplusGradInfoSpmd")
+@rule("SoftshrinkGradInfoSpmd", "StanhGradInfoSpmd", "ThresholdedReluGradInfoSpmd")
 def unary_grad(out_grad: TensorSpec, /) -> Notation:
     return notation("...->...")
 
@@ -24,7 +30,7 @@ def classify(x: TensorSpec, /) -> Notation:
     return notation("...->...")
 
 
-@rule("LinearUnaryInferSpmd")
+@rule("LinearUnaryInferSpmd", "DivScaleInferSpmd")
 def linear_unary(x: TensorSpec, /) -> Notation:
     """A spec has no dtype. ``div_scale`` is linear on floats, but rounds integers."""
     return notation("...->...", linear="x")
@@ -100,6 +106,7 @@ def add_n(inputs: Sequence[TensorSpec], /) -> Notation:
 
 
 @rule("MultiplyInferSpmd", "MultiplyGradInferSpmd")
+@rule("ElementwiseBinaryWithPartialInferSpmd")
 def multiply(x: TensorSpec, y: TensorSpec, /, *, axis: int = -1) -> Notation:
     return _broadcast(x, y, axis, linear="x*y")
 
@@ -129,7 +136,7 @@ def cast_grad(out_grad: TensorSpec, /) -> Notation:
     return notation({"x": "..."}, {"out": "..."}, linear="x")
 
 
-@rule("FullLikeInferSpmd")
+@rule("FullLikeInferSpmd", "EmptyLikeInferSpmd")
 def full_like(x: TensorSpec, /) -> Notation:
     return notation("...->...", shape_only=["x"])
 

@@ -5,6 +5,7 @@ from spmd.terms import KINDS, check_ints
 
 
 @rule("EmbeddingInferSpmdUnsupportVocabParallel", "EmbeddingGradInferSpmd")
+@rule("EmbeddingInferSpmdUnsupportedVocabParallel")
 def embedding(x: TensorSpec, weight: TensorSpec, /) -> Notation:
     """The kernel takes every id for a row of its own table, so the vocabulary is gathered."""
     return notation("...,VH->...H", linear="weight", kinds=KINDS)

@@ -20,6 +20,7 @@ def flip(x: TensorSpec, /, *, axis: Sequence[int]) -> Notation:
 
 
 @rule("RollInferSpmd", "RollGradInferSpmd")
+@rule("RollInferSpmdDynamic", "RollGradInferSpmdDynamic")
 def roll(x: TensorSpec, /, *, shifts: Sequence[int], axis: Sequence[int]) -> Notation:
     """With no axis it rolls the flattened tensor."""
     check_ints("shifts", shifts, count=len(axis) or 1)

@@ -57,7 +57,7 @@ def max_(x: TensorSpec, /, *, axis: Sequence[int], keepdim: bool) -> Notation:
     return _fold("max", x, axis, keepdim)
 
 
-@rule("ReductionMinInferSpmd")
+@rule("ReductionMinInferSpmd", "ReductionMinInferSpmdDynamic")
 def min_(x: TensorSpec, /, *, axis: Sequence[int], keepdim: bool) -> Notation:
     return _fold("min", x, axis, keepdim)
 
@@ -67,7 +67,7 @@ def all_(x: TensorSpec, /, *, axis: Sequence[int], keepdim: bool) -> Notation:
     return _fold("all", x, axis, keepdim)
 
 
-@rule("ReductionAnyInferSpmd")
+@rule("ReductionAnyInferSpmd", "ReductionAnyInferSpmdDynamic")
 def any_(x: TensorSpec, /, *, axis: Sequence[int], keepdim: bool) -> Notation:
     return _fold("any", x, axis, keepdim)
 
@@ -98,7 +98,7 @@ def prod_grad(
     return reduction_grad(x, axis=axis, keepdim=keepdim, reduce_all=reduce_all)
 
 
-@rule("ArgMaxInferSpmdDynamic")
+@rule("ArgMaxInferSpmdDynamic", "ArgMinInferSpmdDynamic")
 def argmax(x: TensorSpec, /, *, axis: int, keepdims: bool, flatten: bool) -> Notation:
     dims, out, _ = reduced(x.ndim, () if flatten else [axis], keepdims)
     return notation([dims], [out], shape_only=() if dims else ["x"])

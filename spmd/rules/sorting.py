@@ -17,11 +17,13 @@ from spmd.terms import KINDS, along, check_ints
 
 
 @rule("ArgsortInferSpmd", "ArgsortGradInferSpmd")
+@rule("ArgSortInferSpmd", "ArgSortGradInferSpmd")
 def argsort(x: TensorSpec, /, *, axis: int) -> Notation:
     return _ordering(x, axis, "K", whole="K")
 
 
 @rule("TopkInferSpmd", "TopkGradInferSpmd")
+@rule("TopkInferSpmdDynamic", "TopkGradInferSpmdDynamic")
 def topk(x: TensorSpec, /, *, k: int, axis: int) -> Notation:
     _check_k(x, k, axis)
     return _ordering(x, axis, "T", sizes={"T": k})

@@ -7,7 +7,7 @@ from spmd import Notation, SpmdError, TensorSpec, letters, notation, rule
 from spmd.terms import KINDS, along, check_ints
 
 
-@rule("TileInferSpmdDynamic", "TileGradInferSpmd")
+@rule("TileInferSpmdDynamic", "TileGradInferSpmd", "TileGradInferSpmdDynamic")
 def tile(x: TensorSpec, /, *, repeat_times: Sequence[int]) -> Notation:
     """The copies may be shared out: each device then makes fewer of them."""
     check_ints("repeat_times", repeat_times, lowest=0)

@@ -10,6 +10,7 @@ from ._windows import Axis, Spatial, Window, image_sizes, spatial_terms, windows
 
 @rule("Conv2dInferSpmd", "Conv2dGradInferSpmd")
 @rule("Conv3dInferSpmd", "Conv3dGradInferSpmd")
+@rule("DepthwiseConv2dInferSpmd", "DepthwiseConv2dGradInferSpmd")
 def conv(
     x: TensorSpec,
     filter: TensorSpec,
@@ -33,6 +34,7 @@ def conv(
     "ConvTransposeGradInferSpmd",
     declines="Under SAME with a stride, the kernel pads a shard by its own size.",
 )
+@rule("Conv2dTransposeInferSpmd", "Conv2dTransposeGradInferSpmd")
 def conv_transpose(
     x: TensorSpec,
     filter: TensorSpec,

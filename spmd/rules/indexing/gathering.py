@@ -7,6 +7,7 @@ from ._indices import addressed, aligned, picking
 
 
 @rule("GatherInferSpmd", "GatherGradInferSpmd")
+@rule("IndexSelectInferSpmd", "IndexSelectGradInferSpmd")
 def gather(x: TensorSpec, index: TensorSpec, /, *, axis: int) -> Notation:
     dims = along(x.ndim, axis, "K")
     indices, picked = picking(index)
@@ -41,6 +42,6 @@ def masked_select(x: TensorSpec, mask: TensorSpec, /) -> Notation:
     return notation("...,...->_", linear="x", kinds=KINDS)
 
 
-@rule("NonzeroInferSpmd")
+@rule("NonzeroInferSpmd", "NonZeroInferSpmd")
 def nonzero(condition: TensorSpec, /) -> Notation:
     return notation("...->_R", sizes={"R": condition.ndim})
