@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Callable
 from pathlib import Path
 
 import pytest
 
-from .core.errors import MissingBodyError
+from .core.errors import MissingBodyError, SpmdError
 from .op import Rule, op_of
 from .verify import verify
+from .verify.sample import BrokenSamples
+from .verify.stated import Answer, NotStated, answers_of, disagreement
 
-__all__ = ["check_binding", "check_soundness"]
+__all__ = ["answer_test", "check_binding", "check_soundness"]
 
 
 def check_binding(rule: Rule) -> None:
@@ -36,3 +39,31 @@ def check_soundness(rule: Rule, rules: str | Path | None = None) -> None:
         pytest.fail(f"{report}\n  see: {again}", pytrace=False)
     if report.status == "unverified":
         pytest.skip(str(report))
+
+
+def answer_test(
+    rule: Rule, rules: str | Path | None = None
+) -> Callable[..., None] | None:
+    """A test with a case for each stated answer of the op, or None if it has none."""
+    try:
+        stated = answers_of(rule, rules)
+    except BrokenSamples as error:
+        # Raised while pytest collects, this would keep every other test from running.
+        file, line = error.place or (rules, 1)
+        cause = f"{file}:{line}: {error}"
+        return lambda: pytest.fail(cause, pytrace=False)
+
+    @pytest.mark.parametrize("answer", stated, ids=[each.given for each in stated])
+    def test(answer: Answer) -> None:
+        try:
+            fault = disagreement(rule, answer)
+        except (MissingBodyError, NotStated) as error:
+            pytest.skip(f"{answer.place}: {error}")
+        except SpmdError as error:
+            if not answer.outputs:
+                pytest.skip(f"{answer.place}: no outputs are stated yet, and {error}")
+            fault = str(error)
+        if fault is not None:
+            pytest.fail(f"{answer.place}: {fault}", pytrace=False)
+
+    return test if stated else None

@@ -162,7 +162,11 @@ def _samples(op: Op, templates: Templates) -> str:
     arguments = from_kernel.placeholder_call(op)
     parameters = [python_name(arg.name) for arg in op.args]
     return templates.render(
-        "samples.py.jinja", op=op, parameters=parameters, arguments=arguments
+        "samples.py.jinja",
+        op=op,
+        parameters=parameters,
+        arguments=arguments,
+        given=from_kernel.placeholder_answer(op),
     )
 
 

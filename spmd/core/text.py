@@ -7,6 +7,7 @@ dimension do so in their own order, unless numbered: ``S0.1,S0.0`` makes the sec
 
 from __future__ import annotations
 
+import ast
 import math
 import re
 import shlex
@@ -25,6 +26,9 @@ _QUOTED = 60  # characters of a user's text that an error repeats
 _TENSOR = re.compile(r"(?:\[([^\[\]]*)\])?([^\[\]]*)")
 _ENTRY = re.compile(
     r"R|S(?P<dim>[0-9]{1,6})(?:\.(?P<order>[0-9]{1,6}))?|P(?:\((?P<kind>\w+)\))?"
+)
+_NAMED = re.compile(
+    r"""\s*(\w+)\s*=((?:'[^']*'|"[^"]*"|[^'"=])*?)(?:,?\s*\Z|,(?=\s*\w+\s*=))"""
 )
 
 
@@ -99,6 +103,37 @@ def explain_command(
         elif (text := format_attribute(value)) != implied.get(arg.name):
             words.append(f"{arg.name}={text}")
     return shlex.join([*words, "--mesh", format_mesh(mesh), *flags])
+
+
+def split_named(text: str) -> dict[str, str]:
+    """The text of each value in what ``format_named`` writes."""
+    values: dict[str, str] = {}
+    position = 0
+    while text[position:].strip():
+        match = _NAMED.match(text, position)
+        if match is None:
+            rest = quoted(text[position:].strip())
+            raise SpmdError(f"expected NAME=VALUE, with commas between, not {rest}")
+        if match[1] in values:
+            raise SpmdError(f"'{match[1]}' is given twice in {quoted(text)}")
+        values[match[1]], position = match[2].strip(), match.end()
+    return values
+
+
+def parse_literal(text: str) -> Any:
+    """An attribute as ``format_named`` writes it."""
+    try:
+        return float(text) if text in ("inf", "-inf", "nan") else ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        message = "write an attribute as in Python, such as True, [0, 1] or 'mean'"
+        raise SpmdError(f"{message}, not {quoted(text)}") from None
+
+
+def count_mesh_dimensions(text: str) -> int:
+    """The entries of the first placement in a text, or 0 if it has none."""
+    entry = r"(?:R|S[0-9.]+|P(?:\(\w+\))?)(?![\w='\"])"
+    found = re.search(rf"[\]=]\s*({entry}(?:,\s*{entry})*)", text)
+    return found[1].count(",") + 1 if found else 0
 
 
 def parse_operand(text: str, mesh: Mesh, shapes: Sequence[Shape] = ()) -> Operand:

@@ -4,9 +4,12 @@ from .check import verify
 from .data import bools, drawn, floats, ints
 from .declarations import call, kernel_of, samples
 from .report import Report
+from .stated import answer, answers
 
 __all__ = [
     "Report",
+    "answer",
+    "answers",
     "bools",
     "call",
     "drawn",

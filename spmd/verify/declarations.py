@@ -54,7 +54,7 @@ def samples(
             need it to are left out.
         differences: Judge the gradient by finite differences, though it has a kernel.
     """
-    _check_names("samples", ops)
+    check_names("samples", ops)
 
     def declare(function: _Function) -> _Function:
         ignored = (ignore,) if isinstance(ignore, str) else tuple(ignore)
@@ -69,7 +69,7 @@ def samples(
 
 def kernel_of(*ops: str) -> Callable[[_Function], _Function]:
     """Declare a function the kernel of ``ops``: the way to give a gradient op one."""
-    _check_names("kernel_of", ops)
+    check_names("kernel_of", ops)
 
     def declare(function: _Function) -> _Function:
         vars(function).setdefault("kernel_for", []).extend(ops)
@@ -84,6 +84,7 @@ class Declarations:
 
     samples: dict[str, list[Samples]] = field(default_factory=dict)
     kernels: dict[str, Kernel] = field(default_factory=dict)
+    answers: dict[str, list[Callable[[], Any]]] = field(default_factory=dict)
 
     def collect(self, module: ModuleType) -> None:
         for value in filter(callable, vars(module).values()):
@@ -93,9 +94,12 @@ class Declarations:
                 if declared not in known:  # one file may import another's
                     known.append(declared)
             self.kernels.update(dict.fromkeys(marks.get("kernel_for", ()), value))
+            for op in marks.get("answers_of", ()):
+                if value not in self.answers.setdefault(op, []):
+                    self.answers[op].append(value)
 
 
-def _check_names(decorator: str, ops: tuple[object, ...]) -> None:
+def check_names(decorator: str, ops: tuple[object, ...]) -> None:
     if not ops or not all(isinstance(op, str) for op in ops):
         raise SpmdTypeError(
             f'@{decorator} takes the names of ops: @{decorator}("relu")'

@@ -46,13 +46,13 @@ def samples_of(rule: Rule, declared: Declarations) -> list[Sample]:
     found = _gather(rule, declared, use_paddle=False)
     if found or not _is_shipped(op_of(rule)):
         return found
-    shipped = _shipped()
+    shipped = shipped_declarations()
     mixed = Declarations(shipped.samples, shipped.kernels | declared.kernels)
     return _gather(rule, mixed, use_paddle=True)
 
 
 @functools.cache
-def _shipped() -> Declarations:
+def shipped_declarations() -> Declarations:
     declared = Declarations()
     for module in pkgutil.iter_modules(catalogue.__path__):
         declared.collect(importlib.import_module(f"{catalogue.__name__}.{module.name}"))

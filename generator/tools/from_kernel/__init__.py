@@ -19,10 +19,10 @@ from ...targets.spelling import module_name
 from ...templating import Templates
 from .entries import addition
 from .kernels import Kernel, load_kernel
-from .samples import placeholder_call, render_samples
+from .samples import placeholder_answer, placeholder_call, render_samples
 from .translating import arguments_of, outputs_of
 
-__all__ = ["placeholder_call", "run", "start"]
+__all__ = ["placeholder_answer", "placeholder_call", "run", "start"]
 
 
 def run(name: str, reference: str, config: Config, github: bool = False) -> None:

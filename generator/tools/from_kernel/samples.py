@@ -21,7 +21,10 @@ _PLACEHOLDERS = {
     "Place": "None",
 }
 _TENSOR_TYPES = {"torch": "torch.Tensor", "jax": "jax.Array", "paddle": "paddle.Tensor"}
-_GLOBALS = {"call", "calls", "floats", "kernel_of", "samples"}
+_GLOBALS = {
+    *("answer", "answers", "call", "calls", "expected"),
+    *("floats", "kernel_of", "samples"),
+}
 
 
 def placeholder_call(op: Op) -> list[str]:
@@ -37,6 +40,19 @@ def placeholder_call(op: Op) -> list[str]:
     return arguments
 
 
+def placeholder_answer(op: Op) -> str:
+    """The same call as a stated answer spells it, with its first tensor sharded."""
+    named, placement = [], "S0"
+    for arg in op.args:
+        if arg.type.base == "Tensor":
+            value, placement = f"[4,6] {placement}", "R"
+            named.append(f"{arg.name}={f'({value})' if arg.type.is_list else value}")
+        elif arg.default is None and not arg.optional:
+            value = _PLACEHOLDERS.get(arg.type.base, "1.0").replace('"', "'")
+            named.append(f"{arg.name}={f'[{value}]' if arg.type.is_list else value}")
+    return ", ".join(named)
+
+
 def render_samples(op: Op, kernel: Kernel, templates: Templates) -> str:
     """A kernel gets the op's arguments by position, so one that wants others is wrapped."""
     framework = _framework(kernel)
@@ -47,7 +63,7 @@ def render_samples(op: Op, kernel: Kernel, templates: Templates) -> str:
         statement, expression = f"{statement} as _{head}", f"_{expression}"
     passed = _passed(op, kernel, framework)
     is_wrapped = passed != names or op.forward is not None
-    helpers = "kernel_of" if op.forward else "call, floats, samples"
+    helpers = "kernel_of" if op.forward else "answer, answers, call, floats, samples"
     installed = {f"from spmd.verify import {helpers}"}
     installed.update([f"import {framework}"] if is_wrapped and framework else [])
     package = statement.split()[1].partition(".")[0]
@@ -62,6 +78,7 @@ def render_samples(op: Op, kernel: Kernel, templates: Templates) -> str:
         parameters=[_parameter(arg, framework) for arg in op.args],
         passed=passed if is_wrapped else None,
         arguments=placeholder_call(op),
+        given=placeholder_answer(op),
     )
 
 

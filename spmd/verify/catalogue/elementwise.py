@@ -10,6 +10,7 @@ import numpy as np
 from ..data import Array, Recipe, bools, drawn, floats, ints
 from ..declarations import Call, call, kernel_of, samples
 from ..paddle_kernels import load, paddle_dtype, paddle_op
+from ..stated import Answer, answer, answers
 
 SHAPES = [(4, 6), (5,), ()]
 BROADCASTS = [((4, 6), (4, 6)), ((4, 1, 6), (4, 2, 6)), ((3, 4), (4,)), ((), (5,))]
@@ -265,6 +266,31 @@ def where() -> Iterator[Call]:
     yield call(bools(4, 3), floats(4, 3), floats(4, 3))
     yield call(bools(4, 1), floats(3), floats(2, 1, 3))
     yield call(bools(5), floats(5), floats())
+
+
+@answers("where")
+def where_answers() -> Iterator[Answer]:
+    """All three inputs broadcast."""
+    yield answer(
+        "condition=[4,1] S0,R, x=[6] R,S0, y=[4,6] R,R",
+        inputs="y=S0,S1",
+        outputs="out=[4,6] S0,S1",
+    )
+    yield answer(
+        "condition=[4,1], x=[6], y=[4,6]",
+        wanted="out=S0,S1",
+        inputs="condition=S0,R, x=R,S0, y=S0,S1",
+        outputs="out=S0,S1",
+    )
+    yield answer("condition=[4] R, x=[4] P(sum), y=[4] P(sum)", outputs="out=P(sum)")
+
+
+@answers("where_grad")
+def where_grad_answers() -> Iterator[Answer]:
+    yield answer(
+        "condition=[4,1] S0,R, x=[6] R,S0, y=[4,6] S0,S1, out_grad=[4,6] S0,S1",
+        outputs="x_grad=[6] P(sum),S0, y_grad=[4,6] S0,S1",
+    )
 
 
 @kernel_of("where")

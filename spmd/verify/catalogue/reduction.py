@@ -10,6 +10,7 @@ import numpy as np
 from ..data import Array, Recipe, bools, drawn, floats
 from ..declarations import Call, call, kernel_of, samples
 from ..paddle_kernels import paddle_dtype, paddle_op
+from ..stated import Answer, answer, answers
 
 # A shape, the axes to reduce, and whether to keep them.
 AXES = [
@@ -45,6 +46,14 @@ def ties() -> Iterator[Call]:
 def whole_tensors() -> Iterator[Call]:
     for shape in [(4, 6), (5,), ()]:
         yield call(floats(*shape))
+
+
+@answers("numel")
+def numel_answers() -> Iterator[Answer]:
+    """Each device counts its own shard, and a partial has the whole shape."""
+    yield answer("x=[4,6] S0,S1", outputs="size=[] P(sum),P(sum)")
+    yield answer("x=[4,6] R,S0", outputs="size=[] R,P(sum)")
+    yield answer("x=[4,6] P(sum),S1", outputs="size=[] R,P(sum)")
 
 
 @samples("prod", "logsumexp")

@@ -10,6 +10,7 @@ import numpy as np
 from ..data import Array, Recipe, drawn, floats
 from ..declarations import Call, Kernel, call, kernel_of, samples
 from ..paddle_kernels import paddle_op
+from ..stated import Answer, answer, answers
 
 
 def boxes(count: int, side: int) -> Recipe:
@@ -23,6 +24,29 @@ def roi_align() -> Iterator[Call]:
     counts = np.array([4, 2], "int32")
     yield call(floats(2, 4, 8, 8), boxes(6, 16), counts, 3, 3, 0.5, -1, True)
     yield call(floats(1, 3, 6, 6), boxes(2, 6), None, 2, 1)
+
+
+@answers("roi_align")
+def roi_align_answers() -> Iterator[Answer]:
+    """A box may lie in any image, so only the channels stay sharded."""
+    size = "pooled_height=3, pooled_width=3"
+    yield answer(
+        f"x=[2,4,16,16] S0,S1, boxes=[6,4] R,S1, boxes_num=[2] S0,R, {size}",
+        inputs="x=R,S1, boxes=R,R, boxes_num=R,R",
+        outputs="out=[6,4,3,3] R,S1",
+    )
+    yield answer(f"x=[1,4,16,16] S1, boxes=[6,4] R, {size}", outputs="out=[6,4,3,3] S1")
+
+
+@answers("roi_align_grad")
+def roi_align_grad_answers() -> Iterator[Answer]:
+    yield answer(
+        "x=[2,4,16,16] S0,S1, boxes=[6,4] R,S1, boxes_num=[2] S0,R,"
+        " out_grad=[6,4,3,3] S0,R, pooled_height=3, pooled_width=3,"
+        " spatial_scale=0.5, sampling_ratio=-1, aligned=True",
+        inputs="x=R,S1, boxes=R,R, boxes_num=R,R, out_grad=R,S1",
+        outputs="x_grad=[2,4,16,16] R,S1",
+    )
 
 
 def _counts(boxes: Array, boxes_num: Array | None) -> Array:
