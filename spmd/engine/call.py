@@ -122,11 +122,10 @@ class BoundCall:
 
     def answer(self, mesh_strategy: MeshStrategy) -> Result:
         mesh, sizes, table = self.mesh, self.sizes, self.table
-        placements = required(self.pattern, mesh_strategy)
         inputs = tuple(self.entries)
-        if placements is not self.pattern.given:
+        if mesh_strategy.inputs != self.pattern.given:
             placed = []
-            for old, new in zip(self.tensors, placements):
+            for old, new in zip(self.tensors, required(self.pattern, mesh_strategy)):
                 is_kept = new == old.placement
                 placed.append(old if is_kept else assemble(old.shape, mesh, new))
             inputs = regroup(placed, table.factor_map.argument_counts)
@@ -164,12 +163,12 @@ class BoundCall:
 
 
 def required(pattern: Pattern, mesh_strategy: MeshStrategy) -> Sequence[Placement]:
-    """Where the inputs must be: ``pattern.given`` itself, if none has to change."""
+    """Where the inputs must be."""
     wanted, unread = mesh_strategy.inputs, pattern.table.unread
     if True in unread:
         triples = zip(pattern.given, wanted, unread)
         wanted = tuple([_keep_partial(g, w) if flag else w for g, w, flag in triples])
-    return pattern.given if wanted == pattern.given else wanted
+    return wanted
 
 
 def _keep_partial(given: Placement, wanted: Placement) -> Placement:

@@ -68,14 +68,12 @@ def reverse(call: BoundCall, asked: Sequence[TensorSpec | None]) -> Result:
 
 
 def _cheapest(call: BoundCall) -> MeshStrategy:
-    standing = _as_it_stands(call.pattern)
-    if standing is not None and call.fits(standing):
-        return standing
+    settled = _settled(call.pattern, call.mesh.shape)
+    if settled is not None and call.fits(settled):
+        return settled
     candidates = _candidates(call.pattern, call.mesh.shape)
     if candidates is None or call.table.pinned:
         return _search(call, call.fits)
-    if len(candidates) == 1:
-        return candidates[0].mesh_strategy
     costs = _costs(call, candidates)
     while True:  # replicating everything is among them, and fits
         index = costs.index(min(costs))
@@ -120,11 +118,15 @@ def _costs(call: BoundCall, candidates: Sequence[_Candidate]) -> list[float]:
 
 
 @functools.lru_cache(maxsize=16384)
-def _as_it_stands(pattern: Pattern) -> MeshStrategy | None:
-    """Most calls need no resharding, and the first suggestions show that with no search."""
+def _settled(pattern: Pattern, mesh: tuple[int, ...]) -> MeshStrategy | None:
+    """The cheapest at every size that it fits, if there is such a one."""
+    # Most calls need no resharding, and the first suggestions show that with no search.
     suggestions = suggest(pattern.table, "inputs", pattern.given)
     found = combine(pattern.table, tuple([(a, ns[0]) for a, ns in suggestions if ns]))
-    return found if found is not None and found.inputs == pattern.given else None
+    if found is not None and found.inputs == pattern.given:
+        return found
+    first, *others = _candidates(pattern, mesh) or [None]
+    return first.mesh_strategy if first and not others else None
 
 
 @functools.lru_cache(maxsize=4096)

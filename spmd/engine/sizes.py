@@ -21,7 +21,10 @@ def getter(indices: Sequence[int]) -> Getter:
     """``itemgetter``, but it gives a tuple for one index or none as well."""
     if len(indices) > 1:
         return operator.itemgetter(*indices)
-    return lambda row: tuple([row[index] for index in indices])
+    if not indices:
+        return lambda row: ()
+    (index,) = indices
+    return lambda row: (row[index],)
 
 
 class SizeReader:

@@ -20,6 +20,7 @@ _ACCEPTED: dict[str, tuple[type, ...]] = {
     "DataType": (str, _NONE),
     "Place": (str, _NONE),
 }
+_EXACT = {name: frozenset(types) for name, types in _ACCEPTED.items()}
 _WANTED = {
     "Tensor": "TensorSpec",
     "Scalar": "number",
@@ -73,6 +74,13 @@ class Checker:
 
 
 def _convert(arg: Arg, value: Any) -> Any:
+    if (
+        type(value) is tuple
+        and value
+        and arg.is_list
+        and _EXACT[arg.type].issuperset(map(type, value))
+    ):
+        return value
     if value is REQUIRED:
         raise SpmdTypeError(f"the argument '{arg.name}' is missing")
     if value is None and arg.optional:
@@ -87,11 +95,15 @@ def _convert(arg: Arg, value: Any) -> Any:
             raise SpmdTypeError(f"{arg.name} must be a sequence, not {value!r}")
     if arg.type == "Tensor" and not value and not arg.optional:
         raise SpmdError(f"{arg.name} needs at least one tensor")
-    accepted = _ACCEPTED[arg.type]
-    if set(map(type, value)).issubset(accepted):
-        return tuple(value)
     return tuple(
-        [_element(arg, f"{arg.name}[{i}]", item) for i, item in enumerate(value)]
+        [
+            (
+                item
+                if type(item) in _EXACT[arg.type]
+                else _element(arg, f"{arg.name}[{i}]", item)
+            )
+            for i, item in enumerate(value)
+        ]
     )
 
 
