@@ -5,17 +5,18 @@ from __future__ import annotations
 import ast
 import re
 import warnings
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import spmd
-from spmd.runtime.binding import Parameter
+from spmd.core.errors import RuleError
+from spmd.runtime.binding import Binding, Parameter, bind
 
 from .decorators import Decorator
 from .diagnostics import Diagnostics
-from .model import Location, Name
+from .model import Location, Name, Op
 from .python_files import PythonFile, read_folder
 
 SHIPPED_RULES = Path(spmd.__file__).parent / "rules"
@@ -23,7 +24,7 @@ SHIPPED_SAMPLES = Path(spmd.__file__).parent / "verify" / "catalogue"
 SAMPLES_SUFFIX = "_samples.py"
 
 _MENTIONS_RULE = re.compile(rb"@[\w. ]*rule\b|\brule +as\b")
-_LIST_TYPES = {"Sequence", "tuple", "list", "Tuple", "List"}
+LIST_TYPES = {"Sequence", "tuple", "list", "Tuple", "List"}
 
 
 class Body(NamedTuple):
@@ -33,11 +34,49 @@ class Body(NamedTuple):
     parameters: tuple[Parameter, ...]
     shipped: bool
     node: ast.FunctionDef
+    rules: tuple[str, ...]  # the names in its decorator
+    functions: Mapping[str, list[ast.FunctionDef]]  # of its folder, by name
+
+    def bind(self, op: Op) -> Binding:
+        """What the body takes of the op's arguments. Raises RuleError if it does not fit."""
+        return bind(self.parameters, op.to_runtime(), op.renamed)
+
+    def reads(self, op: Op) -> dict[str, str]:
+        """The op's attributes that a parameter of their own takes, with its name."""
+        named = {p.name for p in self.parameters if p.kind == "attribute"}
+        bound = self.bind(op).attributes
+        return {op.args[position].name: n for n, position in bound if n in named}
+
+    def fits(self, op: Op) -> bool:
+        try:
+            self.bind(op)
+        except RuleError:
+            return False
+        return True
+
+    def describes_itself(self) -> bool:
+        """As a gradient's body, whether it may describe that op, not the forward one."""
+        return self.mentions({"as_is", "placed"})
+
+    def mentions(self, words: set[str]) -> bool:
+        """Whether one of the words is in the body, or in a helper that it names."""
+        pending, seen = [self.node], set[str]()
+        for function in pending:
+            found = set(_words(function)) - seen
+            if not words.isdisjoint(found):
+                return True
+            seen |= found
+            pending += (f for word in found for f in self.functions.get(word, ()))
+        return False
 
 
 @cache
+def shipped_bodies() -> Mapping[str, Body]:
+    return load_bodies(None, Diagnostics())
+
+
 def shipped_rule_names() -> list[str]:
-    return list(load_bodies(None, Diagnostics()))
+    return list(shipped_bodies())
 
 
 def load_bodies(
@@ -73,13 +112,18 @@ def find_bodies(
 ) -> dict[str, Body]:
     """Bodies by rule name. ``needed`` are the rules that ops name."""
     bodies: dict[str, Body] = {}
+    functions: dict[str, list[ast.FunctionDef]] = {}
     for file, data in files:
         tree = _parse(file, data, diagnostics)
+        for helper in (n for n in tree.body if isinstance(n, ast.FunctionDef)):
+            functions.setdefault(helper.name, []).append(helper)
         decorator = Decorator("rule", tree, needed)
         if not shipped:
             _refuse_unreachable(file, tree, decorator, diagnostics)
         for node, names in _decorated(file, tree, decorator, diagnostics):
-            body = Body(_place(file, node), _parameters(node), shipped, node)
+            rules = tuple(name.text for name in names)
+            place, parameters = _place(file, node), _parameters(node)
+            body = Body(place, parameters, shipped, node, rules, functions)
             for name in names:
                 first = bodies.setdefault(name.text, body)
                 if first is not body:
@@ -182,9 +226,18 @@ def _is_list(annotation: ast.expr | None) -> bool | None:
             return _is_list(left)
         case ast.Subscript(outer, inner) if _last_word(outer) == "Optional":
             return _is_list(inner)
-        case ast.Subscript(outer) if _last_word(outer) in _LIST_TYPES:
+        case ast.Subscript(outer) if _last_word(outer) in LIST_TYPES:
             return True
     return False if _last_word(annotation) == "TensorSpec" else None
+
+
+def _words(function: ast.FunctionDef) -> Iterator[str]:
+    for node in ast.walk(function):
+        match node:
+            case ast.Name(word) | ast.Attribute(_, word):
+                yield word
+            case ast.keyword(str(word)) | ast.Constant(str(word)):
+                yield word
 
 
 def _last_word(node: ast.expr | None) -> str | None:

@@ -26,6 +26,7 @@ _FOLDERS = {
     "out": "the output folder (default: generated/)",
     "templates": "templates that replace the shipped ones of the same name",
 }
+_KEYS = (*_FILE_LISTS, *_FOLDERS, "catalogue")
 PATH_FLAGS = tuple(f"--{key}" for key in (*_FILE_LISTS, *_FOLDERS))
 
 
@@ -38,6 +39,7 @@ class Config:
     rules: Path | None = None
     out: Path = Path("generated")
     templates: Path | None = None
+    catalogue: bool = False
 
     def op_files(self) -> list[tuple[Path, Literal["forward", "backward"]]]:
         """Each file once: ``--ops *.yaml`` also takes in the backward files."""
@@ -54,7 +56,7 @@ DEFAULTS = Config((Path("ops.yaml"),), (Path("backward.yaml"),), DEFAULT_RULES)
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
-        f"files (also keys of [tool.spmdgen] in {PYPROJECT})"
+        f"the project (also keys of [tool.spmdgen] in {PYPROJECT})"
     )
     for key, text in _FILE_LISTS.items():
         group.add_argument(
@@ -67,6 +69,22 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         )
     for key, text in _FOLDERS.items():
         group.add_argument(f"--{key}", type=_path, metavar="DIR", help=text)
+    group.add_argument(
+        "--catalogue",
+        action=argparse.BooleanOptionalAction,
+        help="an op with no rule, or no body, takes the catalogue's for the op of its name",
+    )
+
+
+def given_flags(args: argparse.Namespace) -> list[str]:
+    """The flags with which another command would read the same project."""
+    words = []
+    for key in ("ops", "backward", "rules", "templates"):
+        if value := getattr(args, key):
+            words += [f"--{key}", *map(str, value if key in _FILE_LISTS else [value])]
+    if args.catalogue is not None:
+        words.append("--catalogue" if args.catalogue else "--no-catalogue")
+    return words
 
 
 def load_config(args: argparse.Namespace) -> Config:
@@ -74,7 +92,7 @@ def load_config(args: argparse.Namespace) -> Config:
     settings = _read_pyproject()
     if args.ops:
         settings["backward"] = ()
-    for key in (*_FILE_LISTS, *_FOLDERS):
+    for key in _KEYS:
         if (value := getattr(args, key)) is not None:
             settings[key] = tuple(value) if key in _FILE_LISTS else value
     return replace(_defaults_that_exist(), **settings)
@@ -136,15 +154,18 @@ def _read_pyproject() -> dict[str, Any]:
         ) from None
 
 
-def _setting(key: str, value: object) -> Path | tuple[Path, ...]:
+def _setting(key: str, value: object) -> Path | tuple[Path, ...] | bool:
+    if key == "catalogue":
+        if not isinstance(value, bool):
+            raise argparse.ArgumentTypeError(f"expected true or false, not {value!r}")
+        return value
     if key in _FOLDERS:
         return _path(value)
     if key == "ops" and value == []:
         raise argparse.ArgumentTypeError("expected at least one file")
     if key in _FILE_LISTS:
         return tuple(map(_path, value if isinstance(value, list) else [value]))
-    known = [*_FILE_LISTS, *_FOLDERS]
-    hint = suggest(key, known) or f" (the keys are {', '.join(known)})"
+    hint = suggest(key, _KEYS) or f" (the keys are {', '.join(_KEYS)})"
     raise argparse.ArgumentTypeError(f"unknown key{hint}")
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable
+from os.path import commonprefix
 from typing import Literal, NamedTuple
 
 from .model import Location
@@ -93,18 +95,36 @@ def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | Non
 
 
 def nearest_rule(rule: str, choices: Collection[str]) -> str | None:
-    """The rule that a misspelling means. Most names end alike, which counts for nothing."""
-    is_gradient = "grad" in rule.lower()
-    alike = sorted(name for name in choices if ("grad" in name.lower()) == is_gradient)
-    stems = {_stem(name): name for name in alike}
-    if close := nearest(_stem(rule), stems, cutoff=0.8):
-        return stems[close]
-    # The slip may be in the ending itself.
-    return nearest(rule, (n for n in alike if n[:3] == rule[:3]), cutoff=0.91)
+    """The rule that a slip of the keyboard turned into this one.
+
+    Names that merely look alike, as ``ReductionAny`` and ``ReductionMean`` do, are other
+    ops' rules, which would bind and give wrong answers.
+    """
+    candidates = sorted(choices)
+    stem = _stem(rule)
+    same = (name for name in candidates if _stem(name).lower() == stem.lower())
+    slips = (n for n in candidates if _is_slip(rule, n) or _is_slip(stem, _stem(n)))
+    return next(same, None) or next(slips, None)
 
 
 def _stem(rule: str) -> str:
-    return rule.lower().removesuffix("inferspmd").removesuffix("grad")
+    return re.sub("(?i)infer|spmd|_", "", rule)
+
+
+def _is_slip(written: str, meant: str) -> bool:
+    """Two letters swapped, or one wrong, lost or added in a word too long to be another."""
+    first, second = written.lower(), meant.lower()
+    start = len(commonprefix([first, second]))
+    end = len(commonprefix([first[start:][::-1], second[start:][::-1]]))
+    wrong, right = first[start : len(first) - end], second[start : len(second) - end]
+    if not (wrong + right).isalpha():  # Conv3d is no slip for Conv2d
+        return False
+    if len(wrong) == 2 and wrong == right[::-1]:
+        return True
+    words = (
+        w for w in re.finditer("[A-Z]?[^A-Z]*", meant) if w.start() < start <= w.end()
+    )
+    return max(len(wrong), len(right)) == 1 and any(len(w[0]) > 3 for w in words)
 
 
 def _annotation(diagnostic: Diagnostic) -> str:

@@ -34,7 +34,7 @@ class Type(NamedTuple):
     """A type of the dialect, and the runtime's coarser view of it."""
 
     spelling: str  # Scalar(int64_t), IntArray
-    base: str  # see spmd.signature.Arg
+    base: str  # see spmd.core.signature.Arg
     is_list: bool = False
 
 
@@ -91,6 +91,12 @@ class Op:
     forward: Forward | None = None
     invoke: Name | None = None  # the op that runs in this one's stead
     kernel_params: tuple[str, ...] | None = None
+    # spmd_attrs: the body's name for an attribute, and this op's or None.
+    attrs: tuple[tuple[Name, Name | None], ...] = ()
+
+    @property
+    def renamed(self) -> dict[str, str | None]:
+        return {key.text: own and own.text for key, own in self.attrs}
 
     @property
     def takes_tensors(self) -> bool:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 from spmd.core.errors import RuleError
-from spmd.runtime.binding import bind
 
-from .bodies import Body, load_bodies, load_samples, shipped_rule_names
+from . import catalogue
+from .attributes import check_attrs, inherit_attrs, unread_attributes
+from .bodies import Body, load_bodies, load_samples, shipped_bodies
 from .config import Config
 from .diagnostics import MOST_HINTS, Diagnostic, Diagnostics, InputError, nearest_rule
-from .model import Location, Op
+from .gradient_names import unnamed_roles
+from .model import Location, Name, Op
 from .python_files import check_rules_folder, holds_code
 from .reader import load_source, read_ops
 
@@ -25,6 +27,10 @@ class Project:
     bodies: Mapping[str, Body]  # by rule name
     misfits: Mapping[str, str]  # by op name: why its shipped body does not fit
     warnings: tuple[Diagnostic, ...]  # of reading; see also body_problems
+    # With --catalogue, by op name: the rule that an op named before it took the
+    # catalogue's, and why others could not take it.
+    taken: Mapping[str, Name | None] = field(default_factory=dict)
+    refused: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def ruled(self) -> Mapping[str, Op]:
@@ -91,7 +97,11 @@ class Project:
         """A diagnostic for each op whose stub can only raise."""
         problems: list[Diagnostic] = []
         for op in self.ruled.values():
-            if op.rule is None or self.body_of(op):
+            assert op.rule
+            if body := self.body_of(op):
+                problems += (
+                    d._replace(severity=severity) for d in unnamed_roles(op, body)
+                )
                 continue
             rule, cure = op.rule.text, f"start one with `spmdgen new {op.name}`"
             if op.name in self.misfits:
@@ -99,50 +109,73 @@ class Project:
                 cause += f": {self.misfits[op.name]}"
             else:
                 cause = f"'{op.name}' has no body for its rule '{rule}'"
-                if len(problems) < MOST_HINTS and (meant := self._body_meant(rule)):
-                    cure = f"did you mean {meant}? If not, {cure}"
+            if len(problems) < MOST_HINTS and (hint := self._hint(op, rule)):
+                cure = f"{hint} {cure}"
             problems.append(Diagnostic(severity, op.rule.place, f"{cause}; {cure}"))
         return problems
 
-    def _body_meant(self, rule: str) -> str | None:
-        if close := nearest_rule(rule, self.unused_bodies):
-            return f"'{close}' at {self.bodies[close].place}"
-        close = nearest_rule(rule, shipped_rule_names())
-        return close and f"the shipped '{close}'"
+    def _hint(self, op: Op, rule: str) -> str | None:
+        """Following a hint passes ``--strict``, so it offers only what is this op's."""
+        is_missing = op.name not in self.misfits
+        if is_missing and (close := nearest_rule(rule, self.unused_bodies)):
+            return f"did you mean '{close}' at {self.bodies[close].place}? If not,"
+        if op.name in self.refused:
+            return f"nor does the catalogue's rule fit ({self.refused[op.name]}), so"
+        bodies = {**shipped_bodies(), **self.bodies}
+        usual = catalogue.rule_of(op.name)
+        if usual and not catalogue.misfit(op, self.ops, bodies):
+            return f"name the catalogue's '{usual}', or pass --catalogue, or"
+        # A rule that is named after its op is no slip, whatever it resembles.
+        if is_missing and not rule.lower().startswith(
+            op.name.replace("_", "") + "infer"
+        ):
+            close = nearest_rule(rule, shipped_bodies())
+            if close and bodies[close].fits(op):
+                return f"did you mean the shipped '{close}'? If not,"
+        return None
 
 
 def load_project(config: Config, *, bodies: bool = True) -> Project:
-    """Read the YAML and bind the bodies, or raise InputError with every mistake."""
+    """Read the YAML and bind the bodies, or raise InputError with every mistake.
+
+    Without ``bodies`` the ops are as written, and take no rule from the catalogue.
+    """
     diagnostics = Diagnostics()
     sources = [load_source(path, kind, diagnostics) for path, kind in config.op_files()]
-    ops = read_ops([source for source in sources if source], diagnostics)
+    written = read_ops([source for source in sources if source], diagnostics)
     found: dict[str, Body] = {}
+    adoption = catalogue.Adoption(inherit_attrs(written), {}, {}, [])
     if bodies and check_rules_folder(config.rules, diagnostics):
-        needed = {op.rule.text for op in ops.values() if op.rule}
+        needed = {op.rule.text for op in written.values() if op.rule}
+        if config.catalogue:
+            needed.update(filter(None, map(catalogue.rule_of, written)))
         found = load_bodies(config.rules, diagnostics, needed)
-    misfits = _bind_bodies(ops, found, diagnostics)
+        if config.catalogue:
+            adoption = catalogue.adopt(adoption.ops, found)
+    ops, taken, refused, warnings = adoption
+    misfits = {}
+    for name, op in ops.items():
+        body = found.get(op.rule.text) if op.rule else None
+        is_mapped = check_attrs(written[name], body, diagnostics)
+        if body and is_mapped and (cause := _bind(op, body, diagnostics)):
+            misfits[name] = cause
     if diagnostics.failed:
         raise InputError(diagnostics.items)
-    return Project(config, ops, found, misfits, tuple(diagnostics.items))
+    notes = (*diagnostics.items, *warnings)
+    return Project(config, ops, found, misfits, notes, taken, refused)
 
 
-def _bind_bodies(
-    ops: Mapping[str, Op], bodies: Mapping[str, Body], diagnostics: Diagnostics
-) -> dict[str, str]:
-    """Report a user's body that does not fit, and return the shipped ones' causes."""
-    misfits = {}
-    for op in ops.values():
-        if op.rule is None or (body := bodies.get(op.rule.text)) is None:
-            continue
-        try:
-            bind(body.parameters, op.to_runtime())
-        except RuleError as error:
-            if body.shipped:
-                misfits[op.name] = str(error)
-                continue
-            diagnostics.error(
-                body.place,
-                f"the body of '{op.rule.text}' does not fit '{op.name}',"
-                f" which names it at {op.rule.place}: {error}",
-            )
-    return misfits
+def _bind(op: Op, body: Body, diagnostics: Diagnostics) -> str | None:
+    """Report a user's body that does not fit, and return the cause for a shipped one."""
+    assert op.rule
+    try:
+        diagnostics.items += unread_attributes(op, body)
+    except RuleError as error:
+        if body.shipped:
+            return str(error)
+        diagnostics.error(
+            body.place,
+            f"the body of '{op.rule.text}' does not fit '{op.name}',"
+            f" which names it at {op.rule.place}: {error}",
+        )
+    return None

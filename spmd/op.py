@@ -26,7 +26,7 @@ from .engine import BoundCall, Frame, Notation, choose, trace
 from .registry import Registry
 from .runtime import body as bodies
 from .runtime.arguments import REQUIRED, Checker
-from .runtime.binding import Binding, bind, stand_ins, tensor_names
+from .runtime.binding import Binding, bind, renaming, stand_ins, tensor_names
 from .runtime.placed import Placed, bind_placed
 
 __all__ = ["REQUIRED", "Op"]
@@ -39,7 +39,10 @@ _is_logged = _log.isEnabledFor
 
 
 class Op:
-    """``body`` is a shipped module, or a file in the folder ``rules``, seen from ``origin``."""
+    """``body`` is a shipped module, or a file in the folder ``rules``, seen from ``origin``.
+
+    ``attrs`` gives the op's names for the body's attributes, where they differ.
+    """
 
     def __init__(
         self,
@@ -51,6 +54,7 @@ class Op:
         rules: str | None = None,
         origin: str | None = None,
         misfit: str | None = None,
+        attrs: Mapping[str, str | None] | None = None,
     ) -> None:
         self.signature = Signature.parse(signature, forward)
         self.name = self.signature.name
@@ -60,6 +64,7 @@ class Op:
         self._body = body
         self._rules = rules and os.path.join(os.path.dirname(origin or ""), rules)
         self._misfit = misfit
+        self._attrs = attrs
         self._check = Checker(self.signature.args)
         self._lists = [i for i, arg in enumerate(self.signature.args) if arg.is_list]
         self._cached = functools.lru_cache(CACHE_SIZE, typed=True)(self._solve)
@@ -169,7 +174,7 @@ class Op:
     def bound(self) -> tuple[bodies.Body, Binding]:
         """The body, imported now, and what it takes of the op's arguments."""
         body = self._find_body()
-        return body, bind(bodies.parameters(body), self.signature)
+        return body, bind(bodies.parameters(body), self.signature, self._attrs)
 
     @functools.cached_property
     def parent(self) -> Op | None:
@@ -255,6 +260,8 @@ class Op:
                 f"the body of {self.rule} must return notation(...) or placed(...),"
                 f" not {described!r}"
             )
+        if self._attrs and described.local:
+            return described._replace(local=renaming(described.local, self._attrs))
         return described
 
     def _find_body(self) -> bodies.Body:
@@ -262,11 +269,11 @@ class Op:
         if self._body is not None and self._rules is not None:
             from pathlib import Path
 
-            from .runtime.loader import import_file
+            from .runtime.loader import find_body, import_file
 
             if Path(self._rules, self._body).is_file():
                 module = import_file(Path(self._rules), Path(self._body))
-                found = bodies.find_in(module, self.rule)
+                found = find_body(module, self.rule)
         elif self._body is not None and self._misfit is None:
             found = bodies.find_shipped(self.rule, self._body)
         if found is not None:

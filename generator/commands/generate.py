@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .. import terminal, writer
 from ..config import Config
-from ..diagnostics import InputError, printable
+from ..diagnostics import Diagnostic, InputError, printable
 from ..project import load_project
 from ..targets import Output
 
@@ -35,12 +35,20 @@ def run(args: argparse.Namespace, config: Config) -> int:
     target = import_module(f"..targets.{TARGETS[args.target]}", __package__)
     output: Output = target.build(project)
     warnings = [*project.warnings, *output.warnings]
+    if config.catalogue and args.target != "python":
+        message = (
+            f"the catalogue's rules are Python, so {args.target} takes none of them"
+        )
+        warnings.append(Diagnostic("warning", None, message))
     if args.strict and output.problems:
         errors = [problem._replace(severity="error") for problem in output.problems]
         raise InputError([*warnings, *errors])
     terminal.print_diagnostics([*warnings, *output.problems], args.github)
 
     changes = (writer.find_changes if args.check else writer.update)(config.out, output)
+    if project.refused:
+        count = f"{len(project.refused)} of the ops with its ops' names"
+        print(f"the catalogue's rules do not fit {count}: `spmdgen list` says why")
     folder = printable(str(config.out))
     if not changes:
         print(f"{folder} is up to date")

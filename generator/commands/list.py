@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import argparse
 import json
+from collections.abc import Iterator
 
 from .. import terminal
 from ..config import Config
+from ..diagnostics import Diagnostic
 from ..model import Op
 from ..project import Project, load_project
 
@@ -25,8 +27,14 @@ def run(args: argparse.Namespace, config: Config) -> int:
         heading = ("op", "kind", "rule", "body", "samples")
         terminal.print_table(heading, [_row(op, project) for op in ops])
         print(f"\n{_summary('forward', project)}\n{_summary('backward', project)}")
-    terminal.print_diagnostics(project.warnings, args.github)
+    terminal.print_diagnostics([*project.warnings, *_refusals(project)], args.github)
     return 0
+
+
+def _refusals(project: Project) -> Iterator[Diagnostic]:
+    for name, cause in project.refused.items():
+        message = f"the catalogue's rule for '{name}' does not fit: {cause}"
+        yield Diagnostic("warning", project.ops[name].place, message)
 
 
 def _record(op: Op, project: Project) -> dict[str, object]:
@@ -36,14 +44,23 @@ def _record(op: Op, project: Project) -> dict[str, object]:
         "rule": op.rule.text if op.rule else None,
         "body": project.body_of(op) is not None,
         "samples": op.name in project.samples,
+        **({"catalogue": op.name in project.taken} if project.config.catalogue else {}),
     }
 
 
 def _row(op: Op, project: Project) -> tuple[str, ...]:
     if op.rule is None:
-        return op.name, op.kind, "-", "-", "-"
+        return (
+            op.name,
+            op.kind,
+            "-",
+            "misfit" if op.name in project.refused else "-",
+            "-",
+        )
     if body := project.body_of(op):
         source = "shipped" if body.shipped else body.place.file
+        if op.name in project.taken:
+            source = "catalogue" if body.shipped else f"catalogue:{source}"
     else:
         source = "misfit" if op.name in project.misfits else "missing"
     samples = "yes" if op.name in project.samples else "missing"
@@ -55,7 +72,9 @@ def _summary(kind: str, project: Project) -> str:
     ruled = [op for op in ops if op.rule]
     with_body = sum(project.body_of(op) is not None for op in ruled)
     with_samples = sum(op.name in project.samples for op in ruled)
+    taken = sum(op.name in project.taken for op in ruled)
+    note = f" ({taken} from the catalogue)" if project.config.catalogue else ""
     return (
-        f"{kind} ops: {len(ops)}, with a rule: {len(ruled)},"
+        f"{kind} ops: {len(ops)}, with a rule: {len(ruled)}{note},"
         f" with a body: {with_body}, with samples: {with_samples}"
     )

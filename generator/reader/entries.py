@@ -57,7 +57,9 @@ def read_op(file: File, entry: Node, short: dict[str, ShortForm]) -> Op | None:
     outputs = _signature(file, values, "output", parse_outputs, flagged)
     if optional and args is not None and outputs is not None:
         _check_optional(file, optional, args + outputs)
-    rule = _name(file, _section(file, values, "infer_meta"), "spmd_rule")
+    infer_meta = _section(file, values, "infer_meta")
+    rule = _name(file, infer_meta, "spmd_rule")
+    attrs = _attrs(file, infer_meta.get("spmd_attrs"))
     backward = _name(file, values, "backward")
     forward = None if is_short else _forward(file, values)
     invoke = _invoke(file, values)
@@ -77,6 +79,7 @@ def read_op(file: File, entry: Node, short: dict[str, ShortForm]) -> Op | None:
         forward,
         invoke,
         kernel_params,
+        attrs,
     )
 
 
@@ -131,6 +134,24 @@ def _check_optional(file: File, words: list[Name], args: tuple[Argument, ...]) -
         hint = " (is a ',' missing?)" if " " in word.text else suggest(word.text, known)
         message = f"'optional' names {quote(word.text)}, which is no argument or output"
         file.error(word.place, message + hint)
+
+
+def _attrs(file: File, node: Node | None) -> tuple[tuple[Name, Name | None], ...]:
+    if node is None:
+        return ()
+    if node.pairs is None:
+        example = "the body's names and this op's, such as {transpose_x: trans_x}"
+        file.error(node.place(file), f"'spmd_attrs' takes {example}")
+    attrs: dict[Name, Name | None] = {}
+    for key, value in node.pairs or ():
+        name = _name(file, {"spmd_attrs": key}, "spmd_attrs")
+        if name in attrs:
+            file.error(key.place(file), f"repeated key '{key.text}'")
+        elif name and value.text in _NULLS:
+            attrs[name] = None
+        elif name:
+            attrs[name] = _name(file, {name.text: value}, name.text)
+    return tuple(attrs.items())
 
 
 def _section(file: File, values: Values, key: str) -> Values:

@@ -15,7 +15,7 @@ READ = {
         *("op", "backward_op", "args", "output", "optional", "infer_meta"),
         *("forward", "backward", "invoke", "kernel"),
     ),
-    "infer_meta": ("spmd_rule",),
+    "infer_meta": ("spmd_rule", "spmd_attrs"),
     "kernel": ("param",),
 }
 IGNORED = {
@@ -26,7 +26,8 @@ IGNORED = {
     "infer_meta": ("func", "param", "local_shape", "global_shape"),
     "kernel": ("func", "data_type", "backend", "layout", "force_backend"),
 }
-_MISPLACED_RULE = "'spmd_rule' is misplaced: it belongs directly under 'infer_meta'"
+_MISPLACED = "'{}' is misplaced: it belongs directly under 'infer_meta'"
+_MISPLACED_RULE = _MISPLACED.format("spmd_rule")
 
 
 def read_keys(file: File, mapping: Node, section: str = "") -> dict[str, Node | None]:
@@ -62,9 +63,9 @@ def _report_unknown(file: File, key: Node, section: str) -> str | None:
     name, place = key.text or "", key.place(file)
     meant = _nearest_key(name, section)
     message = f"unknown key {quote(name)}"
-    if meant == "spmd_rule" and section != "infer_meta":
-        misspelt = f"{message} (did you mean 'spmd_rule', under 'infer_meta'?)"
-        file.error(place, _MISPLACED_RULE if name == meant else misspelt)
+    if meant in READ["infer_meta"] and section != "infer_meta":
+        misspelt = f"{message} (did you mean '{meant}', under 'infer_meta'?)"
+        file.error(place, _MISPLACED.format(meant) if name == meant else misspelt)
     elif meant in READ[section]:
         file.error(place, f"{message} (did you mean '{meant}'?)")
         return meant
@@ -79,6 +80,8 @@ def _report_unknown(file: File, key: Node, section: str) -> str | None:
 @lru_cache(maxsize=1024)
 def _nearest_key(name: str, section: str) -> str | None:
     known = (*READ[section], *IGNORED[section], "spmd_rule")
+    if "spmd" in name.lower() and "attr" in name.lower():
+        return "spmd_attrs"
     if "spmd" in name.lower():
         return "spmd_rule"
     words = name.lower().split("_")

@@ -114,6 +114,8 @@ def _stub(op: Op, body_arguments: list[str]) -> Stub:
     if signature.forward:
         op_arguments.append(long_string(str(signature.forward), "forward"))
     op_arguments += [long_string(op.rule.text, "rule"), *body_arguments]
+    if pairs := [f"{literal(k)}: {literal(v)}" for k, v in op.renamed.items()]:
+        op_arguments.append(bracketed("attrs={", pairs, "},", depth=1)[:-1])
 
     defaults = _defaults(op.args)
     parameters = [_parameter(*pair) for pair in zip(op.args, defaults, strict=True)]

@@ -6,8 +6,8 @@ live function, so the two cannot disagree.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 from ..core.errors import RuleError
 from ..core.signature import Role, Signature, python_name
@@ -31,11 +31,33 @@ class Binding(NamedTuple):
     attributes: tuple[tuple[str, int], ...]
 
 
-def bind(parameters: Sequence[Parameter], signature: Signature) -> Binding:
-    """Bind tensors by position and attributes by name, or raise RuleError with the cause."""
+def bind(
+    parameters: Sequence[Parameter],
+    signature: Signature,
+    renamed: Mapping[str, str | None] | None = None,
+) -> Binding:
+    """Bind tensors by position and attributes by name, or raise RuleError with the cause.
+
+    ``renamed`` gives the op's name for a body's attribute, or None to keep its default.
+    """
     return Binding(
-        _bind_tensors(parameters, signature), _bind_attributes(parameters, signature)
+        _bind_tensors(parameters, signature),
+        _bind_attributes(parameters, signature, renamed or {}),
     )
+
+
+def renaming(
+    local: Callable[[Any], Mapping[str, Any]], renamed: Mapping[str, str | None]
+) -> Callable[[Any], Mapping[str, Any]]:
+    """A body's ``local``, with the attributes under the op's names."""
+
+    def under_own_names(device: Any) -> dict[str, Any]:
+        given = local(device)
+        kept = given.keys() - renamed.keys() - set(renamed.values())
+        mapped = {own: given[k] for k, own in renamed.items() if own and k in given}
+        return {k: v for k, v in given.items() if k in kept} | mapped
+
+    return under_own_names
 
 
 def tensor_names(
@@ -132,19 +154,20 @@ def _bind_tensors(
 
 
 def _bind_attributes(
-    parameters: Sequence[Parameter], signature: Signature
+    parameters: Sequence[Parameter],
+    signature: Signature,
+    renamed: Mapping[str, str | None],
 ) -> tuple[tuple[str, int], ...]:
-    offered = {
-        python_name(arg.name): position
-        for position, arg in enumerate(signature.args)
-        if arg.type != "Tensor"
-    }
+    own = {a.name: i for i, a in enumerate(signature.args) if a.type != "Tensor"}
+    taken = {*renamed, *renamed.values()}
+    sources = {**{name: name for name in own if name not in taken}, **renamed}
+    offered = {python_name(k): own[v] for k, v in sources.items() if v and v in own}
     wanted = [parameter for parameter in parameters if parameter.kind == "attribute"]
     for parameter in wanted:
         if parameter.name not in offered and not parameter.has_default:
+            hint = f"{', '.join(offered)}; spmd_attrs maps names" if offered else "none"
             raise RuleError(
-                f"{signature.name} has no attribute '{parameter.name}'"
-                f" (it has {', '.join(offered) or 'none'})"
+                f"{signature.name} has no attribute '{parameter.name}' (it has {hint})"
             )
     if any(parameter.kind == "attributes" for parameter in parameters):
         return tuple(offered.items())

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import ast
+import functools
 import hashlib
 import importlib
 import importlib.machinery
 import importlib.util
+import inspect
 import sys
 import threading
 from pathlib import Path
 from types import CodeType, ModuleType
+from typing import Any
+
+from .body import Body, find_in
 
 _lock = threading.RLock()
 
@@ -27,10 +33,50 @@ def import_file(folder: Path, file: Path) -> ModuleType:
     with _lock:
         package = _package(folder)
         for part in file.parent.parts:
-            package = importlib.import_module(f"{package}.{part}").__name__
+            folder /= part
+            if "." in part:  # as in v1.2/, which Python would take for two packages
+                package = _as_package(f"{package}.{part.replace('.', '-')}", folder)
+            else:
+                package = importlib.import_module(f"{package}.{part}").__name__
         if file.name == "__init__.py":
             return sys.modules[package]
-        return _load(f"{package}.{file.stem.replace('.', '-')}", folder / file)
+        return _load(f"{package}.{file.stem.replace('.', '-')}", folder / file.name)
+
+
+def find_body(module: ModuleType, rule: str) -> Body | None:
+    """The body of a rule, also under a decorator that does without ``functools.wraps``.
+
+    Such a decorator hides the parameters that the generator checked, and may hide ``@rule``.
+    """
+    found = find_in(module, rule)
+    name = getattr(found and inspect.unwrap(found), "__name__", "")
+    if found is not None and vars(module).get(name) is found:
+        return found
+    declared = _declaration(module, rule)
+    decorated: Any = declared and vars(module).get(declared.__name__)
+    if declared is None or not callable(decorated):
+        return found
+    return functools.update_wrapper(functools.partial(decorated), declared)
+
+
+def _declaration(module: ModuleType, rule: str) -> Body | None:
+    """The function as its file defines it, under no decorator but its ``@rule``."""
+    path = str(module.__file__)
+    for node in ast.parse(Path(path).read_bytes()).body:
+        if not isinstance(node, ast.FunctionDef):
+            continue
+        node.decorator_list = [
+            use
+            for use in node.decorator_list
+            if rule in (getattr(arg, "value", None) for arg in getattr(use, "args", ()))
+        ]
+        if node.decorator_list:
+            scratch = ModuleType(module.__name__)
+            # With this file's postponed annotations, so that none is evaluated.
+            code = compile(ast.Module([node], []), path, "exec")
+            exec(code, vars(module), vars(scratch))  # noqa: S102
+            return find_in(scratch, rule)
+    return None
 
 
 def _package(folder: Path) -> str:
@@ -38,7 +84,11 @@ def _package(folder: Path) -> str:
     if name is not None:
         return importlib.import_module(name).__name__
     # Two projects in one process may both have a folder called rules.
-    name = f"_spmd_rules_{hashlib.sha256(bytes(folder)).hexdigest()[:12]}"
+    digest = hashlib.sha256(bytes(folder)).hexdigest()[:12]
+    return _as_package(f"_spmd_rules_{digest}", folder)
+
+
+def _as_package(name: str, folder: Path) -> str:
     if (folder / "__init__.py").is_file():
         _load(name, folder / "__init__.py")
     elif name not in sys.modules:

@@ -1,4 +1,5 @@
 import re
+import sys
 
 import pytest
 
@@ -155,3 +156,65 @@ def test_output_inside_the_rules_folder_settles_in_one_run(workspace, flags):
     workspace.write("ops.yaml", op("own"))
     workspace.run(*flags)
     workspace.run(*flags, "--check")
+
+
+LOGGED = """\
+from spmd import notation, rule
+CALLS = []
+def logged(function):
+    def wrapper(*args, **kwargs):
+        CALLS.append(kwargs)
+        return function(*args, **kwargs)
+    return wrapper
+{}
+{}
+def rows_only(x, *, n):
+    assert CALLS[-1] == dict(n=3)
+    return notation("ij->ij", shard="i", linear="x")
+"""
+OWN = ROWS_ONLY.format("Own", "x")
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("v1.2/deep/own.py", f"from ..shared import ONE\n{OWN}"),
+        ("own_samples.py", "import spmd\n" + OWN.replace("@rule", "@spmd.rule")),
+        ("own.py", LOGGED.format("@logged", '@rule("Own")')),
+        ("own.py", LOGGED.format('@rule("Own")', "@logged")),
+        ("own.py", OWN.replace("from spmd import", "from reexports import")),
+    ],
+)
+def test_a_body_works_wherever_and_however_it_is_declared(
+    workspace, monkeypatch, path, text
+):
+    monkeypatch.setitem(sys.modules, "reexports", sys.modules["spmd"])
+    workspace.write("rules/v1.2/shared.py", "ONE = 1")
+    workspace.write(f"rules/{path}", text)
+    workspace.write("ops.yaml", op("own", "Tensor x, int n, float unread", "Own"))
+    workspace.run("--strict")
+    assert workspace.load().get_rule("own")(X, 3, 0.5).outputs[0].dims == ((0,), ())
+
+
+def test_one_file_may_hold_a_body_and_samples(workspace):
+    workspace.write("rules/own_samples.py", OWN, "@samples('own')\ndef calls(): ...")
+    workspace.write("ops.yaml", op("own", rule="Own"))
+    workspace.run("lint")
+
+
+@pytest.mark.parametrize(
+    ("imports", "use"),
+    [
+        ("from hypothesis.stateful import rule", "rule(n=integers())"),
+        ("from hypothesis.stateful import *", "rule()"),
+        ("from hypothesis import stateful", "stateful.rule()"),
+        ("try:\n  from grammar import rule\nfinally: pass", "rule('a : b')"),
+        ("from spmd import rule\napp = App()", "app.rule('/path')"),
+        ("def rule(f): return f", "rule"),
+    ],
+)
+def test_another_librarys_rule_is_ignored(workspace, imports, use):
+    text = f"{imports}\n@{use}\ndef f(): ...\nclass C:\n  @{use}\n  def g(self): ...\n"
+    workspace.write("rules/other.py", text)
+    assert not workspace.generate(op("own")).err
+    assert "unused-body" not in workspace.run("lint", status=1).out

@@ -64,7 +64,7 @@ def test_another_kind_of_file_gets_one_message(text, seems, copies):
 
 def test_one_odd_entry_among_ops_is_an_ordinary_mistake():
     _, problems = read("- func: abs\n" + CLEAN)
-    assert "this op has no 'op'" in problems[0].message
+    assert "this op has no 'op'" in problems[-1].message
 
 
 def test_a_bare_forward_name_reads_as_the_whole_line():
