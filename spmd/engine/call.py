@@ -145,6 +145,8 @@ class BoundCall:
     def _contiguous(self, parts: Sequence[int], axes: Mapping[int, Axes]) -> bool:
         """Whether cutting a compound's factors gives the pieces that cutting it gives."""
         last = max(i for i, part in enumerate(parts) if part in axes)
+        if parts[last] in self.table.unordered:
+            return True
         for major in parts[:last]:
             if self.sizes[major] != count_pieces(self.mesh, axes.get(major, ())):
                 return False

@@ -56,9 +56,9 @@ class ParsedNotation:
         self.labels = {*re.findall(r"\.\.\.|[^\W\d_]", "".join(sides))}
         shard = self.option("shard")
         self.shard = None if shard is None else self._factors("shard", shard)
-        self.whole, self.free, self.even, self.nonempty = (
+        self.whole, self.free, self.even, self.nonempty, self.unordered = (
             self._factors(name, self.option(name))
-            for name in ("whole", "free", "even", "nonempty")
+            for name in ("whole", "free", "even", "nonempty", "unordered")
         )
         self.reductions = [
             (label, kind)

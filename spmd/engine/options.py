@@ -67,6 +67,8 @@ class Options(TypedDict, total=False):
     even: Annotated[Factors, _FACTORS]
     # Factors to be split only so that every device gets some.
     nonempty: Annotated[Factors, _FACTORS]
+    # Factors of a product that may be split whichever of its elements a device then gets.
+    unordered: Annotated[Factors, _FACTORS]
     # An input's letter may be 1 where others are larger, as ``...`` may.
     broadcast: Annotated[bool, _FLAG]
     # The op as a polynomial in its inputs. ``xs.1`` is the second element of a list.

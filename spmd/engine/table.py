@@ -49,6 +49,7 @@ class StrategyTable:
             for f, label in labels
             if label in parsed.nonempty or op.reduction(f) in ("max", "min")
         }
+        self.unordered = {f for f, label in labels if label in parsed.unordered}
 
 
 class MeshStrategy(NamedTuple):

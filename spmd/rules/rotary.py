@@ -1,7 +1,7 @@
-"""Rotary position embedding, of a batch ``b`` of sequences ``s`` with ``h`` heads of keys."""
+"""Rotary position embedding, of a batch ``b`` of sequences ``s`` with ``h`` heads of keys.
 
-import itertools
-import operator
+Each of those has ``g`` heads of queries.
+"""
 
 from spmd import Notation, TensorSpec, notation, rule
 
@@ -53,7 +53,10 @@ def _rope(
     is_gradient: bool,
 ) -> Notation:
     q, k, v = turned
-    lead, heads = "sb" if time_major else "bs", _query_heads(q, k, v)
+    keys, lead = k or v, "sb" if time_major else "bs"
+    count = keys.shape[2] if keys and keys.ndim == 4 else 0
+    is_grouped = count != 0 and (count < 0 or q.shape[2:3] != (count,))
+    heads = "(hg)" if is_grouped else "h"
     rotated = {"q": lead + heads + "d", "k": k and lead + "hd", "v": v and lead + "hd"}
     # A table is looked up by position_ids, or else lies along the sequence.
     rows = "s" if position_ids is None else "t"
@@ -62,27 +65,15 @@ def _rope(
         for name, table in (("sin", sin), ("cos", cos))
     }
     angles = {**tables, "position_ids": "bs"}
+    # Each head turns alone, so q can be split where the keys have too few heads.
+    is_apart = is_grouped and count != 1 and any(count % n for n in q.mesh.shape)
     return notation(
         {**angles, **rotated} if is_gradient else {**rotated, **angles},
         rotated,
         whole="ds" if sin is None or cos is None else "d",
-        sizes={"r": v.shape[2]} if v and "r" in heads else {},
-        free="" if heads == "h" else "g" if "h" in heads else "gh",
+        free="g" * is_grouped,
+        unordered="g" * is_apart,
+        even="hg" if is_apart and v else "",  # the kernel wants a multiple of v's heads
         linear="q+k+v",
         as_is=is_gradient,
     )
-
-
-def _query_heads(q: TensorSpec, k: TensorSpec | None, v: TensorSpec | None) -> str:
-    """The queries are split with the keys' heads, or on their own if those are too few."""
-    keys = k or v
-    if keys is None or {q.ndim, keys.ndim} != {4} or q.shape[2] == keys.shape[2] != -1:
-        return "h"
-    lengths = [q.mesh.shape[axis] for axis in q.dims[2]]
-    counts = list(itertools.accumulate(lengths, operator.mul, initial=1))
-    if keys.shape[2] in counts or keys.shape[2] % counts[-1] == 0:
-        return "(hg)"
-    if v is None:
-        return "g"
-    # The kernel wants a device's query heads to be a multiple of those of v.
-    return "(gr)" if q.shape[2] % (counts[-1] * keys.shape[2]) == 0 else "(hg)"

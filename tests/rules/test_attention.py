@@ -143,3 +143,10 @@ def test_rope_gives_no_device_fewer_query_heads_than_v_has():
     k = TensorSpec((1, 1, 2, 16), mesh)
     assert get_rule(ROPE)(q, k, None, None, None, None).outputs[0] == q
     assert short(get_rule(ROPE)(q, k, k, None, None, None).outputs[0]) == "R"
+
+
+def test_rope_splits_q_alone_beside_data_parallelism():
+    mesh = Mesh((2, 8))
+    q = TensorSpec((4, 8, 32, 16), mesh, (0, -1, 1, -1))
+    k = TensorSpec((4, 8, 4, 16), mesh, (0, -1, -1, -1))
+    assert get_rule(ROPE)(q, k, k, None, None, None).outputs == (q, k, k)
