@@ -5,9 +5,10 @@ from __future__ import annotations
 import argparse
 import contextlib
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from types import ModuleType
 
 import spmd
 from spmd.core.errors import MissingBodyError
@@ -24,7 +25,7 @@ from spmd.verify.sample import samples_of
 
 from ..config import DEFAULTS, Config
 from ..diagnostics import Diagnostic, InputError, suggest
-from ..model import Location
+from ..model import Location, Name
 from ..project import Project, load_project
 from . import verifying
 from .auditing.check import Audit, Bench
@@ -62,13 +63,15 @@ def run(args: argparse.Namespace, config: Config) -> int:
     has_project = args.ops or config.ops != DEFAULTS.ops or config.ops[0].exists()
     project = load_project(config) if has_project else None
     wheel = Wheel(names_to_look_for(project), args.library)
-    loading = load_rules(project) if project else contextlib.nullcontext(spmd)
-    with loading as package, verifying.supervised():
+    with verifying.supervised():
         subjects = _selected(args.names, wheel, project)
-        settings = verifying.settings_of(args)
-        auditor = _Auditor(subjects, wheel, package.get_rule, config.rules, settings)
-        finished = run_all(auditor, list(subjects), args.jobs, ["paddle"])
-        reports = verifying.gather(finished, len(subjects))
+        with _own_rules(project, subjects.values()) as package:
+            settings = verifying.settings_of(args)
+            auditor = _Auditor(
+                subjects, wheel, package.get_rule, config.rules, settings
+            )
+            finished = run_all(auditor, list(subjects), args.jobs, ["paddle"])
+            reports = verifying.gather(finished, len(subjects))
 
     library = [f"--library={args.library}"] if args.library else []
     verifying.show(reports, args, "audit", "paddle", *library)
@@ -100,6 +103,19 @@ def _selected(
         causes = (_why_not(name, known, project) for name in unknown)
         raise InputError(Diagnostic("error", None, cause) for cause in causes)
     return {name: known[name] for name in names}
+
+
+def _own_rules(
+    project: Project | None, subjects: Iterable[Subject]
+) -> contextlib.AbstractContextManager[ModuleType]:
+    """Samples are found through an op's stub, so one is made even if it names no rule."""
+    names = {subject.op for subject in subjects if subject.is_own}
+    if project is None or not names:
+        return contextlib.nullcontext(spmd)
+    ops = dict(project.ops)
+    for op in map(project.ops.__getitem__, names):
+        ops[op.name] = replace(op, rule=op.rule or Name(op.name, op.place))
+    return load_rules(replace(project, ops=ops))
 
 
 def _registered(wheel: Wheel) -> dict[str, bool]:

@@ -19,6 +19,9 @@ from .reading import Malformed, Reading, read
 from .subjects import Subject
 from .wheel import Answer
 
+# On booleans min and prod give what all does, so the kinds for booleans come first.
+_KINDS = ("sum", *reversed(KINDS[1:]))
+
 
 class Verdict(NamedTuple):
     answer: Result | None = None
@@ -88,7 +91,7 @@ def _with_other_kinds(answer: Result) -> Iterator[tuple[Result, str]]:
     """A sum is what a rule gets that names no kind. One that names another is held to it."""
     options = [
         (
-            KINDS
+            _KINDS
             if any("sum" in spec.partial.values() for spec in flatten([out]))
             else ["sum"]
         )

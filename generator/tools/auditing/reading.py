@@ -21,6 +21,9 @@ from spmd.verify.sample import Sample
 from .subjects import Subject
 from .wheel import Answer, Entry
 
+Arrays = Mapping[str, Any]  # by tensor: an array, a list of them, or None
+Attrs = dict[str, list[Placement]]  # by tensor: an attr for each of its arrays
+
 
 class Malformed(Exception):
     """An attr of the answer is no placement of its tensor."""
@@ -37,66 +40,82 @@ class Reading(NamedTuple):
 def read(
     subject: Subject, sample: Sample, case: Case, mesh: Mesh, answer: Answer
 ) -> Reading:
-    signature = case.signature
-    assert case.expected is not None
+    signature, doubts = case.signature, []
     arrays = dict(zip((arg.name for arg in signature.tensors), case.entries))
-    inputs = _placed(subject.answered, answer.inputs, arrays, mesh)
-    omitted = [name for name, spec in inputs.items() if _lacks(spec, arrays[name])]
-    replicated = dict(zip(arrays, case.grouped(_replicated(case, mesh))))
-    inputs.update({name: replicated[name] for name in omitted})
+    results = dict(zip((out.name for out in signature.outputs), case.expected or ()))
+    attrs = (
+        _by_name(subject.answered, answer.inputs, arrays),
+        _by_name(subject.outputs, answer.outputs, results),
+    )
+    for name in (*sample.options.ignore, *subject.unfolded):
+        attrs[1].pop(name, None)
+    omitted, unsaid = _lacking(arrays, attrs[0]), _lacking(results, attrs[1])
+    inputs = {
+        n: _operand(n, entry, attrs[0].get(n), mesh) for n, entry in arrays.items()
+    }
+    outputs = [
+        None if name in unsaid else _operand(name, entry, attrs[1].get(name), mesh)
+        for name, entry in results.items()
+    ]
+    for name in _misranked(arrays, attrs[0]) + _misranked(results, attrs[1]):
+        doubts.append(f"it maps {name} with another rank: taken as replicated")
 
-    results = dict(zip((out.name for out in signature.outputs), case.expected))
-    skipped = dict.fromkeys((*sample.options.ignore, *subject.unfolded))
-    outputs = _placed(subject.outputs, answer.outputs, results | skipped, mesh)
-    outputs = {name: outputs[name] for name in results}
-    unsaid = {name for name in results if _lacks(outputs[name], results[name])}
-    outputs.update(dict.fromkeys(unsaid))
-
-    doubts = []
     own = _own_answer(sample.op, case, inputs, outputs, omitted)
-    if omitted:
-        inputs.update(
-            {n: s for n, s in zip(arrays, own.inputs if own else ()) if n in omitted}
-        )
-        doubts.append(
-            f"it does not place {', '.join(omitted)}: placed to suit the rest"
-        )
-    local = own.local_attrs if own else _local_shapes(case, flatten(outputs.values()))
+    for position, name in enumerate(arrays):
+        if name in omitted:
+            inputs[name] = own.inputs[position] if own else inputs[name]
+            taken = "to suit the rest" if own else "as replicated"
+            doubts.append(f"it does not place {name}: taken {taken}")
+    local = own.local_attrs if own else _local_shapes(case, flatten(outputs))
     if rewritten := _rewritten(case, local, mesh):
         doubts.append(
             f"it tells no local attributes: each device had its own {rewritten}"
         )
-    result = Result(tuple(inputs.values()), tuple(outputs.values()), mesh, local)
+    result = Result(tuple(inputs.values()), tuple(outputs), mesh, local)
     return Reading(result, frozenset(unsaid), tuple(doubts))
 
 
-def _placed(
-    names: Sequence[str],
-    entries: Sequence[Entry],
-    arrays: Mapping[str, Any],
-    mesh: Mesh,
-) -> dict[str, Operand]:
-    """By tensor. Paddle gives a list's attrs as one entry, or as an entry each."""
-    placed: dict[str, Operand] = dict.fromkeys(arrays)
-    left = list(entries)
+def _by_name(names: Sequence[str], entries: Sequence[Entry], arrays: Arrays) -> Attrs:
+    """Paddle gives a list's attrs as one entry, or as an entry each."""
+    found, left = {}, list(entries)
     for name in names:
-        entry = arrays.get(name)
         if not left:
             break
+        count = len(as_list(arrays.get(name)))
         attrs: Any = left.pop(0)
         if not isinstance(attrs, list):
-            more = max(len(as_list(entry)) - 1, 0)
+            more = max(count - 1, 0)
             attrs, left = [attrs, *left[:more]], left[more:]
-        if not as_list(entry) or None in attrs:
-            continue
-        if len(attrs) != len(as_list(entry)):
-            count = len(as_list(entry))
-            raise Malformed(
-                f"it places {len(attrs)} tensor(s) for the {count} of {name}"
-            )
-        specs = [_spec(name, a.shape, p, mesh) for a, p in zip(as_list(entry), attrs)]
-        placed[name] = tuple(specs) if isinstance(entry, list) else specs[0]
-    return placed
+        if count and attrs and None not in attrs:
+            if len(attrs) != count:
+                raise Malformed(
+                    f"it places {len(attrs)} of the {count} tensors of {name}"
+                )
+            found[name] = attrs
+    return found
+
+
+def _lacking(arrays: Arrays, attrs: Attrs) -> list[str]:
+    return [name for name in arrays if as_list(arrays[name]) and name not in attrs]
+
+
+def _misranked(arrays: Arrays, attrs: Attrs) -> list[str]:
+    return [
+        name
+        for name in attrs
+        for array, attr in zip(as_list(arrays[name]), attrs[name])
+        if array.size and array.ndim != len(attr.dims)
+    ]
+
+
+def _operand(
+    name: str, entry: Any, attrs: list[Placement] | None, mesh: Mesh
+) -> Operand:
+    """Replicated, if there are no attrs."""
+    arrays = as_list(entry)
+    pairs = zip(arrays, attrs or [Placement(())] * len(arrays))
+    specs = [_spec(name, array.shape, attr, mesh) for array, attr in pairs]
+    return tuple(specs) if isinstance(entry, list) else next(iter(specs), None)
 
 
 def _spec(name: str, shape: Shape, attr: Placement, mesh: Mesh) -> TensorSpec:
@@ -105,35 +124,24 @@ def _spec(name: str, shape: Shape, attr: Placement, mesh: Mesh) -> TensorSpec:
     try:
         return TensorSpec(shape, mesh, dims, dict(attr.partial))
     except SpmdError as error:
-        mapping = [list(axes) for axes in attr.dims]
-        partial = f" and partial over {[a for a, _ in attr.partial]}" * bool(
-            attr.partial
-        )
-        raise Malformed(
-            f"it maps {name}={format_shape(shape)} as {mapping}{partial}: {error}"
-        ) from None
-
-
-def _lacks(spec: Operand, entry: Any) -> bool:
-    return spec is None and bool(as_list(entry))
-
-
-def _replicated(case: Case, mesh: Mesh) -> list[TensorSpec]:
-    return [TensorSpec(array.shape, mesh) for array in case.arrays]
+        told = f"{name}={format_shape(shape)} as {[list(axes) for axes in attr.dims]}"
+        if attr.partial:
+            told += f", partial over {list(dict(attr.partial))}"
+        raise Malformed(f"it maps {told}: {error}") from None
 
 
 def _own_answer(
     op: Op,
     case: Case,
     inputs: Mapping[str, Operand],
-    outputs: Mapping[str, Operand],
+    outputs: Sequence[Operand],
     omitted: Sequence[str],
 ) -> Result | None:
     """The answer of the op's Python body that shards as Paddle's does, if it has one."""
     stated = [None if name in omitted else spec for name, spec in inputs.items()]
 
     def agrees(answer: Result) -> bool:
-        pairs = zip((*stated, *outputs.values()), (*answer.inputs, *answer.outputs))
+        pairs = zip((*stated, *outputs), (*answer.inputs, *answer.outputs))
         return all(
             theirs is None or _dims(theirs) == _dims(ours) for theirs, ours in pairs
         )
@@ -150,12 +158,13 @@ def _dims(operand: Operand) -> list[Any]:
 
 def _local_shapes(case: Case, outputs: Sequence[TensorSpec]) -> LocalAttributes:
     """With no body to ask, an attribute that spells the output's shape spells its shard's."""
+    sharded = [out for out in outputs[:1] if any(out.dims)]
     names = [
         arg.name
+        for out in sharded
         for arg, value in zip(case.signature.args, case.values)
-        if "shape" in arg.name and arg.type == "int" and arg.is_list and outputs
-        if any(outputs[0].dims)
-        and shapes_agree([n or -1 for n in value], outputs[0].shape)
+        if "shape" in arg.name and arg.type == "int" and arg.is_list
+        if shapes_agree([size or -1 for size in value], out.shape)
     ]
 
     def local(device: Coordinate) -> dict[str, Any]:
@@ -165,7 +174,7 @@ def _local_shapes(case: Case, outputs: Sequence[TensorSpec]) -> LocalAttributes:
 
 
 def _rewritten(case: Case, local: LocalAttributes, mesh: Mesh) -> str:
-    """The attributes that differ between a device and the call, where a tensor is split."""
+    """The attributes that differ between a device and the call."""
     values = dict(zip((arg.name for arg in case.signature.args), case.values))
     told = (item for device in mesh.coordinates() for item in local(device).items())
     return ", ".join(sorted({name for name, value in told if value != values[name]}))
