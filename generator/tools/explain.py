@@ -90,7 +90,9 @@ def run(args: argparse.Namespace, config: Config) -> int:
 
 
 def _has_no_project(args: argparse.Namespace, config: Config) -> bool:
-    is_default = config == Config(DEFAULTS.ops) and not args.ops
+    is_default = (
+        config == Config(DEFAULTS.ops, catalogue=config.catalogue) and not args.ops
+    )
     return is_default and not config.ops[0].exists()
 
 

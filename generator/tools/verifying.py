@@ -22,7 +22,7 @@ from spmd.verify.processes import WorkerLost, stop_server, usable_cores
 from spmd.verify.report import Report
 
 from .. import terminal
-from ..config import PATH_FLAGS
+from ..config import given_flags
 from ..diagnostics import Diagnostic, InputError
 from ..model import Location
 from .spec_text import parse_mesh
@@ -157,7 +157,7 @@ def _follow_ups(
     failure = report.failure
     if failure is None:
         return {}
-    project = _project_flags(args)
+    project = given_flags(args)
     words = ["python", "-m", "generator", *command, report.op]
     if failure.paste:
         words.append("--explore")
@@ -173,14 +173,6 @@ def _follow_ups(
         "again": shlex.join(words + project),
     }
     return {label: line.strip() for label, line in lines.items() if line}
-
-
-def _project_flags(args: argparse.Namespace) -> list[str]:
-    words = ["--catalogue"] if getattr(args, "catalogue", None) else []
-    for flag in PATH_FLAGS:
-        if flag != "--out" and (value := getattr(args, flag[2:], None)):
-            words += [flag, *map(str, value if isinstance(value, list) else [value])]
-    return words
 
 
 def _at_least(least: int) -> Callable[[str], int]:

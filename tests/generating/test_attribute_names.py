@@ -71,6 +71,12 @@ def test_a_mapped_attribute_reaches_the_body_and_its_gradients(workspace):
     assert rules.get_rule("mm_grad")(X, X, grad, True) == expected
 
 
+def test_diff_shows_a_changed_mapping(workspace):
+    workspace.write("base/ops.yaml", mm("{transpose_x: trans_x}"))
+    workspace.write("ops.yaml", mm("{transpose_y: trans_x}"))
+    assert "spmd_attrs transpose_y: trans_x" in workspace.run("diff", "base").out
+
+
 def test_local_attributes_come_back_under_the_ops_names(workspace):
     extra = "  spmd_attrs: {shape: size}"
     args = "Tensor x, int[] size, str shape"

@@ -46,6 +46,14 @@ def test_the_setting_serves_every_command_and_the_flag_overrides_it(workspace):
     assert "true or false" in workspace.run(status=2).err
 
 
+def test_diff_takes_each_sides_own_setting(workspace):
+    for folder in (".", "base"):
+        workspace.write(f"{folder}/ops.yaml", op("relu", rule=None))
+    workspace.write("base/pyproject.toml", "[tool.spmdgen]\ncatalogue = true\n")
+    workspace.run("diff", "base", "--fail-on-loss", status=1)
+    workspace.run("diff", "base", "--fail-on-loss", "--catalogue")
+
+
 def test_a_rule_that_has_a_body_stays(workspace):
     workspace.write("ops.yaml", op("relu", rule="Mine"))
     workspace.write("rules/mine.py", ROWS_ONLY.format("Mine", "x"))

@@ -45,7 +45,7 @@ def compare(base: Version, head: Version) -> Iterator[Change]:
             yield Change(name, "lost" if before else "gained", before, after, rule)
         elif before != after:
             yield Change(name, "rule", before, after, rule)
-        if (old.args, old.outputs) != (new.args, new.outputs):
+        if (old.args, old.outputs, old.renamed) != (new.args, new.outputs, new.renamed):
             lines = _signature_lines(old), _signature_lines(new)
             yield Change(
                 name, "signature", _signature(old), _signature(new), rule, lines
@@ -59,11 +59,16 @@ def compare(base: Version, head: Version) -> Iterator[Change]:
 
 def _signature(op: Op) -> str:
     args, outputs = (", ".join(map(_argument, part)) for part in (op.args, op.outputs))
-    return f"({args}) -> {outputs or '()'}"
+    return "; ".join([f"({args}) -> {outputs or '()'}", *_mapped(op)])
 
 
 def _signature_lines(op: Op) -> list[str]:
-    return [*map(_argument, op.args), *(f"returns {_argument(o)}" for o in op.outputs)]
+    outputs = (f"returns {_argument(output)}" for output in op.outputs)
+    return [*map(_argument, op.args), *outputs, *_mapped(op)]
+
+
+def _mapped(op: Op) -> list[str]:
+    return [f"spmd_attrs {key}: {own or 'null'}" for key, own in op.renamed.items()]
 
 
 def _argument(arg: Argument) -> str:

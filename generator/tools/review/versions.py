@@ -8,7 +8,9 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from ...attributes import inherit_attrs
 from ...bodies import SHIPPED_RULES, Body, find_bodies
+from ...catalogue import adopt
 from ...config import DEFAULTS, PYPROJECT, Config, parse_settings
 from ...diagnostics import Diagnostics, InputError
 from ...model import Op
@@ -23,9 +25,9 @@ _RULES_IN_CHECKOUT = Path("spmd/rules")
 
 class Version:
     def __init__(
-        self, ops: Mapping[str, Op], snapshot: Snapshot, rules: Path | None
+        self, ops: Mapping[str, Op], snapshot: Snapshot, config: Config
     ) -> None:
-        self.ops = ops
+        rules = config.rules
         self.files: dict[tuple[str, Path], bytes] = {}
         self._origins: dict[str, tuple[str, Path]] = {}
         self._own_name = rules.name if rules else ""
@@ -39,6 +41,9 @@ class Version:
             snapshot, Folder
         ):
             self._add(SHIPPED, here, _RULES_IN_CHECKOUT)
+        self.ops = inherit_attrs(ops)
+        if config.catalogue:
+            self.ops = adopt(self.ops, self._bodies).ops
 
     def code_of(self, rule: str) -> str | None:
         """The body of a rule with all that it reaches, or None if there is no body."""
@@ -86,7 +91,7 @@ def working_version(config: Config) -> Version:
     diagnostics = Diagnostics()
     if not check_rules_folder(config.rules, diagnostics):
         raise InputError(diagnostics.items)
-    return Version(load_project(config, bodies=False).ops, Folder(Path()), config.rules)
+    return Version(load_project(config, bodies=False).ops, Folder(Path()), config)
 
 
 def base_version(
@@ -109,7 +114,7 @@ def base_version(
     ops = read_ops(sources, diagnostics)
     if diagnostics.failed:
         raise InputError(item for item in diagnostics.items if item.severity == "error")
-    return Version(ops, base, old.rules)
+    return Version(ops, base, old)
 
 
 def _base_config(base: Snapshot, config: Config, flags: argparse.Namespace) -> Config:
@@ -128,4 +133,6 @@ def _base_config(base: Snapshot, config: Config, flags: argparse.Namespace) -> C
         settings["backward"] = config.backward
     if flags.rules:
         settings["rules"] = config.rules
+    if flags.catalogue is not None:
+        settings["catalogue"] = flags.catalogue
     return replace(DEFAULTS, **settings)
