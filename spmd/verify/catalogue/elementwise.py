@@ -265,6 +265,7 @@ def quotients() -> Iterator[Call]:
 def where() -> Iterator[Call]:
     yield call(bools(4, 3), floats(4, 3), floats(4, 3))
     yield call(bools(4, 1), floats(3), floats(2, 1, 3))
+    yield call(bools(4, 1), floats(1, 6), floats(4, 6))
     yield call(bools(5), floats(5), floats())
 
 

@@ -13,6 +13,7 @@ def slice_() -> Iterator[Call]:
     yield call(floats(4, 6), [-1], [1], [-1], [1], [])
     yield call(floats(4, 3, 5), [0, 1, 2], [0, -1, -9], [4, 3, 9], [1, 1, 1], [1])
     yield call(floats(5), [0], [2], [3], [1], [0])
+    yield call(floats(3, 4), [0], [1], [2], [1], [0])
 
 
 @samples("strided_slice")
