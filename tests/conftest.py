@@ -2,6 +2,8 @@ import importlib
 import importlib.util
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -21,6 +23,15 @@ def require(module):
     if importlib.util.find_spec(module) is None:
         _missing(f"{module} is not installed")
     return importlib.import_module(module)
+
+
+def require_release(requirement, folder):
+    """Install another release of a package into a folder, to put on a process's path."""
+    command = [sys.executable, "-m", "pip", "install", "--quiet", "--retries", "1"]
+    command += ["--no-compile", "--target", folder, requirement]
+    if subprocess.run(command, capture_output=True, check=False).returncode:
+        _missing(f"pip cannot install {requirement}")
+    return folder
 
 
 def require_program(name):

@@ -6,8 +6,7 @@ OP = Op(
     "addmm_grad(Tensor input, Tensor x, Tensor y, Tensor out_grad, float alpha, "
     "float beta) -> Tensor input_grad, Tensor x_grad, Tensor y_grad",
     forward=(
-        "addmm(Tensor input, Tensor x, Tensor y, float beta, float alpha) -> "
-        "Tensor out"
+        "addmm(Tensor input, Tensor x, Tensor y, float beta, float alpha) -> Tensor out"
     ),
     rule="AddmmGradInferSpmd",
     body="spmd.rules.matmul",

@@ -9,8 +9,8 @@ OP = Op(
     "str data_format, bool is_test, bool use_global_stats, "
     "bool trainable_statistics) -> Tensor x_grad, Tensor scale_grad, Tensor bias_grad",
     forward=(
-        "batch_norm(Tensor x, Tensor mean, Tensor variance, Tensor scale, "
-        "Tensor bias, bool is_test, float momentum, float epsilon, str data_format, "
+        "batch_norm(Tensor x, Tensor mean, Tensor variance, Tensor scale, Tensor bias, "
+        "bool is_test, float momentum, float epsilon, str data_format, "
         "bool use_global_stats, bool trainable_statistics) -> Tensor out, "
         "Tensor mean_out, Tensor variance_out, Tensor saved_mean, "
         "Tensor saved_variance, Tensor reserve_space"

@@ -6,8 +6,7 @@ OP = Op(
     "embedding_grad(Tensor x, Tensor weight, Tensor out_grad, int padding_idx, "
     "bool sparse) -> Tensor weight_grad",
     forward=(
-        "embedding(Tensor x, Tensor weight, int padding_idx, bool sparse) -> "
-        "Tensor out"
+        "embedding(Tensor x, Tensor weight, int padding_idx, bool sparse) -> Tensor out"
     ),
     rule="EmbeddingGradInferSpmd",
     body="spmd.rules.embedding",

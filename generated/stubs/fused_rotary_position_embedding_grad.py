@@ -9,9 +9,8 @@ OP = Op(
     "Tensor q_grad, Tensor? k_grad, Tensor? v_grad",
     forward=(
         "fused_rotary_position_embedding(Tensor q, Tensor k, Tensor v, Tensor sin, "
-        "Tensor cos, Tensor position_ids, bool use_neox_rotary_style, "
-        "bool time_major, float rotary_emb_base) -> Tensor out_q, Tensor out_k, "
-        "Tensor out_v"
+        "Tensor cos, Tensor position_ids, bool use_neox_rotary_style, bool time_major, "
+        "float rotary_emb_base) -> Tensor out_q, Tensor out_k, Tensor out_v"
     ),
     rule="FusedRopeGradInferSpmd",
     body="spmd.rules.rotary",

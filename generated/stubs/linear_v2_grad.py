@@ -6,8 +6,8 @@ OP = Op(
     "linear_v2_grad(Tensor input, Tensor weight, Tensor bias, Tensor out_grad, "
     "bool transpose_weight) -> Tensor input_grad, Tensor weight_grad, Tensor bias_grad",
     forward=(
-        "linear_v2(Tensor input, Tensor weight, Tensor bias, "
-        "bool transpose_weight) -> Tensor out"
+        "linear_v2(Tensor input, Tensor weight, Tensor bias, bool transpose_weight) -> "
+        "Tensor out"
     ),
     rule="LinearV2GradInferSpmd",
     body="spmd.rules.matmul",

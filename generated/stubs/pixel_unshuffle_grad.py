@@ -6,8 +6,7 @@ OP = Op(
     "pixel_unshuffle_grad(Tensor out_grad, int downscale_factor, str data_format) -> "
     "Tensor x_grad",
     forward=(
-        "pixel_unshuffle(Tensor x, int downscale_factor, str data_format) -> "
-        "Tensor out"
+        "pixel_unshuffle(Tensor x, int downscale_factor, str data_format) -> Tensor out"
     ),
     rule="PixelUnshuffleGradInferSpmd",
     body="spmd.rules.permuting",

@@ -1,4 +1,4 @@
-"""Spell names, types and values in Python, as black would leave them."""
+"""Spell names, types and values in Python, as black and ruff would leave them."""
 
 from __future__ import annotations
 
@@ -82,9 +82,11 @@ def long_string(text: str, keyword: str = "") -> str:
     if len(line := f"{head}{literal(text)}") + len(INDENT + ",") <= WIDTH:
         return line
     margin = INDENT * (2 if keyword else 1)
+    # In brackets no comma follows, and ruff joins the pieces if they fit one line.
+    end = "" if keyword else ","
     pieces = [""]
     for word in re.split(r"(?<=, )|(?<=-> )", text):
-        if pieces[-1] and len(f"{margin}{literal(pieces[-1] + word)},") > WIDTH:
+        if pieces[-1] and len(f"{margin}{literal(pieces[-1] + word)}{end}") > WIDTH:
             pieces.append("")
         pieces[-1] += word
     lines = f"\n{margin}".join(map(literal, pieces))

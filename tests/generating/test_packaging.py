@@ -85,15 +85,53 @@ def test_an_install_generates_in_a_folder_with_only_an_ops_yaml(source, tmp_path
     (project / "ops.yaml").write_text(op("mine"))
     run(programs / "python", "-m", "generator", "--strict", cwd=project)
     run(programs / "spmdgen", "--check", cwd=project)
+    (project / "ops.yaml").write_text(op("mine") + op("relu", rule=None))
+    assert "1 from the catalogue" in run(
+        programs / "spmdgen", "list", "--catalogue", cwd=project
+    )
     home = source if way == "editable" else tmp_path / "env"
     assert run(programs / "python", "-c", USE, cwd=project).startswith(str(home))
+
+
+@pytest.mark.parametrize("way", ["clone", "sdist"])
+def test_a_source_tree_works_uninstalled(source, tmp_path, way):
+    if way == "clone":
+        run("git", "clone", "-c", "core.symlinks=false", source, tmp_path / "tree")
+    else:
+        shutil.unpack_archive(build(source, "sdist"), tmp_path)
+    (tree,) = tmp_path.iterdir()
+    assert not any(path.is_symlink() for path in tree.rglob("*"))
+    script = "import spmd; print(spmd.get_rule('relu').op.name, spmd.__file__)"
+    assert run(sys.executable, "-c", script, cwd=tree).startswith(f"relu {tree}")
+    (tree / "mine.yaml").write_text(op("mine"))
+    flags = ("--strict", "--ops", "mine.yaml", "--out", "mine")
+    assert "written" in run(sys.executable, "-m", "generator", *flags, cwd=tree)
+    assert "relu" in run(sys.executable, "-m", "generator", "explain", "relu", cwd=tree)
+
+
+@pytest.mark.parametrize("first", ["generated", "spmd.generated"])
+def test_a_checkout_runs_each_file_once(first):
+    script = f"""
+import {first}, runpy, spmd, sys, generated
+from generated.stubs.relu import relu
+assert spmd.get_rule("relu") is generated.get_rule("relu") is relu
+sys.argv = ["generator", "explain", "relu"]
+try:
+    runpy.run_module("generator", run_name="__main__")
+except SystemExit as stop:
+    assert not stop.code
+del sys.modules["generator"]  # the way in for python -m, which holds only the version
+modules = {{m for m in sys.modules.values() if getattr(m, "__file__", None)}}
+assert len(modules) == len({{m.__file__ for m in modules}})
+"""
+    run(sys.executable, "-c", script, cwd=ROOT)
 
 
 def test_the_wheel_claims_two_top_level_names(source):
     names = zipfile.ZipFile(build(source, "wheel")).namelist()
     top = {name.partition("/")[0] for name in names if ".dist-info" not in name}
     assert top == {"spmd", "generator.py"}
-    assert "spmd/py.typed" in names
+    assert {"spmd/py.typed", "spmd/ops.yaml", "spmd/backward.yaml"} <= set(names)
 
 
 def test_a_users_package_generates_in_its_own_build(source, tmp_path):
