@@ -7,7 +7,9 @@ the devices hands the same gradient to all.
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..core.result import Result
@@ -32,9 +34,14 @@ class Transposed(NamedTuple):
     outputs: tuple[Gradient, ...]
 
 
-def transpose(answer: Result) -> Transposed | None:
-    """None if a tensor is a partial maximum or the like, which no local gradient sees through."""
+def transpose(answer: Result, unread: Sequence[bool] = ()) -> Transposed | None:
+    """None if a tensor is a partial maximum or the like, which no local gradient sees through.
+
+    It does not matter what is pending on the inputs whose values go ``unread``.
+    """
     inputs, outputs = flatten(answer.inputs), flatten(answer.outputs)
+    for number in itertools.compress(itertools.count(), unread):
+        inputs[number] = inputs[number].with_placement(inputs[number].dims)
     tensors = (*inputs, *outputs)
     if any(
         k not in LINEAR_KINDS for tensor in tensors for k in tensor.partial.values()

@@ -61,9 +61,13 @@ class Reporter:
             warnings.warn(message, ShardingWarning, stacklevel=2)
             self._warned.add(shortfall)
 
+    @property
+    def is_logging(self) -> bool:
+        return _log.isEnabledFor(logging.DEBUG)
+
     def log(self, values: Sequence[Any], used: Result) -> None:
         """``values`` are the call's arguments in order, with tensors as specs."""
-        if _log.isEnabledFor(logging.DEBUG):
+        if self.is_logging:
             signature = self._op.signature
             _log.debug(
                 "%s runs on %s -> %s",

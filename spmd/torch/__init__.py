@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 if find_spec("torch") is None:
     raise ModuleNotFoundError(
-        "spmd.torch needs PyTorch: pip install 'spmdgen[torch]'", name="torch"
+        "spmd.torch needs PyTorch: pip install torch", name="torch"
     )
 
 from .converting import (
@@ -15,12 +15,14 @@ from .converting import (
     to_placements,
 )
 from .registering import register
+from .sharding import sharded
 
 __all__ = [
     "from_device_mesh",
     "from_dtensor",
     "from_placements",
     "register",
+    "sharded",
     "to_device_mesh",
     "to_placements",
 ]

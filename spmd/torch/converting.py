@@ -21,7 +21,7 @@ _REDUCE_OPS = {
     "min": "min",
     "prod": "product",
 }
-_KINDS = {reduce_op: kind for kind, reduce_op in _REDUCE_OPS.items()}
+KINDS = {reduce_op: kind for kind, reduce_op in _REDUCE_OPS.items()}
 
 
 def from_device_mesh(mesh: DeviceMesh) -> Mesh:
@@ -53,8 +53,8 @@ def from_placements(
             if not -len(dims) <= placement.dim < len(dims):
                 raise SpmdError(f"{placement!r} is out of range for rank {len(dims)}")
             dims[placement.dim].append(axis)
-        elif type(placement) is Partial and placement.reduce_op in _KINDS:
-            partial[axis] = _KINDS[placement.reduce_op]
+        elif type(placement) is Partial and placement.reduce_op in KINDS:
+            partial[axis] = KINDS[placement.reduce_op]
         elif type(placement) is not Replicate:
             raise SpmdError(f"a TensorSpec cannot express {placement!r}")
     return TensorSpec(sizes, mesh, dims, partial)

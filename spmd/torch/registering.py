@@ -25,7 +25,8 @@ from torch.utils._pytree import tree_map_only
 from ..core.errors import RuleError, SpmdError, SpmdTypeError
 from ..core.mesh import Mesh
 from ..core.spec import Operand, TensorSpec, flatten
-from ..op import Rule, op_of, registry_of
+from ..op import Rule, op_of
+from ..sharding.backward import gradient_rule
 from .choosing import LocalInput, choose
 from .converting import read_spec, to_placements
 from .matching import Match, attribute
@@ -43,7 +44,7 @@ def register(rule: Rule, op: TorchOp, backward: TorchOp | None = None) -> None:
     """
     matches = [Match(_overload(op), op_of(rule))]
     if backward is not None:
-        matches.append(Match(_overload(backward), op_of(_gradient_rule(rule))))
+        matches.append(Match(_overload(backward), op_of(gradient_rule(rule))))
     for match in matches:
         # register_sharding keys DTensor's cache on the arguments from the first int on,
         # so a call that differs in an earlier string would get another call's strategy.
@@ -65,13 +66,6 @@ def _overload(op: TorchOp) -> OpOverload:
             f"expected a torch.library.custom_op, or one overload of an op, not {op!r}"
         )
     return op
-
-
-def _gradient_rule(rule: Rule) -> Rule:
-    registry, name = registry_of(rule), op_of(rule).name
-    if registry is None or (gradient := registry.entries[name].backward) is None:
-        raise SpmdError(f"{name} has no backward op that names a rule")
-    return registry.get_rule(gradient)
 
 
 def _strategy(match: Match, schema: OpSchema) -> OpStrategy:

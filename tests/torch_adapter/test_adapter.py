@@ -128,4 +128,4 @@ def test_wrong_kinds_of_argument_are_refused():
 
 def test_without_torch_the_import_names_the_extra():
     done = python("-c", "import sys; sys.modules['torch'] = None; import spmd.torch")
-    assert "pip install 'spmdgen[torch]'" in done.stderr
+    assert "pip install torch" in done.stderr

@@ -1,0 +1,26 @@
+"""Run a kernel on JAX's sharded arrays, as its rule says."""
+
+from __future__ import annotations
+
+from importlib.util import find_spec
+
+if find_spec("jax") is None:
+    raise ModuleNotFoundError("spmd.jax needs JAX: pip install jax", name="jax")
+
+from ..op import Rule
+from ..sharding.function import Kernel
+from .running import OnArrays
+
+__all__ = ["sharded"]
+
+
+def sharded(
+    rule: Rule, kernel: Kernel, backward: Kernel | None = None, *, strict: bool = False
+) -> Kernel:
+    """A differentiable function of the op's YAML arguments, on an Explicit or Auto mesh.
+
+    ``kernel`` gets them all by position: local arrays, and that device's attributes. JAX
+    differentiates it, unless there is a ``backward`` kernel, which takes the backward op's
+    arguments. Where less is sharded than the rule allows, this warns, or if ``strict`` raises.
+    """
+    return OnArrays(rule, kernel, backward, strict).function()

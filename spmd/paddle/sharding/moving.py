@@ -1,0 +1,200 @@
+"""Between Paddle's distributed tensors and this process's shards.
+
+``reshard`` is asked only for what it does on every backend and at every size: to gather even
+shards, or to reduce, over one mesh dimension. Left to itself it needs collectives that gloo
+lacks, takes every partial that it keeps for a sum, and crashes on an empty shard.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import paddle
+import paddle.distributed as dist
+
+from ...core.mesh import Axes, Mesh, count_pieces, cut
+from ...core.spec import KINDS, Placement
+from ...sharding.planning import IDENTITIES
+
+EXACT_DTYPES = {
+    getattr(paddle, name)
+    for name in ["bool", "uint8", "int8", "int16", "int32", "int64"]
+}
+_REDUCE_TYPES = {
+    kind: getattr(dist.ReduceType, f"kRed{kind.title()}") for kind in KINDS
+}
+_KINDS = {reduce_type: kind for kind, reduce_type in _REDUCE_TYPES.items()}
+
+
+class Grid:
+    """A process mesh, as this process sees it. Equal meshes have one grid."""
+
+    def __init__(
+        self, shape: tuple[int, ...], ids: tuple[int, ...], names: tuple[str, ...]
+    ) -> None:
+        self._ranks = np.reshape(ids, shape)
+        self.mesh = Mesh(shape)
+        self.process_mesh = dist.ProcessMesh(self._ranks, list(names))
+        self.coordinate = dict(zip(ids, self.mesh.coordinates())).get(dist.get_rank())
+
+    @functools.cached_property
+    def lines(self) -> list[Any]:
+        """For each mesh dimension, the mesh of this process and its neighbours along it."""
+        assert self.coordinate is not None
+        here, lines = self.coordinate, []
+        for axis, name in enumerate(self.process_mesh.dim_names):
+            index: Any = (*here[:axis], slice(None), *here[axis + 1 :])
+            lines.append(dist.ProcessMesh(self._ranks[index], [name]))
+        return lines
+
+    def piece(self, size: int, axes: Axes) -> tuple[int, int]:
+        assert self.coordinate is not None
+        return cut(size, self.mesh, axes, self.coordinate)
+
+
+_grid = functools.cache(Grid)
+
+
+def grid_of(tensor: Any) -> Grid:
+    mesh = tensor.process_mesh
+    return _grid(tuple(mesh.shape), tuple(mesh.process_ids), tuple(mesh.dim_names))
+
+
+def placement_of(tensor: Any) -> Placement | None:
+    """None if a shard has a split factor, which no placement of a rule's says."""
+    return _read(tuple(tensor.placements), tensor.ndim)
+
+
+@functools.lru_cache(maxsize=1024)
+def _read(placements: tuple[Any, ...], ndim: int) -> Placement | None:
+    shards, partial = [], []
+    for axis, placement in enumerate(placements):
+        if placement.is_partial():
+            partial.append((axis, _KINDS[placement.reduce_type()]))
+        elif isinstance(placement, dist.Shard):
+            if placement.get_split_factor() > 1:
+                return None
+            shards.append((placement.get_co_shard_order(), axis))
+        elif placement.is_shard():  # one with an order may come without methods
+            orders = itertools.product(range(ndim), range(len(placements)))
+            order = next(
+                n for d, n in orders if placement == dist.Shard(d, shard_order=n)
+            )
+            shards.append((order, axis))
+    dims = [
+        tuple(axis for _, axis in sorted(shards) if placements[axis].is_shard(dim))
+        for dim in range(ndim)
+    ]
+    return Placement(tuple(dims), tuple(partial))
+
+
+def from_local(
+    local: Any, grid: Grid, placement: Placement, shape: Sequence[int]
+) -> Any:
+    return _wrap(local, shape, grid.process_mesh, _write(placement, grid.mesh.ndim))
+
+
+def to_local(tensor: Any, grid: Grid, wanted: Placement) -> Any:
+    """This process's part of ``tensor`` once it is placed as ``wanted``."""
+    given = placement_of(tensor) if tensor.is_dist() else None
+    if given == wanted:
+        return tensor._local_value()
+    with paddle.no_grad():
+        if given is not None and _goes_directly(tensor, grid, given, wanted):
+            placements = _write(wanted, grid.mesh.ndim)
+            return dist.reshard(tensor, grid.process_mesh, placements)._local_value()
+        whole = Placement(((),) * tensor.ndim)
+        if given is None and tensor.is_dist():
+            placements = _write(whole, grid.mesh.ndim)
+            tensor = dist.reshard(tensor, grid.process_mesh, placements)
+        local = tensor._local_value() if tensor.is_dist() else tensor.detach()
+        return _move(local, tensor.shape, grid, given or whole, wanted)
+
+
+def _goes_directly(
+    tensor: Any, grid: Grid, given: Placement, wanted: Placement
+) -> bool:
+    """Whether Paddle can use its all-to-all and reduce-scatter, which move less."""
+    return (
+        not tensor.place.is_cpu_place()
+        and not wanted.partial
+        and all(kind == "sum" for _, kind in given.partial)
+        and all(
+            len(axes) < 2 and size > 0 and size % count_pieces(grid.mesh, axes) == 0
+            for placement in (given, wanted)
+            for size, axes in zip(tensor.shape, placement.dims)
+        )
+    )
+
+
+def _move(
+    local: Any, shape: Sequence[int], grid: Grid, given: Placement, wanted: Placement
+) -> Any:
+    for axis, kind in given.partial:
+        if (axis, kind) not in wanted.partial:
+            partial = dist.Partial(_REDUCE_TYPES[kind])
+            local = _replicate(local, local.shape, grid.lines[axis], partial)
+    held = list(given.dims)
+    for dim, (size, axes) in enumerate(zip(shape, wanted.dims)):
+        while held[dim] != axes[: len(held[dim])]:
+            held[dim], axis = held[dim][:-1], held[dim][-1]
+            local = _gather(
+                local, dim, grid.piece(size, held[dim])[1], grid.lines[axis]
+            )
+    for dim, (size, axes) in enumerate(zip(shape, wanted.dims)):
+        if held[dim] != axes:
+            start, length = grid.piece(size, axes)
+            local = _slice(local, dim, start - grid.piece(size, held[dim])[0], length)
+    assert grid.coordinate is not None
+    for axis, kind in set(wanted.partial) - set(given.partial):
+        if kind in IDENTITIES and grid.coordinate[axis]:
+            return paddle.full(local.shape, IDENTITIES[kind], local.dtype)
+    return local
+
+
+def _gather(local: Any, dim: int, length: int, line: Any) -> Any:
+    step, shape = -(-length // line.shape[0]), list(local.shape)
+    if shape[dim] < step:
+        shape[dim] = step - shape[dim]
+        padding = paddle.zeros(shape, local.dtype)
+        local = paddle.concat([local, padding], dim) if local.size else padding
+    shape[dim] = step * line.shape[0]
+    gathered = _replicate(local, shape, line, dist.Shard(dim))
+    return gathered if shape[dim] == length else _slice(gathered, dim, 0, length)
+
+
+def _replicate(local: Any, shape: Sequence[int], line: Any, placement: Any) -> Any:
+    if 0 in shape:
+        return paddle.zeros(shape, local.dtype)
+    tensor = _wrap(local, shape, line, [placement])
+    return dist.reshard(tensor, line, [dist.Replicate()])._local_value()
+
+
+def _slice(local: Any, dim: int, start: int, length: int) -> Any:
+    shape = [length if d == dim else size for d, size in enumerate(local.shape)]
+    if 0 in shape:
+        return paddle.zeros(shape, local.dtype)
+    return paddle.slice(local, [dim], [start], [start + length]).contiguous()
+
+
+def _wrap(local: Any, shape: Sequence[int], mesh: Any, placements: list[Any]) -> Any:
+    """``dtensor_from_local`` would guess the shape, and collectives ignore strides."""
+    return paddle.Tensor(
+        local.contiguous(), dims=list(shape), process_mesh=mesh, placements=placements
+    )
+
+
+@functools.lru_cache(maxsize=1024)
+def _write(placement: Placement, ndim: int) -> list[Any]:
+    placements = [dist.Replicate()] * ndim
+    for dim, axes in enumerate(placement.dims):
+        for order, axis in enumerate(axes):
+            shared = {"shard_order": order} if len(axes) > 1 else {}
+            placements[axis] = dist.Shard(dim, **shared)
+    for axis, kind in placement.partial:
+        placements[axis] = dist.Partial(_REDUCE_TYPES[kind])
+    return placements

@@ -1,0 +1,178 @@
+"""The part of ``sharded`` that is the same in every framework."""
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from ..core.errors import SpmdTypeError
+from ..core.result import Result
+from ..engine import BoundCall
+from ..op import REQUIRED, Rule, op_of
+from .backward import Backward
+from .calls import Call, leaves, outline, pack, refill, unpack
+from .planning import Given, Plan
+from .reporting import Reporter, Shortfall
+
+Kernel = Callable[..., Any]
+Tensors = Sequence[Any]
+# From inputs to outputs and what to save; from that and the outputs' gradients to the inputs'.
+Forward = Callable[[Tensors], tuple[Tensors, Tensors]]
+Pullback = Callable[[Tensors, Tensors], Tensors]
+
+_PLACEHOLDERS = {"bool": False, "int": 0, "float": 0.0, "str": "", "Scalar": 0}
+
+
+class Sharded(abc.ABC):
+    """A kernel and its rule. A subclass runs them in one framework."""
+
+    def __init__(
+        self, rule: Rule, kernel: Kernel, backward: Kernel | None, strict: bool
+    ) -> None:
+        self.op = op = op_of(rule)
+        for given in (kernel,) if backward is None else (kernel, backward):
+            if not callable(given):
+                raise SpmdTypeError(f"{op.name}: a kernel is a function, not {given!r}")
+        self.kernel = kernel
+        self.reporter = Reporter(op, strict)
+        args = op.signature.args
+        self._tensors = [i for i, arg in enumerate(args) if arg.type == "Tensor"]
+        self._attributes = [i for i, arg in enumerate(args) if arg.type != "Tensor"]
+        read = {position for _, position in op.bound[1].attributes}
+        self.is_read = [position in read for position in self._attributes]
+        self._placeholders = [
+            () if arg.is_list else _PLACEHOLDERS.get(arg.type)
+            for arg in op.signature.attributes
+        ]
+        self._backward = None
+        if backward is not None:
+            self._backward = Backward(rule)
+            self._gradient = type(self)(self._backward.rule, backward, None, strict)
+
+    @abc.abstractmethod
+    def is_tensor(self, value: Any) -> bool: ...
+
+    @abc.abstractmethod
+    def needs_gradient(self, tensor: Any) -> bool: ...
+
+    @abc.abstractmethod
+    def attribute(self, value: Any) -> Any:
+        """An argument that is no tensor, as a rule takes it."""
+
+    @abc.abstractmethod
+    def obstacle(self, plan: Plan, given: Sequence[Given]) -> Shortfall | None:
+        """What stops this framework in particular from carrying out a plan."""
+
+    @abc.abstractmethod
+    def run(self, call: Call, tensors: Tensors) -> Any:
+        """What the kernel would return for the whole tensors."""
+
+    @abc.abstractmethod
+    def differentiable(
+        self, forward: Forward, pullback: Pullback, tensors: Tensors
+    ) -> Tensors:
+        """Run ``forward`` with a gradient of its own. An unused output's is zeros."""
+
+    @abc.abstractmethod
+    def homing(self, tensor: Any) -> Callable[[Any], Any]:
+        """What places a gradient as the framework expects that of ``tensor``."""
+
+    def function(self) -> Kernel:
+        def sharded(*args: Any, **kwargs: Any) -> Any:
+            return self._call(args, kwargs)
+
+        sharded.__name__ = sharded.__qualname__ = self.op.name
+        sharded.__doc__ = str(self.op.signature)
+        return sharded
+
+    def for_rule(self, call: Call) -> tuple[Any, ...]:
+        """The attributes that decide the answer, and a placeholder for each of the others.
+
+        So a learning rate may change at each step, or be traced, and need no new plan.
+        """
+        return tuple(
+            [
+                self.attribute(value) if is_read else placeholder
+                for value, is_read, placeholder in zip(
+                    call.attributes, self.is_read, self._placeholders
+                )
+            ]
+        )
+
+    def bind(self, call: Call, given: Sequence[Given]) -> BoundCall:
+        known = call._replace(attributes=self.for_rule(call))
+        return self.op.bind(known.values(tensor.spec for tensor in given))
+
+    def plan(
+        self,
+        call: Call,
+        given: Sequence[Given],
+        also: Callable[[Plan], Shortfall | None] = lambda plan: None,
+    ) -> Plan:
+        """``also`` is an obstacle of this call alone."""
+        bound = self.bind(call, given)
+
+        def obstacle(answer: Result) -> Shortfall | None:
+            plan = Plan(bound, answer)
+            return plan.obstacle(given) or self.obstacle(plan, given) or also(plan)
+
+        return Plan(bound, self.reporter.choose(bound, obstacle))
+
+    def log(self, call: Call, plan: Plan) -> None:
+        if self.reporter.is_logging:
+            self.reporter.log(call.values(plan.call.tensors), plan.answer)
+
+    def _call(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        signature = self.op.signature
+        values = self.op.arguments(args, kwargs)
+        for arg, value in zip(signature.args, values):
+            if value is REQUIRED:
+                raise SpmdTypeError(
+                    f"{self.op.name}: the argument '{arg.name}' is missing"
+                )
+        entries = [values[position] for position in self._tensors]
+        tensors = leaves(entries)
+        if not all(map(self.is_tensor, tensors)):
+            self._refuse_others(entries)
+        attributes = tuple([values[position] for position in self._attributes])
+        call = Call(signature, outline(entries), attributes)
+        if self._backward is not None and any(map(self.needs_gradient, tensors)):
+            return self._run_with_backward(self._backward, call, tensors)
+        return self.run(call, tensors)
+
+    def _refuse_others(self, entries: Sequence[Any]) -> None:
+        for arg, entry in zip(self.op.signature.tensors, entries):
+            for item in leaves([entry]):
+                if not self.is_tensor(item):
+                    raise SpmdTypeError(
+                        f"{self.op.name}: '{arg.name}' takes tensors of this framework,"
+                        f" not a {type(item).__module__}.{type(item).__name__}"
+                    )
+
+    def _run_with_backward(
+        self, backward: Backward, call: Call, tensors: Tensors
+    ) -> Any:
+        """The backward op is a sharded call of its own, on the tensors as they came."""
+        homes = list(map(self.homing, tensors))
+        outlines: dict[str, tuple[Any, ...]] = {}
+        names: list[str] = []
+
+        def forward(inputs: Tensors) -> tuple[Tensors, Tensors]:
+            outputs = unpack(call.signature, self.run(call, inputs))
+            saved = backward.saved(refill(call.outline, inputs), outputs)
+            names[:] = saved
+            outlines.update(outputs=outline(outputs), saved=outline(saved.values()))
+            return leaves(outputs), leaves(saved.values())
+
+        def pullback(kept: Tensors, gradients: Tensors) -> Tensors:
+            saved = dict(zip(names, refill(outlines["saved"], kept)))
+            entries = refill(outlines["outputs"], gradients)
+            returned = self._gradient._call(
+                (), backward.arguments(call, saved, entries)
+            )
+            found = backward.gradients(call, returned)
+            return [None if g is None else home(g) for g, home in zip(found, homes)]
+
+        outputs = self.differentiable(forward, pullback, tensors)
+        return pack(refill(outlines["outputs"], outputs))

@@ -1,0 +1,159 @@
+"""Decide how one call runs, before any tensor moves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from ..core.errors import RuleError, SpmdError
+from ..core.mesh import count_pieces
+from ..core.result import Result
+from ..core.signature import Signature
+from ..core.spec import LINEAR_KINDS, TensorSpec, flatten
+from ..core.text import format_shape
+from ..engine import BoundCall, transpose
+from .calls import unpack
+from .reporting import Shortfall
+
+# A replica becomes partial by staying on the first device, where the others take these.
+# Every other reduction of equal values gives that value.
+IDENTITIES = {"sum": 0, "prod": 1}
+
+_NO_LOCAL_GRADIENT = Shortfall(
+    "a partial that is no sum or average cannot be differentiated on each device",
+    "Pass a backward kernel, or call it where no gradient is needed",
+)
+_INTEGER_PARTIAL = Shortfall(
+    "a partial sum or average of integers or bools is not safe from rounding",
+    "Cast the tensor to a float, or replicate it first",
+)
+_UNKNOWN_SIZE = Shortfall(
+    "the rule does not give the whole size of a sharded output",
+    "State it with sizes= in the body",
+)
+
+
+class Given(NamedTuple):
+    """One tensor as it arrives.
+
+    ``unfit`` is why a kernel may not see it while partial over those mesh dimensions.
+    """
+
+    spec: TensorSpec
+    is_inexact: bool
+    needs_gradient: bool
+    unfit: tuple[tuple[int, Shortfall], ...] = ()
+
+
+class Plan:
+    """An answer, with its tensors in the order of ``leaves``."""
+
+    def __init__(self, call: BoundCall, answer: Result) -> None:
+        self.call = call
+        self.answer = answer
+        self.inputs = flatten(answer.inputs)
+        self.outputs = flatten(answer.outputs)
+        self.gradients = transpose(answer, call.table.unread)
+
+    def is_state(self, output: int) -> bool:
+        """Whether that output is a buffer of each device's own, which is never moved."""
+        table = self.call.table
+        return not table.factor_map.states.keys().isdisjoint(table.outputs[output])
+
+    def whole_shape(
+        self, output: int, local: Sequence[Any], inputs: Sequence[Sequence[Any]]
+    ) -> tuple[Any, ...]:
+        """An output's shape, with what the rule does not know taken from the real shapes."""
+        spec = self.outputs[output]
+        shape = list(spec.shape)
+        for dim, axes in enumerate(spec.dims):
+            if shape[dim] >= 0:
+                continue
+            if axes and (source := self._source(output, dim)):
+                shape[dim] = inputs[source[0]][source[1]]
+            else:
+                shape[dim] = local[dim] * count_pieces(spec.mesh, axes)
+        return tuple(shape)
+
+    def obstacle(self, given: Sequence[Given]) -> Shortfall | None:
+        """What would make this plan give a wrong value or gradient in any framework."""
+        for tensor, wanted, unread in zip(given, self.inputs, self.call.table.unread):
+            unfit = dict(tensor.unfit)
+            for axis, kind in tensor.spec.placement.partial:
+                if unread or wanted.partial.get(axis) != kind:
+                    continue
+                if axis in unfit:
+                    return unfit[axis]
+                if kind in LINEAR_KINDS and not tensor.is_inexact:
+                    return _INTEGER_PARTIAL
+        is_averaged = any("avg" in spec.partial.values() for spec in self.outputs)
+        if is_averaged and not any(tensor.is_inexact for tensor in given):
+            return _INTEGER_PARTIAL
+        if self.gradients is None and any(tensor.needs_gradient for tensor in given):
+            return _NO_LOCAL_GRADIENT
+        for number, spec in enumerate(self.outputs):
+            for dim, (size, axes) in enumerate(zip(spec.shape, spec.dims)):
+                if size >= 0 or not axes or self.is_state(number):
+                    continue
+                if self._source(number, dim) is None:
+                    return _UNKNOWN_SIZE
+        return None
+
+    def read_outputs(
+        self,
+        signature: Signature,
+        returned: Any,
+        shapes: Sequence[Sequence[int]],
+        is_local: Callable[[Any], bool],
+    ) -> list[Any]:
+        """What a kernel returned for each of ``outputs``: a tensor of that shape, or None.
+
+        A framework trusts the placement that it is handed, so a misfit would go unnoticed.
+        """
+        found: list[Any] = []
+        entries = unpack(signature, returned)
+        for arg, entry, spec in zip(signature.outputs, entries, self.answer.outputs):
+            if spec is None:
+                continue
+            items = [entry]
+            if arg.is_list:
+                items = [None] * len(spec) if entry is None else entry
+                if not isinstance(items, (list, tuple)) or len(items) != len(spec):
+                    raise RuleError(
+                        f"{signature.name}: the kernel must return"
+                        f" a list of {len(spec)} for '{arg.name}'"
+                    )
+            for item in items:
+                if item is not None:
+                    if not is_local(item):
+                        raise SpmdError(
+                            f"{signature.name}: the kernel returns a {type(item).__name__}"
+                            f" for '{arg.name}', which must be a local tensor"
+                        )
+                    _check_shape(signature, arg.name, item.shape, shapes[len(found)])
+                found.append(item)
+        return found
+
+    def _source(self, output: int, dim: int) -> tuple[int, int] | None:
+        """An input and its dimension that are as long as that of an output."""
+        table = self.call.table
+        if self.call.stated is None:
+            factor = table.outputs[output][dim]
+            for number, dims in enumerate(table.inputs):
+                if factor in dims:
+                    return number, dims.index(factor)
+        return None
+
+
+def _check_shape(
+    signature: Signature, name: str, found: Sequence[int], wanted: Sequence[int]
+) -> None:
+    if tuple(found) == wanted:
+        return
+    if len(found) != len(wanted) or any(
+        ours >= 0 and ours != theirs for ours, theirs in zip(wanted, found)
+    ):
+        raise RuleError(
+            f"{signature.name}: the kernel gives this device a '{name}' of shape"
+            f" {format_shape(tuple(found))}, but the rule says {format_shape(tuple(wanted))}"
+        )

@@ -1,0 +1,24 @@
+"""Run a kernel on DTensors, as its rule says."""
+
+from __future__ import annotations
+
+import torch
+
+from ...op import Rule
+from ...sharding.function import Kernel
+from .running import OnDTensors
+
+
+def sharded(
+    rule: Rule, kernel: Kernel, backward: Kernel | None = None, *, strict: bool = False
+) -> Kernel:
+    """A differentiable function of the op's YAML arguments, with DTensors in and out.
+
+    ``kernel`` gets them all by position: local tensors, and that device's attributes. Autograd
+    differentiates it, unless there is a ``backward`` kernel, which takes the backward op's
+    arguments. Where less is sharded than the rule allows, this warns, or if ``strict`` raises.
+    """
+    function = OnDTensors(rule, kernel, backward, strict).function()
+    # Dynamo cannot trace the engine. The stage after it runs this, and traces the tensors.
+    torch.compiler.allow_in_graph(function)  # type: ignore[no-untyped-call]
+    return function
