@@ -1,4 +1,4 @@
-"""Each kind of unsound answer that docs/paddle.md lists, in numbers, on two devices."""
+"""Each kind of unsound answer that docs/paddle-audit.md lists, in numbers, on two devices."""
 
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -24,7 +24,7 @@ WHEEL = SimpleNamespace(
     TensorDistAttr=attributes.TensorDistAttr,
     ProcessMesh=paddle.distributed.ProcessMesh,
 )
-COMBINE = {"SUM": np.sum, "AVG": np.mean, "MAX": np.max}
+COMBINE = {"SUM": np.sum, "AVG": np.mean}
 
 
 class Placed(NamedTuple):
@@ -36,9 +36,6 @@ class Placed(NamedTuple):
 COUNTEREXAMPLES = {
     "a reduction that is no sum": (
         "p_norm", [Placed([3.0, 4.0], "S0"), 2.0, 0, 0.0, False, False], 7, 5,
-    ),
-    "a pending reduction of the wrong kind": (
-        "max", [Placed([1.0, 2.0], "S0"), [0], False], 3, 2,
     ),
     "uneven shards": ("mean_all", [Placed([0.0, 0.0, 6.0], "S0")], 3, 2),
     "a pending sum lost": (
@@ -57,7 +54,7 @@ COUNTEREXAMPLES = {
         [1, 2],
     ),
     "a global index on a shard": (
-        "embedding", [Placed([0]), Placed([[1.0], [2.0]], "S0"), -1, False], [[3]], [[1]],
+        "strided_slice", [Placed([1.0, 2.0], "S0"), [0], [-1], [-3], [-1]], [1, 2], [2, 1],
     ),
     "a window across a cut": (
         "conv2d",

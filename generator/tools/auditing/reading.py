@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -16,6 +15,7 @@ from spmd.engine import choose
 from spmd.op import Op
 from spmd.verify.case import Case
 from spmd.verify.data import as_list
+from spmd.verify.files import BrokenSamples
 from spmd.verify.sample import Sample
 
 from .subjects import Subject
@@ -146,10 +146,16 @@ def _own_answer(
             theirs is None or _dims(theirs) == _dims(ours) for theirs, ours in pairs
         )
 
-    with contextlib.suppress(MissingBodyError, SpmdError):
-        found = choose(op.bind(case.with_tensors(flatten(inputs.values()))), agrees)
-        return found if agrees(found) else None
-    return None
+    try:
+        call = op.bind(case.with_tensors(flatten(inputs.values())))
+        found = choose(call, agrees)
+    except (MissingBodyError, SpmdError):
+        return None
+    except (Exception, SystemExit) as error:
+        if op.body_file is None:
+            raise
+        raise BrokenSamples.raised_in(op.body_file, error) from error
+    return found if agrees(found) else None
 
 
 def _dims(operand: Operand) -> list[Any]:

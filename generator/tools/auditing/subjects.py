@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import spmd
@@ -115,29 +116,29 @@ def _as_tabled(
     name: str, method: str, direction: Direction, project: Project | None
 ) -> Subject:
     """One of Paddle 3.3.1's, whose arguments ``spmd.paddle`` knows."""
-    signature = op_of(spmd.get_rule(direction.op)).signature
-    own = project.ops.get(direction.op) if project else None
-    # The table speaks in the catalogue's names.
-    is_own = bool(project and own and own.name in project.samples)
-    if is_own and own and _names(own.to_runtime().args) != _names(signature.args):
-        misfit = f"the project's {own.name} has other arguments than Paddle 3.3.1's"
-    elif method == "infer_forward" and direction.op != name in REGISTRY.entries:
-        misfit = f"Paddle registers the rule of {direction.op}, with other arguments"
-    else:
-        misfit = ""
-    tensors = (direction.tensors or "").split() or _names(signature.tensors)
-    constants = {t: (Arg(t, "Tensor"), None) for t in tensors} | {
-        "_": (_DTYPE, "int64")
-    }
-    passed = tuple(
-        word if word in _names(signature.args) else constants[word]
-        for word in (*tensors, *direction.attributes.split())
+    own = _with_own_samples(project, direction.op)
+    signature = (
+        own.to_runtime() if own else op_of(spmd.get_rule(direction.op)).signature
     )
+    tensors = (direction.tensors or "").split() or _names(signature.tensors)
+    known, attributes = _names(signature.args), direction.attributes.split()
+    # What the op lacks is a tensor that only Paddle's rule has, or a dtype.
+    passed = (
+        *(t if t in known else (Arg(t, "Tensor"), None) for t in tensors),
+        *((_DTYPE, "int64") if a == "_" else a for a in attributes),
+    )
+    misfit = ""
+    if missing := [a for a in attributes if a not in (*known, "_")]:
+        misfit = f"Paddle's rule takes {', '.join(missing)}, which the op lacks"
+    elif (
+        method == "infer_forward" and name != direction.op and name in REGISTRY.entries
+    ):
+        misfit = f"Paddle registers the rule of {direction.op}, with other arguments"
     return Subject(
         name,
         method,
         direction.op,
-        is_own,
+        own is not None,
         passed,
         answered=tuple(t for t in tensors if t not in direction.unanswered.split()),
         outputs=tuple((direction.outputs or "").split() or _names(signature.outputs)),
@@ -145,6 +146,13 @@ def _as_tabled(
         unfolded=tuple(direction.unfolded.split()),
         misfit=misfit,
     )
+
+
+def _with_own_samples(project: Project | None, name: str) -> Op | None:
+    if project is None or project.config.rules is None or name not in project.samples:
+        return None
+    is_own = Path(project.samples[name].file).is_relative_to(project.config.rules)
+    return project.ops.get(name) if is_own else None
 
 
 def _names(args: Sequence[Arg]) -> tuple[str, ...]:
