@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Collection, Iterable
 from os.path import commonprefix
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from .model import Location
@@ -130,9 +132,21 @@ def _is_slip(written: str, meant: str) -> bool:
 def _annotation(diagnostic: Diagnostic) -> str:
     place, properties = diagnostic.place, ""
     if place is not None:
-        file = _escape(place.file).replace(":", "%3A").replace(",", "%2C")
+        file = _escape(_from_root(place.file)).replace(":", "%3A").replace(",", "%2C")
         properties = f" file={file},line={place.line},col={place.column}"
     return f"::{diagnostic.severity}{properties}::{_escape(diagnostic.message)}"
+
+
+def _from_root(file: str) -> str:
+    """GitHub places an annotation by its path from the top of the repository."""
+    here = Path.cwd()
+    tops = (folder for folder in (here, *here.parents) if (folder / ".git").exists())
+    top = os.path.realpath(next(tops, os.environ.get("GITHUB_WORKSPACE") or here))
+    path = Path(os.path.realpath(file))
+    is_in_a_revision = ":" in file and not os.path.exists(file)
+    if is_in_a_revision or not path.is_relative_to(top):
+        return file
+    return path.relative_to(top).as_posix()
 
 
 def _escape(text: str) -> str:

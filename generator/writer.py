@@ -9,22 +9,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from glob import glob
 from pathlib import Path
-from typing import NamedTuple
 
 from .diagnostics import Diagnostic, InputError
-from .header import is_stamped, stamp
+from .edits import Change, mark_edits
+from .header import checksum, is_stamped, seal, stamp
 from .model import Location
 from .targets import Output
 
 _DRAFT_SUFFIX = ".spmdgen-draft"
-
-
-class Change(NamedTuple):
-    """A file to create (``old`` is None), to replace, or to remove (``new`` is None)."""
-
-    path: str
-    old: bytes | None
-    new: bytes | None
 
 
 def find_changes(folder: Path, output: Output) -> list[Change]:
@@ -35,18 +27,23 @@ def find_changes(folder: Path, output: Output) -> list[Change]:
             old = _read(folder / path)
             # Git may check files out with CRLF, which is no reason to write them again.
             current = old and old.replace(b"\r\n", b"\n")
-            text = stamp(path, text)
+            text, row = stamp(path, text), output.rows.get(path)
+            new = seal(path, _encode(text), row)
             # The shipped templates emit what black would, so most runs never load it.
-            if output.formatter and _encode(text) != current:
-                text = output.formatter(path, text)
-            if _encode(text) != current:
-                changes.append(Change(path, old, _encode(text)))
+            if output.formatter and new != current:
+                new = seal(path, _encode(output.formatter(path, text)), row)
+            if new != current:
+                changes.append(Change(path, old, new))
         changes.extend(_find_stale(folder, output))
-    return changes
+    return mark_edits(changes, output)
 
 
 def update(folder: Path, output: Output) -> list[Change]:
-    """Apply the changes. All are drafted first, so a full disk leaves the old state."""
+    """Apply the changes. All are drafted first, so a full disk leaves the old state.
+
+    An edited skeleton stays, so that its tests still run. Any other file must follow the
+    YAML, so an edited one is copied to ``place_of_copy`` first.
+    """
     # A new folder has nothing to compare, and must not appear if formatting fails.
     first = None if os.path.isdir(folder) else find_changes(folder, output)
     with _reporting("write", folder):
@@ -56,11 +53,22 @@ def update(folder: Path, output: Output) -> list[Change]:
             untouched = first is not None and not os.listdir(folder)
             changes = first if first and untouched else find_changes(folder, output)
             _refuse_foreign(folder, output, changes)
+            due = [c for c in changes if not (c.edited and output.is_skeleton(c.path))]
+            for change in due:
+                if change.edited and change.old:
+                    copy = place_of_copy(folder, change)
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    copy.write_bytes(change.old)
             try:
-                _apply(folder, changes)
+                _apply(folder, due)
             finally:
                 _remove_drafts(folder, output)
     return changes
+
+
+def place_of_copy(folder: Path, change: Change) -> Path:
+    """Beside the folder, which holds only output. Each text gets a name of its own."""
+    return Path(f"{folder}.edited", f"{change.path}.{checksum(change.old or b'')}")
 
 
 def _apply(folder: Path, changes: Sequence[Change]) -> None:

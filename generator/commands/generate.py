@@ -5,11 +5,14 @@ from __future__ import annotations
 import argparse
 from collections.abc import Iterator, Sequence
 from importlib import import_module
+from itertools import zip_longest
 from pathlib import Path
 
 from .. import terminal, writer
 from ..config import Config
 from ..diagnostics import Diagnostic, InputError, printable
+from ..edits import Change
+from ..model import Location
 from ..project import load_project
 from ..targets import Output
 
@@ -46,6 +49,8 @@ def run(args: argparse.Namespace, config: Config) -> int:
     terminal.print_diagnostics([*warnings, *output.problems], args.github)
 
     changes = (writer.find_changes if args.check else writer.update)(config.out, output)
+    edits = [_edit(config.out, c, output, args.check) for c in changes if c.edited]
+    terminal.print_diagnostics(edits, args.github)
     if project.refused:
         count = f"{len(project.refused)} of the ops with its ops' names"
         print(f"the catalogue's rules do not fit {count}: `spmdgen list` says why")
@@ -54,15 +59,52 @@ def run(args: argparse.Namespace, config: Config) -> int:
         print(f"{folder} is up to date")
     elif args.check:
         terminal.print_diff(_diff(config.out, changes))
-        print(f"{folder} is out of date: run the same command without --check")
+        if args.github:
+            terminal.print_diagnostics((_stale(config.out, c) for c in changes), True)
+        cure = "see to the edits above, and run" if edits else "run"
+        print(f"{folder} is out of date: {cure} the same command without --check")
         return 1
     else:
-        removed = sum(change.new is None for change in changes)
-        print(f"{folder}: {len(changes) - removed} written, {removed} removed")
+        done = [c for c in changes if not (c.edited and output.is_skeleton(c.path))]
+        removed = sum(change.new is None for change in done)
+        print(f"{folder}: {len(done) - removed} written, {removed} removed")
     return 0
 
 
-def _diff(folder: Path, changes: Sequence[writer.Change]) -> Iterator[str]:
+def _edit(folder: Path, change: Change, output: Output, is_check: bool) -> Diagnostic:
+    if output.is_skeleton(change.path):
+        message = (
+            "this generated file was edited, so it is left as it is. Put tests in a file"
+            " of your own, and expected placements under @answers beside the op's samples;"
+            " then delete this file and generate again"
+        )
+    else:
+        copy = writer.place_of_copy(folder, change)
+        message = (
+            f"this generated file was edited, and its text {'will be' if is_check else 'is'}"
+            f" kept in '{copy}'. Make the change in the YAML, a body or a template, and put"
+            " tests in a file of your own"
+        )
+    return Diagnostic("warning", _place(folder, change), message)
+
+
+def _stale(folder: Path, change: Change) -> Diagnostic:
+    state = "no longer needed" if change.new is None else "out of date"
+    state = "missing" if change.old is None else state
+    message = f"this generated file is {state}: run spmdgen, and commit the result"
+    return Diagnostic("error", _place(folder, change), message)
+
+
+def _place(folder: Path, change: Change) -> Location:
+    """The first line that differs, other than the checksum's."""
+    old, new = (_lines(side or b"") for side in (change.old, change.new))
+    pairs = enumerate(zip_longest(old, new) if old and new else (), 1)
+    differing = (n for n, (a, b) in pairs if a != b and n != 2)
+    line = min(next(differing, 1), len(old) or 1)
+    return Location((folder / change.path).as_posix(), line)
+
+
+def _diff(folder: Path, changes: Sequence[Change]) -> Iterator[str]:
     from difflib import unified_diff
 
     for change in changes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -16,3 +17,10 @@ class Output(NamedTuple):
     problems: Sequence[Diagnostic]  # warnings that --strict makes errors
     formatter: Callable[[str, str], str] | None = None  # takes a path and its text
     warnings: Sequence[Diagnostic] = ()
+    # For each file with a line per op, what such a line looks like. Groups are names that
+    # the op's own files hold too.
+    rows: Mapping[str, re.Pattern[bytes]] = {}
+    skeletons: tuple[str, ...] = ()  # how the paths of test skeletons start
+
+    def is_skeleton(self, path: str) -> bool:
+        return path.startswith(self.skeletons)

@@ -14,6 +14,11 @@ from ..templating import Templates
 from . import Output
 from .spelling import module_name
 
+_ROWS = {
+    "rules.h": re.compile(rb'(?m)^#include "declarations/(\w+)\.h"'),
+    "rules.cc": re.compile(rb"(?m)^PD_REGISTER_SPMD_RULE\(.*\);"),
+    "tests.cmake": re.compile(rb"(?m)^    test_\w+_rule\b"),
+}
 _WIDTH = 80  # Paddle's
 _TENSORS = ("const DistMetaTensor&", "const std::vector<DistMetaTensor>&")
 _ELEMENTS = {"Tensor": "DistMetaTensor", "str": "std::string"}
@@ -71,7 +76,9 @@ def build(project: Project) -> Output:
     files["rules.h"] = templates.render("rules.h.jinja", headers=headers)
     files["rules.cc"] = templates.render("rules.cc.jinja", registered=registered)
     files["tests.cmake"] = templates.render("tests.cmake.jinja", ops=list(registered))
-    return Output(files, ("declarations/*.h",), (), warnings=templates.unused())
+    return Output(
+        files, ("declarations/*.h",), (), warnings=templates.unused(), rows=_ROWS
+    )
 
 
 def _refuse_reserved_rules(project: Project) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import re
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -26,6 +27,10 @@ from .spelling import (
     module_name,
 )
 
+_ROWS = {
+    "registry.py": re.compile(rb'(?m)^    "(\w+)": Entry\("(\w+)", "\w+"[^#\n]*$'),
+    "OPS.md": re.compile(rb"(?m)^\| `.*"),
+}
 _AMBIGUOUS_NAMES = {"l", "O", "I"}  # to linters
 _NEEDED_MODULES = {
     "spmd",
@@ -63,7 +68,15 @@ def build(project: Project) -> Output:
     }
     patterns = ("stubs/*.py", "tests/*.py")
     problems = project.body_problems()
-    return Output(files, patterns, problems, format_python, templates.unused())
+    return Output(
+        files,
+        patterns,
+        problems,
+        format_python,
+        templates.unused(),
+        _ROWS,
+        ("tests/test_",),
+    )
 
 
 def _refuse_shadowing(out: Path) -> None:

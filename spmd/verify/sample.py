@@ -41,14 +41,16 @@ class Sample:
         return None if self.kernel else self.forward.unverified
 
 
-def samples_of(rule: Rule, declared: Declarations) -> list[Sample]:
+def samples_of(
+    rule: Rule, declared: Declarations, use_paddle: bool = True
+) -> list[Sample]:
     """The user's samples, else the catalogue's if the op is the catalogue's."""
     found = _gather(rule, declared, use_paddle=False)
     if found or not _is_shipped(op_of(rule)):
         return found
     shipped = shipped_declarations()
     mixed = Declarations(shipped.samples, shipped.kernels | declared.kernels)
-    return _gather(rule, mixed, use_paddle=True)
+    return _gather(rule, mixed, use_paddle)
 
 
 @functools.cache

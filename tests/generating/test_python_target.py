@@ -8,7 +8,6 @@ import pytest
 from spmd import Mesh, TensorSpec
 from spmd.core.errors import UnknownOpError
 from spmd.generator.config import Config
-from spmd.generator.header import stamp
 from spmd.generator.project import load_project
 from spmd.generator.targets import python as target
 from spmd.generator.tools.live_rules import load_rules
@@ -130,7 +129,7 @@ def test_one_template_can_be_replaced(workspace, path):
     workspace.run("--templates", "mine")
     workspace.run("--templates", "mine", "--check")
     text = (workspace.out / "tests/test_relu.py").read_text()
-    assert text == stamp("tests/test_relu.py", 'NAME = "relu"\n')
+    assert text.splitlines()[2:] == ['NAME = "relu"']
     assert workspace.load().get_rule("relu")(X).outputs == (X,)
 
 
@@ -177,8 +176,8 @@ def test_paddles_sets_generate_and_answer(workspace, shared, mode, entries, rule
         *(tuple(map(Path, f)) for f in (flags[1:split], flags[split + 1 :]))
     )
     rendered = target.build(load_project(config)).files
-    expected = {path: stamp(path, text).encode() for path, text in rendered.items()}
-    assert snapshot(workspace.out) == expected
+    written = {p: d.split(b"\n", 2)[2] for p, d in snapshot(workspace.out).items()}
+    assert written == {path: text.encode() for path, text in rendered.items()}
 
 
 def test_a_template_can_wrap_the_shipped_one(workspace):
