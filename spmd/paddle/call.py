@@ -136,11 +136,9 @@ class PaddleCall:
             return [convert.write(self.mesh, t.dims, t.partial) for t in entry]
         if entry is not None:
             dims = entry.dims
-            if (
-                arg in self.inputs
-            ):  # it keeps the rank that it came with, though adapted
-                rank = convert.mapped_rank(self.given[arg.name][0])
-                dims = (*dims, ())[:rank]
+            # An input keeps the rank that it came with, though it was adapted.
+            if arg in self.inputs:
+                dims = (*dims, ())[: convert.mapped_rank(self.given[arg.name][0])]
             return convert.write(self.mesh, dims, entry.partial)
         rank = self.direction.blanks.get(arg.name)
         for spec in filter(convert.is_placeholder, self.given.get(arg.name, ())):
