@@ -7,7 +7,6 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from difflib import SequenceMatcher
 
 from spmd.core.signature import python_name
 
@@ -122,6 +121,8 @@ def _could_be(arg: Argument, parameter: ast.arg, default: ast.expr) -> bool:
 
 
 def _likeness(first: str, second: str) -> float:
+    from difflib import SequenceMatcher  # a clean run never needs it
+
     return SequenceMatcher(None, first.lower(), second.lower()).ratio()
 
 

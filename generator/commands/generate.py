@@ -52,8 +52,8 @@ def run(args: argparse.Namespace, config: Config) -> int:
     edits = [_edit(config.out, c, output, args.check) for c in changes if c.edited]
     terminal.print_diagnostics(edits, args.github)
     if project.refused:
-        count = f"{len(project.refused)} of the ops with its ops' names"
-        print(f"the catalogue's rules do not fit {count}: `spmdgen list` says why")
+        ops = f"{len(project.refused)} op{'s' * (len(project.refused) > 1)}"
+        print(f"the catalogue's rule does not fit {ops}: `spmdgen list` says why")
     folder = printable(str(config.out))
     if not changes:
         print(f"{folder} is up to date")

@@ -50,13 +50,8 @@ def _record(op: Op, project: Project) -> dict[str, object]:
 
 def _row(op: Op, project: Project) -> tuple[str, ...]:
     if op.rule is None:
-        return (
-            op.name,
-            op.kind,
-            "-",
-            "misfit" if op.name in project.refused else "-",
-            "-",
-        )
+        source = "misfit" if op.name in project.refused else "-"
+        return op.name, op.kind, "-", source, "-"
     if body := project.body_of(op):
         source = "shipped" if body.shipped else body.place.file
         if op.name in project.taken:

@@ -45,6 +45,8 @@ def run(args: argparse.Namespace, config: Config) -> int:
     if args.kernel:
         from_kernel.run(args.op, args.kernel, config, args.github)
         return 0
+    # A new body is for the rule that the entry names, not for one that it borrows.
+    config = replace(config, catalogue=config.catalogue and args.samples)
     project = load_project(replace(config, rules=folder if folder.exists() else None))
     op, rule = _find(args.op, project)
     templates = Templates("new", config.templates)

@@ -56,7 +56,10 @@ def find_body(module: ModuleType, rule: str) -> Body | None:
     decorated: Any = declared and vars(module).get(declared.__name__)
     if declared is None or not callable(decorated):
         return found
-    return functools.update_wrapper(functools.partial(decorated), declared)
+    # Put in its place, so that the ops that share it find the same one.
+    body = functools.update_wrapper(functools.partial(decorated), declared)
+    setattr(module, declared.__name__, body)
+    return body
 
 
 def _declaration(module: ModuleType, rule: str) -> Body | None:

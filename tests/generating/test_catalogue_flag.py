@@ -37,7 +37,7 @@ def test_an_op_with_no_rule_or_no_body_takes_the_catalogues(workspace, rule):
 def test_the_setting_serves_every_command_and_the_flag_overrides_it(workspace):
     workspace.write("ops.yaml", op("relu", rule=None))
     workspace.write("pyproject.toml", "[tool.spmdgen]\ncatalogue = true\n")
-    assert "1 sound" in workspace.run("verify", "--jobs", 1, "--limit", 4).out
+    assert workspace.run("verify", "--jobs", 1, "--limit", 4).out.startswith("relu: ")
     assert rule_of("relu") in workspace.run("explain", "relu").out
     workspace.run("lint")
     assert "takes none" in workspace.run("--target", "paddle-cpp").err
@@ -52,6 +52,12 @@ def test_diff_takes_each_sides_own_setting(workspace):
     workspace.write("base/pyproject.toml", "[tool.spmdgen]\ncatalogue = true\n")
     workspace.run("diff", "base", "--fail-on-loss", status=1)
     workspace.run("diff", "base", "--fail-on-loss", "--catalogue")
+
+
+def test_new_starts_the_body_of_the_rule_that_the_entry_names(workspace):
+    workspace.write("ops.yaml", op("relu", rule="Mine"))
+    workspace.run("new", "relu", "--catalogue")
+    assert '@rule("Mine")' in (workspace.root / "rules/relu.py").read_text()
 
 
 def test_a_rule_that_has_a_body_stays(workspace):

@@ -97,7 +97,7 @@ def test_the_entry_follows_the_annotations(workspace, new, source, expected):
 
 def test_guesses_are_said(new):
     notes = new("def f(x, axis, act=abs): ...").err
-    assert "x, axis will be taken for tensors" in notes
+    assert "(Tensor x, int axis) is a guess" in notes
     assert "one output" in notes
     assert "'act: builtin_function_or_method', so it is left at its default" in notes
 

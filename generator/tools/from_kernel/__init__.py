@@ -64,8 +64,9 @@ def start(name: str, reference: str, config: Config, github: bool = False) -> Op
 
     _append(additions)
     terminal.print_diagnostics(notes.items, github)
+    entry = f"{name}, with the rule {op.rule.text}," if op.rule else name
     for file in additions:
-        done = "started" if file == samples else f"added {name} to"
+        done = "started" if file == samples else f"added {entry} to"
         print(done, printable(str(file)))
     return op
 
@@ -79,6 +80,7 @@ def _project_so_far(config: Config) -> Project:
             ops=ops if ops[0].exists() else ops[1:],
             backward=backward if all(map(Path.exists, backward[:1])) else backward[1:],
             rules=config.rules if config.rules and config.rules.exists() else None,
+            catalogue=False,
         )
     )
 

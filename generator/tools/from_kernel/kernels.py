@@ -106,13 +106,13 @@ def _read_function(
     function: Any, reference: str
 ) -> tuple[list[Parameter], list[Parameter], Location | None]:
     try:
-        signature = inspect.signature(function)
+        signature = _signature(function)
     except (TypeError, ValueError):
         message = f"{reference} has no signature: call it from an annotated function"
         raise InputError.at(None, message) from None
     function = inspect.unwrap(getattr(function, "forward", function))
     if hasattr(function, "__self__"):  # a layer, which declares its arguments there
-        signature = inspect.signature(function)
+        signature = _signature(function)
     code = getattr(function, "__code__", None)
     place = code and Location(code.co_filename, code.co_firstlineno)
     parameters = []
@@ -126,6 +126,14 @@ def _read_function(
             parameters.append(Parameter(name, type_, declared.default, by_keyword))
     returned = _evaluated(signature.return_annotation, function)
     return parameters, _results(returned, function), place
+
+
+def _signature(function: Any) -> inspect.Signature:
+    if sys.version_info >= (3, 14):  # which would evaluate every annotation here
+        from annotationlib import Format
+
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return inspect.signature(function)
 
 
 def _evaluated(annotation: Any, function: Any) -> Any:
@@ -143,8 +151,10 @@ def _text(annotation: Any) -> str:
         return ""
     if typing.get_origin(annotation) is typing.Annotated:
         return _text(annotation.__origin__)
-    is_text = isinstance(annotation, str)
-    return annotation if is_text else inspect.formatannotation(annotation)
+    if isinstance(annotation, str):
+        return annotation
+    text = inspect.formatannotation(annotation)
+    return re.sub(r"ForwardRef\('(.*?)'.*?\)", r"\1", text)
 
 
 def _results(annotation: Any, function: Any) -> list[Parameter]:

@@ -10,6 +10,7 @@ from typing import Any
 from ...diagnostics import Diagnostics
 from ...model import Argument, Default, Location, Type, Value
 from ...reader.defaults import DATA_TYPES, TYPES
+from ...reader.signatures import format_args
 from .kernels import NO_DEFAULT, Kernel, Parameter
 
 _SPELLINGS = {
@@ -25,6 +26,14 @@ _SPELLINGS = {
 }
 _WORDS = {word: name for name, words in _SPELLINGS.items() for word in words}
 _LISTS = {"list", "List", "tuple", "Tuple", "Sequence", "Iterable"}
+# What an argument with neither an annotation nor a default is, if it is no tensor.
+_BY_NAME = {
+    **dict.fromkeys(("axis", "dim"), "int"),
+    **dict.fromkeys(("axes", "dims", "shape"), "list[int]"),
+    **dict.fromkeys(("eps", "epsilon"), "float"),
+    **dict.fromkeys(("keepdim", "keepdims"), "bool"),
+    "dtype": "dtype",
+}
 _UNKNOWN = "?"
 _NOWHERE = Location("")
 
@@ -43,13 +52,10 @@ def arguments_of(kernel: Kernel, notes: Diagnostics) -> list[Argument]:
             notes.error(kernel.place, f"{cause}; {cure}")
         else:
             notes.warning(kernel.place, f"{cause}, so it is left at its default")
-    untyped = {p.name for p in kernel.parameters if not p.type}
-    guessed = [
-        a.name for a in arguments if a.name in untyped and a.type.base == "Tensor"
-    ]
-    if guessed:
-        message = f"with no annotation, {', '.join(guessed)} will be taken for tensors"
-        notes.warning(kernel.place, f"{message}: mend the entry if they are not")
+    untyped = {parameter.name for parameter in kernel.parameters if not parameter.type}
+    if guessed := [a for a in arguments if a.name in untyped and a.default is None]:
+        message = f"with no annotations, {format_args(guessed)} is a guess"
+        notes.warning(kernel.place, f"{message}: mend the entry if it is wrong")
     return arguments
 
 
@@ -81,7 +87,7 @@ def _argument(
     parameter: Parameter, place: Location | None, notes: Diagnostics
 ) -> Argument | None:
     name, written, default, _ = parameter
-    spellings = _spellings(written or _type_of(default))
+    spellings = _spellings(written or _type_of(default, name))
     type_ = _one_type(spellings)
     if type_ is None:
         return None
@@ -97,9 +103,9 @@ def _argument(
         return Argument(name, type_, None, optional, _NOWHERE)
 
 
-def _type_of(default: Any) -> str:
+def _type_of(default: Any, name: str = "") -> str:
     if default is None or default is NO_DEFAULT:
-        return "Tensor"
+        return _BY_NAME.get(name, "Tensor")
     if isinstance(default, list | tuple):
         return f"list[{' | '.join(map(_type_of, default)) or 'int'}]"
     return type(default).__name__
@@ -119,7 +125,7 @@ def _members(node: ast.expr) -> Iterator[str]:
             yield from (*_members(left), *_members(right))
         case ast.Tuple(items):
             yield from (member for item in items for member in _members(item))
-        case ast.Constant(str(text)) | ast.Call(_, [ast.Constant(str(text)), *_]):
+        case ast.Constant(str(text)):
             yield from _spellings(text)  # a forward reference
         case ast.Constant(value):
             yield from ["None"] if value is None else []
