@@ -96,7 +96,7 @@ class Op:
 
     @property
     def renamed(self) -> dict[str, str | None]:
-        return {key.text: own and own.text for key, own in self.attrs}
+        return {key.text: own.text if own else None for key, own in self.attrs}
 
     @property
     def takes_tensors(self) -> bool:

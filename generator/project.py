@@ -99,9 +99,8 @@ class Project:
         for op in self.ruled.values():
             assert op.rule
             if body := self.body_of(op):
-                problems += (
-                    d._replace(severity=severity) for d in unnamed_roles(op, body)
-                )
+                found = unnamed_roles(op, body)
+                problems += (problem._replace(severity=severity) for problem in found)
                 continue
             rule, cure = op.rule.text, f"start one with `spmdgen new {op.name}`"
             if op.name in self.misfits:
@@ -126,9 +125,8 @@ class Project:
         if usual and not catalogue.misfit(op, self.ops, bodies):
             return f"name the catalogue's '{usual}', or pass --catalogue, or"
         # A rule that is named after its op is no slip, whatever it resembles.
-        if is_missing and not rule.lower().startswith(
-            op.name.replace("_", "") + "infer"
-        ):
+        is_meant = rule.lower().startswith(op.name.replace("_", "") + "infer")
+        if is_missing and not is_meant:
             close = nearest_rule(rule, shipped_bodies())
             if close and bodies[close].fits(op):
                 return f"did you mean the shipped '{close}'? If not,"
