@@ -47,8 +47,8 @@ def run(source: Path = PADDLE_YAML, repeats: int = 9, scale: int = 10) -> list[s
         rows = [*_real_input(source, Path(scratch), repeats)]
         if scale > 1:
             rows += _scaled_input(source, Path(scratch), scale)
-    heading = "| Run | CPU time | Ratio | Target | Peak memory |"
-    return [heading, "|---|---|---|---|---|", *rows]
+    heading = "| Run | CPU time | Ratio | Peak memory |"
+    return [heading, "|---|---|---|---|", *rows]
 
 
 def _real_input(source: Path, scratch: Path, repeats: int) -> Iterator[str]:
@@ -67,23 +67,23 @@ def _real_input(source: Path, scratch: Path, repeats: int) -> Iterator[str]:
         assert count == 1
         (folder / "ops.yaml").write_bytes(text)
 
-    cases: list[tuple[str, str, tuple[str, ...], Callable[[], None] | None]] = [
-        ("Baseline: load both files with `SafeLoader`", "", BASELINE, None),
-        ("Cold", "1.4 x", GENERATE, remove_output),
-        ("After editing one op", "0.7 x", GENERATE, edit_one_op),
-        ("No change", "0.4 x", GENERATE, None),
-        ("`--check`", "0.4 x", (*GENERATE, "--check"), None),
+    cases: list[tuple[str, tuple[str, ...], Callable[[], None] | None]] = [
+        ("Baseline: load both files with `SafeLoader`", BASELINE, None),
+        ("Cold", GENERATE, remove_output),
+        ("After editing one op", GENERATE, edit_one_op),
+        ("No change", GENERATE, None),
+        ("`--check`", (*GENERATE, "--check"), None),
     ]
     _measure(folder, GENERATE)  # fills Python's bytecode cache
     costs: list[list[Cost]] = [[] for _ in cases]
     # Taking turns spreads a busy spell of the machine over all the cases.
     for _ in range(repeats):
-        for (_, _, args, prepare), measured in zip(cases, costs, strict=True):
+        for (_, args, prepare), measured in zip(cases, costs, strict=True):
             if prepare:
                 prepare()
             measured.append(_measure(folder, args))
-    for (label, target, _, _), measured in zip(cases, costs, strict=True):
-        yield _row(label, measured, costs[0], target)
+    for (label, _, _), measured in zip(cases, costs, strict=True):
+        yield _row(label, measured, costs[0])
 
 
 def _scaled_input(source: Path, scratch: Path, scale: int) -> Iterator[str]:
@@ -103,9 +103,8 @@ def _scaled_input(source: Path, scratch: Path, scale: int) -> Iterator[str]:
             count += len(copied)
         for label in ("cold", "no change"):
             cost = costs[label, copies] = _measure(folder, GENERATE)
-            target = f"{scale} x" if copies > 1 else ""
             title = f"{count:,} ops, all with rules: {label}"
-            yield _row(title, [cost], [costs[label, 1]], target)
+            yield _row(title, [cost], [costs[label, 1]])
 
 
 def _copy(entry: dict[str, Any], number: int) -> dict[str, Any]:
@@ -134,12 +133,12 @@ def _measure(folder: Path, args: tuple[str, ...]) -> Cost:
     return Cost(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10))
 
 
-def _row(label: str, costs: list[Cost], bases: list[Cost], target: str) -> str:
+def _row(label: str, costs: list[Cost], bases: list[Cost]) -> str:
     """Each run is compared with the base of its own round."""
     seconds = median(cost.seconds for cost in costs)
     ratio = median(a.seconds / b.seconds for a, b in zip(costs, bases, strict=True))
     peak = max(cost.megabytes for cost in costs)
-    return f"| {label} | {seconds:.2f} s | {ratio:.2f} x | {target} | {peak:.0f} MB |"
+    return f"| {label} | {seconds:.2f} s | {ratio:.2f} x | {peak:.0f} MB |"
 
 
 def main() -> None:

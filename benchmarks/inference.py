@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parent.parent
 SMALL, LARGE = Mesh((2, 2)), Mesh((128, 128))
 CACHING = ("spmd.engine.", "spmd.rules.", "spmd.terms")
 ROUNDS, CALLS = 15, 400
-FIRST_CALL = (
+ONE_CALL = (
     "import spmd; x = spmd.TensorSpec((8, 8), spmd.Mesh((2,)), (0, -1));"
     "spmd.get_rule('matmul')(x, x)"
 )
@@ -34,18 +34,26 @@ class Case(NamedTuple):
     attributes: list[Any]
 
 
-# Each takes a size, so that a call can be made new. Those of add and roi_align conflict.
-CASES: dict[str, Callable[[int], Case]] = {
-    "matmul": lambda n: Case([((n, 256), (0, 1)), ((256, 512), (1, -1))], [False] * 2),
-    "add": lambda n: Case([((n, 256), (0, -1)), ((n, 256), (-1, 0))], []),
-    "reshape": lambda n: Case([((n, 16, 1024), (0, -1, 1))], [[n, 16, 128, 8]]),
-    "layer_norm": lambda n: Case(
-        [((n, 16, 256), (0, 1, -1)), ((256,), (-1,)), ((256,), (-1,))], [1e-5, 2]
+def _rank_3(*attributes: Any) -> Callable[[int, int], Case]:
+    return lambda n, m: Case([((n, 16, m), (0, -1, 1))], list(attributes))
+
+
+# Each takes a first and a last size, so that a call can be made new.
+CASES: dict[str, Callable[[int, int], Case]] = {
+    "matmul": lambda n, m: Case([((n, 256), (0, 1)), ((256, m), (1, -1))], [False] * 2),
+    "add": lambda n, m: Case([((n, m), (0, -1)), ((n, m), (-1, 0))], []),
+    "softmax": _rank_3(-1),
+    "transpose": _rank_3([2, 0, 1]),
+    "reshape": lambda n, m: _rank_3([n, 16, m // 8, 8])(n, m),
+    "layer_norm": lambda n, m: Case(
+        [((n, 16, m), (0, 1, -1)), ((m,), (-1,)), ((m,), (-1,))], [1e-5, 2]
     ),
-    "roi_align": lambda n: Case(
-        [((n, 256, 16, 16), (0, 1, -1, -1)), ((6, 4), (-1, 1)), ((n,), (-1,))],
-        [3, 3, 0.5, -1, True],
-    ),
+}
+_ROWS = TensorSpec((4, 4), SMALL, (0, -1))
+LONG_LISTS: dict[str, Callable[[int], list[Any]]] = {
+    "coalesce_tensor": lambda n: [[_ROWS] * n, "float32"],
+    "einsum": lambda n: [[_ROWS] * n, ",".join(["ab"] * n) + "->ab"],
+    "split_with_num": lambda n: [TensorSpec((4, n), SMALL, (0, -1)), n, 1],
 }
 _sizes = itertools.count(256, 128)
 
@@ -53,9 +61,13 @@ _sizes = itertools.count(256, 128)
 def run() -> list[str]:
     """Markdown tables. A time is the least of several rounds, which take turns."""
     return [
-        "| Op | Paddle | Repeated | On 16,384 devices | First call | With every cache empty |",
+        "| Op | Paddle | Repeated call | On 16,384 devices | New sizes | Cold call |",
         "|---|---|---|---|---|---|",
         *map(_row, CASES),
+        "",
+        "| Cold call | 300 tensors | 3,000 tensors |",
+        "|---|---|---|",
+        *map(_long_list_row, LONG_LISTS),
         "",
         "| Measure | Time |",
         "|---|---|",
@@ -65,27 +77,35 @@ def run() -> list[str]:
 
 
 def _row(op: str) -> str:
-    rule, call = get_rule(op), CASES[op](128)
+    rule, call = get_rule(op), CASES[op](128, 128)
     peer, peer_arguments = _paddle_call(op, call)
+
+    def new_sizes() -> list[Any]:
+        return _arguments(CASES[op](next(_sizes), next(_sizes)), SMALL)
+
     timers: list[Callable[[], float]] = [
         lambda: _time(peer, [peer_arguments] * CALLS),
         lambda: _time_repeated(rule, call, SMALL),
         lambda: _time_repeated(rule, call, LARGE),
-        lambda: _time(
-            rule, [_arguments(CASES[op](next(_sizes)), SMALL) for _ in range(CALLS)]
-        ),
-        lambda: _time_with_empty_caches(rule, _arguments(call, SMALL)),
+        lambda: _time(rule, [new_sizes() for _ in range(CALLS)]),
+        lambda: _time_cold(rule, _arguments(call, SMALL)),
     ]
     rounds = [[timer() for timer in timers] for _ in range(ROUNDS)]
-    paddle, repeated, large, first, cold = (min(times) * 1e6 for times in zip(*rounds))
+    paddle, repeated, large, new, cold = (min(times) * 1e6 for times in zip(*rounds))
     cells = [
         f"{paddle:.1f} µs",
-        f"{repeated:.2f} µs ({paddle / repeated:.0f} x faster)",
+        f"{repeated:.2f} µs",
         f"{large:.2f} µs",
-        f"{first:.0f} µs ({first / paddle:.1f} x)",
-        f"{cold:.0f} µs ({cold / paddle:.0f} x)",
+        f"{new:.0f} µs ({new / paddle:.1f} x)",
+        f"{cold:.0f} µs",
     ]
     return f"| `{op}` | {' | '.join(cells)} |"
+
+
+def _long_list_row(op: str) -> str:
+    calls = (LONG_LISTS[op](length) for length in (300, 3000))
+    times = (min(_time_cold(get_rule(op), call) for _ in range(5)) for call in calls)
+    return f"| `{op}` | {' | '.join(f'{time * 1e3:.0f} ms' for time in times)} |"
 
 
 def _arguments(call: Case, mesh: Mesh) -> list[Any]:
@@ -105,7 +125,7 @@ def _time_repeated(rule: Callable[..., Any], call: Case, mesh: Mesh) -> float:
     return _time(rule, [_arguments(call, mesh)] * CALLS * 10)
 
 
-def _time_with_empty_caches(rule: Callable[..., Any], arguments: list[Any]) -> float:
+def _time_cold(rule: Callable[..., Any], arguments: list[Any]) -> float:
     """As for the first call with these ranks and placements, but for importing the body."""
     modules = [m for name, m in sys.modules.items() if name.startswith(CACHING)]
     for owner in (*modules, op_of(rule)):
@@ -143,7 +163,7 @@ def _dtensor_rows() -> Iterator[str]:
     )
     mesh = dtensor.init_device_mesh("cpu", (2, 2))
     specs = []
-    for shape, dims in CASES["matmul"](128).tensors:
+    for shape, dims in CASES["matmul"](128, 128).tensors:
         placements = [
             dtensor.Shard(dims.index(axis)) if axis in dims else dtensor.Replicate()
             for axis in range(2)
@@ -163,7 +183,7 @@ def _dtensor_rows() -> Iterator[str]:
 
 
 def _import_rows() -> Iterator[str]:
-    scripts = ("pass", FIRST_CALL, "import paddle")
+    scripts = ("pass", ONE_CALL, "import paddle")
     rounds = [list(map(_process_time, scripts)) for _ in range(5)]
     bare, ours, paddle = map(min, zip(*rounds))
     yield f"| A process that does nothing | {bare * 1e3:.0f} ms |"

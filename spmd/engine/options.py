@@ -45,7 +45,7 @@ _FLAG = Option(False, bool, "True or False")
 
 
 class Options(TypedDict, total=False):
-    """The keywords of ``notation``. docs/writing-rules.md has an example of each."""
+    """The keywords of ``notation``. docs/notation.md has an example of each."""
 
     # Sizes that the shapes do not tell.
     sizes: Annotated[

@@ -1,0 +1,105 @@
+"""Imports run one way. docs/architecture.md has the picture."""
+
+import ast
+import importlib.util
+import sys
+
+import pytest
+
+from tests.conftest import ROOT
+
+CORE = ["spmd.core"]
+ENTRY = [*CORE, "=spmd.engine"]  # "=" allows a module, and none inside it
+ADAPTER = [*ENTRY, "=spmd", "spmd.op", "spmd.sharding"]
+RUNTIME = [*ENTRY, "spmd.op", "spmd.registry", "spmd.runtime", "spmd.terms"]
+
+# What each part may import of the project, besides itself.
+ALLOWED = {
+    "spmd.core": [],
+    "spmd._checkout": [],
+    "spmd.engine": CORE,
+    "spmd.registry": CORE,
+    "spmd.terms": ENTRY,
+    "spmd.runtime": RUNTIME,
+    "spmd.op": RUNTIME,
+    "spmd.rules": ["=spmd", "spmd.terms"],
+    "spmd.sharding": ADAPTER,
+    "spmd.torch": ADAPTER,
+    "spmd.jax": ADAPTER,
+    "spmd.paddle": [*ADAPTER, "spmd.runtime.arguments", "spmd.terms"],
+    "spmd.verify": [*RUNTIME, "=spmd"],
+    "spmd.discover": [*RUNTIME, "=spmd", "spmd.verify"],
+    "spmd.testing": [*RUNTIME, "spmd.verify"],
+    "=spmd": [*RUNTIME, "spmd._checkout"],
+    "generator.tools": [
+        *RUNTIME,
+        *("=spmd", "spmd.discover", "spmd.paddle", "spmd.verify", "generator"),
+    ],
+    "generator": [*CORE, "=spmd", "spmd.runtime.binding"],
+}
+STANDARD_LIBRARY_ONLY = [
+    "core",
+    "engine",
+    "op",
+    "registry",
+    "rules",
+    "runtime",
+    "terms",
+]
+FILES = sorted(f for top in ("spmd", "generator") for f in (ROOT / top).rglob("*.py"))
+
+
+def is_in(module, part):
+    return f"={module}" == part or f"{module}.".startswith(f"{part}.")
+
+
+def part_of(module):
+    return next(part for part in ALLOWED if is_in(module, part))
+
+
+def imports(file):
+    """Every module that the file's statements name, and the file's own name."""
+    parts = file.relative_to(ROOT).with_suffix("").parts
+    found = set()
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.Import):
+            found.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            written = "." * node.level + (node.module or "")
+            base = importlib.util.resolve_name(written, ".".join(parts[:-1]))
+            for alias in node.names:
+                path = ROOT.joinpath(*base.split("."), alias.name)
+                is_module = path.is_dir() or path.with_suffix(".py").is_file()
+                is_exported = alias.name in getattr(
+                    sys.modules.get(base), "__all__", ()
+                )
+                found.add(f"{base}.{alias.name}" if is_module > is_exported else base)
+    return ".".join(parts).removesuffix(".__init__"), found
+
+
+@pytest.fixture(scope="module")
+def edges():
+    importlib.import_module("spmd")
+    return [(name, other) for name, found in map(imports, FILES) for other in found]
+
+
+def test_each_part_imports_only_those_below_it(edges):
+    wrong = [
+        f"{name} imports {other}"
+        for name, other in edges
+        if other.partition(".")[0] in ("spmd", "generator")
+        and part_of(other) != part_of(name)
+        and not any(is_in(other, part) for part in ALLOWED[part_of(name)])
+    ]
+    assert wrong == []
+
+
+def test_the_runtime_needs_only_the_standard_library(edges):
+    known = {*sys.stdlib_module_names, "spmd", "typing_extensions"}  # the last for mypy
+    wrong = [
+        f"{name} imports {other}"
+        for name, other in edges
+        if any(is_in(name, f"spmd.{part}") for part in STANDARD_LIBRARY_ONLY)
+        and other.partition(".")[0] not in known
+    ]
+    assert wrong == []
