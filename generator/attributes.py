@@ -20,17 +20,17 @@ _BASES = {"bool", "int", "float", "str"}
 
 def inherit_attrs(ops: Mapping[str, Op]) -> dict[str, Op]:
     """A gradient op maps the attributes that it has as its forward op does."""
-
-    def inherited(op: Op, seen: frozenset[str]) -> Op:
-        parent = ops.get(op.forward.name) if op.forward else None
-        if op.attrs or parent is None or parent.name in seen:
-            return op
-        names = {arg.name for arg in op.args}
-        attrs = inherited(parent, seen | {op.name}).attrs
-        kept = tuple(pair for pair in attrs if pair[1] is None or pair[1].text in names)
-        return replace(op, attrs=kept) if kept else op
-
-    return {name: inherited(op, frozenset()) for name, op in ops.items()}
+    gradients: dict[str, list[Op]] = {}
+    for op in ops.values():
+        if op.forward and not op.attrs:
+            gradients.setdefault(op.forward.name, []).append(op)
+    mapping = [op for op in ops.values() if op.attrs]
+    for parent in mapping:
+        for op in gradients.get(parent.name, ()):
+            names = {arg.name for arg in op.args}
+            kept = [(k, own) for k, own in parent.attrs if not own or own.text in names]
+            mapping.append(replace(op, attrs=tuple(kept)))
+    return {**ops, **{op.name: op for op in mapping}}
 
 
 def check_attrs(op: Op, body: Body | None, diagnostics: Diagnostics) -> bool:

@@ -124,7 +124,9 @@ def _is_slip(written: str, meant: str) -> bool:
     if len(wrong) == 2 and wrong == right[::-1]:
         return True
     words = (
-        w for w in re.finditer("[A-Z]?[^A-Z]*", meant) if w.start() < start <= w.end()
+        w
+        for w in re.finditer("[A-Z]?[^A-Z]*", meant)
+        if w.start() < start < w.end() + (not right)
     )
     return max(len(wrong), len(right)) == 1 and any(len(w[0]) > 3 for w in words)
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..diagnostics import Diagnostics, suggest
+from ..diagnostics import MOST_HINTS, Diagnostics, suggest
 from ..model import Argument, Forward, Name, Op
 from . import limits
 
@@ -23,22 +23,31 @@ def complete(
     ops: dict[str, Op], short: dict[str, ShortForm], diagnostics: Diagnostics
 ) -> None:
     """Runs when all files are read, since the forward op may stand in any of them."""
-    short = {name: form for name, form in short.items() if name in ops}
-    while short:
-        chain = [next(iter(short))]
+    waiting = {name: form for name, form in short.items() if name in ops}
+    for first in short:
         # A gradient's gradient waits for the op that it differentiates.
-        while (name := short[chain[-1]].forward.text) in short and name not in chain:
-            chain.append(name)
-        form, op = short.pop(chain[-1]), ops[chain[-1]]
-        if name in chain:
-            diagnostics.error(form.forward.place, f"'{name}' is its own forward op")
-        elif name in ops:
-            ops[op.name] = _completed(op, ops[name], form, diagnostics)
-        else:
-            hint = suggest(name, ops.keys() - {op.name}) or (
-                f": load its file too, or write '{name} (arguments) -> outputs'"
-            )
-            diagnostics.error(form.forward.place, f"there is no op '{name}'{hint}")
+        chain, name = {}, first
+        while name in waiting:
+            chain[name] = waiting.pop(name)
+            name = chain[name].forward.text
+        for name, form in reversed(chain.items()):
+            parent = form.forward.text
+            if parent in chain and ops[parent].forward is None:
+                diagnostics.error(form.forward.place, f"'{name}' is its own forward op")
+                break
+            if parent not in ops:
+                _report_missing(name, form.forward, ops, diagnostics)
+                break
+            ops[name] = _completed(ops[name], ops[parent], form, diagnostics)
+
+
+def _report_missing(
+    name: str, parent: Name, ops: Collection[str], diagnostics: Diagnostics
+) -> None:
+    hint = f": load its file too, or write '{parent.text} (arguments) -> outputs'"
+    if len(diagnostics.items) < MOST_HINTS:
+        hint = suggest(parent.text, (op for op in ops if op != name)) or hint
+    diagnostics.error(parent.place, f"there is no op '{parent.text}'{hint}")
 
 
 def _completed(op: Op, parent: Op, form: ShortForm, diagnostics: Diagnostics) -> Op:
@@ -55,6 +64,7 @@ def _completed(op: Op, parent: Op, form: ShortForm, diagnostics: Diagnostics) ->
         if len(set(names)) < len(names) or len(names) > limits.ARGUMENTS:
             message = f"the arguments of '{op.name}' do not follow from '{parent.name}'"
             diagnostics.error(place, f"{message}: write its 'args'")
+            op = replace(op, args=())
     if "output" in form.omitted:
         op = replace(op, outputs=tuple(map(_gradient, tensors)))
     if form.omitted:

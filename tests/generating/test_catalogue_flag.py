@@ -135,6 +135,7 @@ def test_the_hint_for_a_missing_body_is_the_catalogues_rule_for_that_op(workspac
         ("ReductionAndInferSpmd", "ReductionAnyInferSpmd", False),
         ("ReductionMinInferSpmd", "ReductionMaxInferSpmd", False),
         ("TopkInferSpmdDynamic", "PadInferSpmdDynamic", False),
+        ("DropoutBwdInferSpmd", "DropoutFwdInferSpmd", False),
         ("Conv3dInferSpmd", "Conv2dInferSpmd", False),
         ("MatmulGradInferSpmd", "MatmulInferSpmd", False),
     ],

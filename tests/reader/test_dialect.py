@@ -105,3 +105,10 @@ def test_a_bare_forward_name_that_leads_nowhere(keys, message):
     text = f"- {{backward_op: g, {keys}}}\n{CLEAN}{entry(args='(Tensor out_grad)')}"
     _, [problem] = read(text)
     assert problem.place.line == 1 and message in problem.message
+
+
+def test_a_long_chain_of_gradients_ends_in_errors_of_bounded_size():
+    links = (f"- {{backward_op: g{n + 1}, forward: g{n}}}\n" for n in range(3000))
+    ops, problems = read("".join(reversed(list(links))) + entry("g0"))
+    assert "write its 'args'" in problems[0].message
+    assert max(len(op.args) for op in ops.values()) <= 255
