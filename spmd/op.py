@@ -10,7 +10,7 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from logging import DEBUG, getLogger
+from logging import DEBUG
 from typing import Any, TypeVar, cast
 
 from .core.errors import (
@@ -22,20 +22,20 @@ from .core.errors import (
 )
 from .core.result import Result
 from .core.signature import Signature, python_name
-from .engine import BoundCall, Frame, Notation, choose, trace
+from .engine import BoundCall, Frame, Notation, choose
 from .registry import Registry
 from .runtime import body as bodies
+from .runtime import lineage
 from .runtime.arguments import REQUIRED, Checker
-from .runtime.binding import Binding, bind, renaming, stand_ins, tensor_names
+from .runtime.binding import Binding, bind, renaming
 from .runtime.placed import Placed, bind_placed
+from .runtime.stubs import is_logged, log, wrap
 
 __all__ = ["REQUIRED", "Op"]
 
 CACHE_SIZE = 1024  # answers kept per op
 Rule = Callable[..., Result]
 _Stub = TypeVar("_Stub", bound=Rule)
-_log = getLogger("spmd")
-_is_logged = _log.isEnabledFor
 
 
 class Op:
@@ -75,15 +75,13 @@ class Op:
         args = self.signature.args
         defaults = zip(reversed(args), reversed(function.__defaults__ or ()))
         self.defaults = {a.name: v for a, v in defaults if v is not REQUIRED}
-        spelt = function.__code__.co_varnames[: len(args)]
-        renamed = {a.name: name for a, name in zip(args, spelt) if a.name != name}
-        stub = self._entry(_accepting(renamed, function) if renamed else function)
+        stub = wrap(self, function, self.infer if self._lists else self._cached)
         vars(stub).update(op=self, defaults=self.defaults)
         return cast(_Stub, stub)
 
     def infer(self, *values: Any) -> Result:
         """Answer a call whose arguments are all given, in order."""
-        if _is_logged(DEBUG):
+        if is_logged(DEBUG):
             return self._logged(values)
         key: Sequence[Any] = values
         if self._lists:
@@ -104,9 +102,9 @@ class Op:
     def _logged(self, values: Sequence[Any]) -> Result:
         named = zip(self.signature.args, values)
         shown = ", ".join(f"{arg.name}={value!r}" for arg, value in named)
-        _log.debug("%s(%s)", self.name, shown)
+        log.debug("%s(%s)", self.name, shown)
         result = self._solve(*values)
-        _log.debug("%s -> %r", self.name, result)
+        log.debug("%s -> %r", self.name, result)
         return result
 
     def arguments(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
@@ -122,46 +120,11 @@ class Op:
             name = arg.name if arg.name in left else python_name(arg.name)
             values.append(left.pop(name, default))
         for name in left:
-            unused = (
-                arg.name for arg in declared[len(args) :] if arg.name not in kwargs
-            )
-            cause = (
-                f"unexpected or repeated argument '{name}'{did_you_mean(name, unused)}"
-            )
+            unused = {arg.name for arg in declared[len(args) :]}.difference(kwargs)
+            hint = did_you_mean(name, unused)
+            cause = f"unexpected or repeated argument '{name}'{hint}"
             raise SpmdTypeError(f"{self.name}: {cause}") from None
         return values
-
-    def _entry(self, function: Rule) -> Rule:
-        """Python refuses a missing or unknown argument with a TypeError that is no SpmdError."""
-        code = function.__code__
-        # A repeated call skips the function if that only passes its arguments on, as it
-        # does unless a user's template says otherwise.
-        only_infers = code.co_names[1:] == ("infer",) and set(code.co_consts) <= {None}
-        count = code.co_argcount if only_infers else None
-        answer = self.infer if self._lists else self._cached
-
-        @functools.wraps(function)
-        def stub(*args: Any, **kwargs: Any) -> Result:
-            try:
-                if len(args) != count or kwargs or _is_logged(DEBUG):
-                    return function(*args, **kwargs)
-                return answer(*args)
-            except SpmdError:
-                raise
-            except TypeError:
-                if len(args) == count and not kwargs:
-                    return function(*args)  # which converts what is unhashable
-                self._check_names(args, kwargs)
-                raise
-
-        return stub
-
-    def _check_names(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
-        self.arguments(args, kwargs)
-        for arg in self.signature.args[len(args) :]:
-            if not {arg.name, python_name(arg.name)} & {*kwargs, *self.defaults}:
-                cause = f"the argument '{arg.name}' is missing"
-                raise SpmdTypeError(f"{self.name}: {cause}") from None
 
     @property
     def body_file(self) -> str | None:
@@ -178,46 +141,19 @@ class Op:
 
     @functools.cached_property
     def parent(self) -> Op | None:
-        """For a gradient of a gradient: the gradient op that it differentiates."""
+        """For a gradient op: the op that it differentiates, if that has a rule."""
         registry, forward = _registry(self._module), self.signature.forward
-        entry = registry and forward and registry.entries.get(forward.name)
-        if not (registry and forward and entry and entry.kind == "backward"):
+        if not (registry and forward and forward.name in registry.entries):
             return None
         return op_of(registry.get_rule(forward.name))
 
     @functools.cached_property
     def frame(self) -> Frame:
-        body, binding = self.bound
-        own, forward = tensor_names(bodies.parameters(body), binding, self.signature)
-        earlier, op = [], self.parent
-        while op is not None and op.signature not in earlier:
-            earlier.append(op.signature)
-            op = op.parent
-        if (shared := self._sharing_body()) is None:
-            return Frame(self.signature, own, forward, earlier)
-        # One body says one thing: here too it describes what it describes there.
-        theirs = shared.frame.operands
-        return Frame(self.signature, own, theirs.forward, earlier, theirs.depth + 1)
-
-    def _sharing_body(self) -> Op | None:
-        try:
-            is_shared = self.parent and self.parent.bound[0] is self.bound[0]
-        except MissingBodyError:
-            return None
-        return self.parent if is_shared else None
+        return lineage.frame_of(self)
 
     @functools.cached_property
     def _stand_ins(self) -> list[list[int]] | None:
-        """For a body written for an earlier gradient: the arguments that fit each parameter."""
-        operands, first = self.frame.operands, self
-        for _ in range(operands.depth):
-            first = first.parent or first
-        if first is self:
-            return None
-        roles = trace(operands.chain[: operands.depth + 1]).arguments
-        return stand_ins(
-            self.signature, self.bound[1], roles, first.signature, first.bound[1]
-        )
+        return lineage.stand_ins(self)
 
     def bind(self, values: Sequence[Any], strict: bool = True) -> BoundCall:
         """The call as the engine sees it. Unless ``strict``, sizes need not agree."""
@@ -305,13 +241,3 @@ def registry_of(rule: Rule) -> Registry | None:
 def _registry(stub_module: str) -> Registry | None:
     package = stub_module.rpartition(".stubs.")[0]
     return getattr(sys.modules.get(package), "REGISTRY", None)
-
-
-def _accepting(renamed: Mapping[str, str], function: Rule) -> Rule:
-    """Let callers use the YAML's name too, where Python forbids it: ``**{"lambda": 1}``."""
-
-    @functools.wraps(function)
-    def stub(*args: Any, **kwargs: Any) -> Result:
-        return function(*args, **{renamed.get(k, k): v for k, v in kwargs.items()})
-
-    return stub

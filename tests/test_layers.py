@@ -54,7 +54,7 @@ def is_in(module, part):
 
 
 def part_of(module):
-    return next(part for part in ALLOWED if is_in(module, part))
+    return next((part for part in ALLOWED if is_in(module, part)), module)
 
 
 def imports(file):

@@ -10,9 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from ..core.errors import RuleError
-from ..core.signature import Role, Signature, python_name
-
-Names = tuple[tuple[str, int], ...]
+from ..core.signature import Signature, python_name
 
 
 class Parameter(NamedTuple):
@@ -58,58 +56,6 @@ def renaming(
         return {k: v for k, v in given.items() if k in kept} | mapped
 
     return under_own_names
-
-
-def tensor_names(
-    parameters: Sequence[Parameter], binding: Binding, signature: Signature
-) -> tuple[Names, Names]:
-    """The tensor that each parameter names: among the op's, and among its forward op's."""
-    names = [p.name for p in parameters if p.kind == "tensor"]
-    in_order = tuple((name, position) for position, name in enumerate(names))
-    if signature.forward is None:
-        return in_order, ()
-    tensors = [i for i, arg in enumerate(signature.args) if arg.type == "Tensor"]
-    own = tuple(zip(names, map(tensors.index, binding.tensors)))
-    roles = signature.argument_roles()
-    by_role = tuple(
-        (name, role.position)
-        for name, position in own
-        if (role := roles[position]) and role.kind.startswith("input")
-    )
-    # A body that serves the forward op too is written in that op's order, though the
-    # gradient op may hand it other tensors: softmax's x is then the output.
-    takes_rest = any(parameter.kind == "tensors" for parameter in parameters)
-    fits_forward = takes_rest or len(names) >= len(signature.forward.tensors)
-    is_named_alike = len(by_role) == len(names) and all(
-        name == signature.tensors[position].name for name, position in own
-    )
-    is_shared = fits_forward and not any(name.endswith("_grad") for name in names)
-    return own, in_order if is_shared and not is_named_alike else by_role
-
-
-def stand_ins(
-    signature: Signature,
-    binding: Binding,
-    roles: Sequence[Role | None],
-    first: Signature,
-    first_binding: Binding,
-) -> list[list[int]]:
-    """For each tensor that a body takes of a first gradient, a later one's of that shape.
-
-    ``roles`` are those of the later op's tensors in the forward op. The best comes first.
-    """
-
-    def slots(op: Signature, of: Sequence[Role | None]) -> dict[int, object]:
-        positions = (i for i, arg in enumerate(op.args) if arg.type == "Tensor")
-        found = (r and (r.kind.removesuffix("_grad"), r.position) for r in of)
-        return dict(zip(positions, found))
-
-    ours, theirs = slots(signature, roles), slots(first, first.argument_roles())
-    return [
-        [p for slot in (theirs[taken], ("input", i)) for p in ours if ours[p] == slot]
-        or list(binding.tensors[i : i + 1])
-        for i, taken in enumerate(first_binding.tensors)
-    ]
 
 
 def _bind_tensors(

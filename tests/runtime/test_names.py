@@ -46,6 +46,18 @@ def test_a_shared_body_names_the_forward_tensors_in_any_gradient(takes):
     assert X in answer.inputs and answer.outputs == (BIAS,)
 
 
+def test_a_shipped_body_keeps_its_meaning_where_an_op_swaps_its_names():
+    def divide(x, y, /):
+        return notation("ab,ab->ab", linear="x")
+
+    forward = "f(Tensor y, Tensor x) -> Tensor out"
+    signature = "g(Tensor x, Tensor y, Tensor out_grad) -> Tensor x_grad"
+    whole = PARTIAL.with_placement()
+    gradient = make_rule(signature, divide, forward)
+    assert gradient(PARTIAL, whole, whole).inputs[0] == whole
+    assert gradient(whole, PARTIAL, whole).inputs[1] == PARTIAL
+
+
 def test_a_gradients_own_body_names_what_it_takes():
     def body(right, out_grad, /):
         return notation("ab,ab->ab", shape_only=["right"])
