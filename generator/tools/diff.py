@@ -11,12 +11,14 @@ from ..diagnostics import Diagnostics
 from .review import report
 from .review.changes import compare
 from .review.snapshots import open_base
+from .review.strategies import with_strategies
 from .review.versions import base_version, working_version
 
 JSON_KEYS = ("op", "change", "before", "after", "rule")
 EXAMPLES = """\
 examples:
   spmdgen diff HEAD                          what is not committed yet
+  spmdgen diff HEAD --strategies             and which placements it costs
   spmdgen diff origin/main --markdown        a comment for a pull request
   spmdgen diff ../release --fail-on-loss     against a folder with the same paths"""
 
@@ -30,23 +32,32 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--markdown", action="store_true", help="print a pull-request comment"
     )
     parser.add_argument(
+        "--strategies",
+        action="store_true",
+        help="also compare what the rules answer; this runs both sides' bodies",
+    )
+    parser.add_argument(
         "--fail-on-loss",
         action="store_true",
-        help="exit with 1 if an op lost its rule, or was removed with it",
+        help="exit with 1 if an op lost its rule or a strategy, or was removed with its rule",
     )
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
     head, notes = working_version(config), Diagnostics()
     with open_base(args.base) as snapshot:
-        base = base_version(snapshot, config, args, notes)
-    changes = list(compare(base, head))
+        base = base_version(snapshot, head, args, notes)
+        changes = list(compare(base, head))
+        if args.strategies:
+            changes = with_strategies(changes, base, head, notes)
     terminal.print_diagnostics(notes.items, github=args.github)
     if args.json:
-        objects = [{key: getattr(c, key) for key in JSON_KEYS} for c in changes]
+        keys = JSON_KEYS + ("summary", "notations") * args.strategies
+        objects = [{key: getattr(c, key) for key in keys} for c in changes]
         print(json.dumps(objects, indent=2))
     elif args.markdown:
-        print(report.as_markdown(changes, args.base), end="")
+        remarks = [note.message for note in notes.items] if args.strategies else []
+        print(report.as_markdown(changes, args.base, remarks), end="")
     else:
         terminal.print_styled(report.as_text(changes))
     return int(args.fail_on_loss and any(change.is_loss for change in changes))

@@ -10,11 +10,22 @@ from ...model import Argument, Op
 from ...reader.signatures import format_argument
 from .versions import Version
 
-Kind = Literal["lost", "removed", "rule", "signature", "body", "gained", "added"]
+# In the order of a report.
+Kind = Literal[
+    "lost",
+    "removed",
+    "strategy-lost",
+    "rule",
+    "signature",
+    "body",
+    "gained",
+    "added",
+    "strategy-gained",
+]
 
 
 class Change(NamedTuple):
-    """``before`` and ``after`` are signatures, code or, for the other kinds, rule names."""
+    """``before`` and ``after`` are signatures, code, strategies or else rule names."""
 
     op: str
     change: Kind
@@ -22,10 +33,12 @@ class Change(NamedTuple):
     after: str | None
     rule: str
     lines: tuple[Sequence[str], Sequence[str]] = (), ()  # both sides, to diff
+    summary: str | None = None  # of a strategy's change
+    notations: Sequence[str] = ()  # of a new rule
 
     @property
     def is_loss(self) -> bool:
-        return self.change in ("lost", "removed")
+        return self.change in ("lost", "removed", "strategy-lost")
 
 
 def compare(base: Version, head: Version) -> Iterator[Change]:

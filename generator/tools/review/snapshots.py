@@ -1,4 +1,4 @@
-"""The project's files as a folder or a git revision holds them. Nothing is checked out."""
+"""The project's files as a folder or a git revision holds them."""
 
 from __future__ import annotations
 
@@ -7,12 +7,27 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from ...diagnostics import Diagnostics, InputError, suggest
 from ...model import Location
 from ...python_files import read_folder
 from ...reader.limits import FILE_BYTES
+
+
+class Tree(NamedTuple):
+    """A snapshot as files on disk. ``folders`` pairs the working tree's with their copies."""
+
+    root: Path
+    folders: tuple[tuple[Path, Path], ...]
+
+    def counterpart(self, folder: str) -> str:
+        """Its copy. A folder that has none, such as an environment, serves both sides."""
+        path = Path(os.path.realpath(folder))
+        for here, there in self.folders:
+            if path.is_relative_to(here) and (there / path.relative_to(here)).is_dir():
+                return str(there / path.relative_to(here))
+        return str(path)
 
 
 class Snapshot(Protocol):
@@ -26,6 +41,12 @@ class Snapshot(Protocol):
 
     def python_files(self, folder: Path) -> dict[Path, bytes]:
         """The Python files below a folder, by their paths within it."""
+
+    def vanished(self, suffixes: tuple[str, ...]) -> list[Path]:
+        """The files that the working tree no longer has."""
+
+    def check_out(self, scratch: Path) -> Tree:
+        """Put it on disk, in ``scratch`` if it is not there already."""
 
 
 @contextmanager
@@ -73,10 +94,26 @@ class Folder:
             raise InputError(diagnostics.items)
         return {Path(name).relative_to(folder): data for name, data in files}
 
+    def vanished(self, suffixes: tuple[str, ...]) -> list[Path]:
+        if Path.cwd().is_relative_to(self.root.resolve()):
+            return []  # or the working tree's own files would pass for older ones
+        found = []
+        for parent, children, names in os.walk(self.root):
+            children[:] = sorted(child for child in children if child[0] != ".")
+            inside = Path(parent).relative_to(self.root)
+            found += [
+                inside / name for name in sorted(names) if name.endswith(suffixes)
+            ]
+        return [path for path in found if not os.path.lexists(path)]
+
+    def check_out(self, scratch: Path) -> Tree:
+        root = self.root.resolve()
+        return Tree(root, ((Path.cwd(), root),))
+
     def _locate(self, path: Path) -> Path:
         if self.root.samefile("."):
             return path
-        located = self.root / _relative(path)
+        located = self.root / relative(path)
         if os.path.abspath(located) == os.path.abspath(path):
             message = (
                 f"'{path}' lies outside the project, so '{self.root}' holds no copy"
@@ -86,14 +123,17 @@ class Folder:
 
 
 class Revision:
+    """``root`` is where the project was then, seen from the working folder."""
+
     def __init__(self, base: str, tree: str, git: subprocess.Popen[bytes]) -> None:
+        self.root = Path()
         self._base = base
         self._tree = tree
         self._git = git
         self._top = Path(os.path.abspath(_way_to_top()))
 
     def name_of(self, path: Path) -> str:
-        return f"{self._base}:{_relative(path).as_posix()}"
+        return f"{self._base}:{Path(os.path.relpath(self.root / relative(path))).as_posix()}"
 
     def read(self, path: Path) -> bytes | None:
         found = self._object(path, b"blob")
@@ -109,6 +149,30 @@ class Revision:
         paths = [Path(name) for name in listing.split("\0") if name.endswith(".py")]
         visible = (p for p in paths if not any(part[0] == "." for part in p.parts))
         return {path: self.read(folder / path) or b"" for path in visible}
+
+    def vanished(self, suffixes: tuple[str, ...]) -> list[Path]:
+        listing = _git("ls-tree", "-r", "-z", "--full-tree", self._tree) or ""
+        entries = (entry.partition("\t") for entry in listing.split("\0"))
+        files = (
+            self._top / name
+            for mode, _, name in entries
+            if mode.startswith("100") and name.endswith(suffixes) and "\n" not in name
+        )
+        gone = (file for file in files if not os.path.lexists(file))
+        return [Path(os.path.relpath(file, self.root)) for file in gone]
+
+    def check_out(self, scratch: Path) -> Tree:
+        """Through an index of its own, so that the repository stays as it is."""
+        scratch.mkdir()
+        scratch = scratch.resolve()
+        index = {"GIT_INDEX_FILE": f"{scratch}.index", "GIT_LFS_SKIP_SMUDGE": "1"}
+        git = ("-c", "core.splitIndex=false", f"--work-tree={scratch}")
+        for command in (("read-tree", self._tree), ("checkout-index", "--all")):
+            if _git(*git, *command, env=os.environ | index) is None:
+                raise self._unreadable(Path(), f"git {command[0]} failed")
+        root = scratch / self._inside(Path())
+        root.mkdir(parents=True, exist_ok=True)
+        return Tree(root, ((Path.cwd(), root), (self._top, scratch)))
 
     def _object(self, path: Path, kind: bytes) -> tuple[str, bytes] | None:
         """The id and contents of what the revision has at a path, if it is of that kind."""
@@ -131,7 +195,7 @@ class Revision:
         return (header[0].decode(), data) if header[1] == kind else None
 
     def _inside(self, path: Path) -> str:
-        absolute = Path(os.path.abspath(_relative(path)))
+        absolute = Path(os.path.abspath(self.root / relative(path)))
         if not absolute.is_relative_to(self._top):
             raise self._unreadable(path, "it lies outside the repository")
         inside = absolute.relative_to(self._top)
@@ -156,7 +220,7 @@ def _way_to_top() -> str:
     return _git("rev-parse", "--show-cdup") or "."
 
 
-def _relative(path: Path) -> Path:
+def relative(path: Path) -> Path:
     """From the working folder, which an absolute path may reach through a link."""
     for parent in path.parents if path.is_absolute() else ():
         if os.path.realpath(parent) == os.getcwd():

@@ -18,7 +18,8 @@ from ...project import load_project
 from ...python_files import check_rules_folder
 from ...reader import Source, read_ops
 from .definitions import OWN, SHIPPED, Library
-from .snapshots import Folder, Snapshot
+from .renames import former_root, former_rules, vanished_op_files, with_former_files
+from .snapshots import Folder, Revision, Snapshot
 
 _RULES_IN_CHECKOUT = Path("spmd/rules")
 
@@ -27,6 +28,7 @@ class Version:
     def __init__(
         self, ops: Mapping[str, Op], snapshot: Snapshot, config: Config
     ) -> None:
+        self.snapshot, self.config = snapshot, config
         rules = config.rules
         self.files: dict[tuple[str, Path], bytes] = {}
         self._origins: dict[str, tuple[str, Path]] = {}
@@ -95,26 +97,73 @@ def working_version(config: Config) -> Version:
 
 
 def base_version(
-    base: Snapshot, config: Config, flags: argparse.Namespace, notes: Diagnostics
+    base: Snapshot, head: Version, flags: argparse.Namespace, notes: Diagnostics
 ) -> Version:
-    """The project at the base. ``notes`` is told of each file that is new since."""
+    """The project at the base. ``notes`` is told of each file that is new or renamed."""
+    config = head.config
     old = _base_config(base, config, flags)
-    sources = []
-    for path, kind in old.op_files():
-        if (data := base.read(path)) is not None:
-            sources.append(Source(base.name_of(path), data, kind))
-        elif path in (*config.ops, *config.backward):
+    if (
+        isinstance(base, Revision)
+        and not _sources(base, old)
+        and (root := former_root(base, config, head.ops))
+    ):
+        notes.warning(None, f"following a move: this reads {base.name_of(root)}")
+        base.root = root
+        old = _base_config(base, config, flags)
+    ops = _read(base, old)
+    lacking = [path for path, _ in config.op_files() if base.read(path) is None]
+    if lacking and head.ops.keys() - ops.keys():
+        old = with_former_files(base, old, head.ops.keys() - ops.keys(), notes)
+        ops = _read(base, old)
+    if not _sources(base, old):
+        _refuse_to_pass_blindly(base, config, flags)
+    for path in lacking:
+        defined = (op for op in head.ops.values() if Path(op.place.file) == path)
+        if path in (*old.ops, *old.backward) and not any(
+            o.name in ops for o in defined
+        ):
+            message = f"there is no {base.name_of(path)}, so '{path}' counts as new"
+            notes.warning(None, message)
+    if config.rules and not (old.rules and base.python_files(old.rules)):
+        rules = {op.rule.text for op in ops.values() if op.rule}
+        files = [path for root, path in head.files if root == OWN]
+        if folder := former_rules(base, rules, files):
             notes.warning(
-                None, f"there is no {base.name_of(path)}, so '{path}' counts as new"
+                None, f"following a rename: this reads {base.name_of(folder)}"
             )
-    if not sources and isinstance(base, Folder):
-        names = ", ".join(map(str, config.ops))
-        raise InputError.at(None, f"'{base.root}' holds none of the op files ({names})")
+            old = replace(old, rules=folder)
+    return Version(ops, base, old)
+
+
+def _sources(base: Snapshot, config: Config) -> list[Source]:
+    files = ((path, base.read(path), kind) for path, kind in config.op_files())
+    return [
+        Source(base.name_of(p), data, k) for p, data, k in files if data is not None
+    ]
+
+
+def _read(base: Snapshot, config: Config) -> Mapping[str, Op]:
     diagnostics = Diagnostics()
-    ops = read_ops(sources, diagnostics)
+    ops = read_ops(_sources(base, config), diagnostics)
     if diagnostics.failed:
         raise InputError(item for item in diagnostics.items if item.severity == "error")
-    return Version(ops, base, old)
+    return ops
+
+
+def _refuse_to_pass_blindly(
+    base: Snapshot, config: Config, flags: argparse.Namespace
+) -> None:
+    """With no op file, the base is a wrong folder, or from before the project began."""
+    names = ", ".join(map(str, config.ops))
+    if isinstance(base, Folder):
+        raise InputError.at(None, f"'{base.root}' holds none of the op files ({names})")
+    for path, ops in vanished_op_files(base) if flags.fail_on_loss else ():
+        if any(op.rule for op in ops.values()):
+            raise InputError.at(
+                None,
+                f"'{flags.base}' holds none of the op files ({names}), so no loss could be"
+                f" seen, yet {base.name_of(path)} had rules and is gone",
+            )
 
 
 def _base_config(base: Snapshot, config: Config, flags: argparse.Namespace) -> Config:

@@ -1,0 +1,142 @@
+"""The strategies that ops lose and gain, as both sides' rules answer the samples' calls."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from typing import Any
+
+from ...diagnostics import Diagnostics, InputError
+from ...model import Op
+from .changes import Change
+from .outcomes import Outcome, differences
+from .pairing import carried
+from .sides import Side, SideFailed
+from .versions import Version
+from .worker import Kept, Values
+
+_NAMED = 12  # ops in one warning
+_NO_BODY = "MissingBodyError"
+
+
+def with_strategies(
+    changes: Sequence[Change], base: Version, head: Version, notes: Diagnostics
+) -> list[Change]:
+    """Add to the changes, by op. ``notes`` is told of each op that is not compared."""
+    with ExitStack() as stack:
+        old, new = Side(base, stack), Side(head, stack)
+        pool = stack.enter_context(ThreadPoolExecutor(2))
+        earlier = pool.submit(_base_samples, old, notes)
+        samples = _samples(new)
+        before = earlier.result()
+        calls = {
+            name: _calls(old.ops.get(name), op, before.get(name), samples.get(name))
+            for name, op in new.ops.items()
+        }
+        answered = pool.submit(_answers, old, calls, 0, "the base")
+        now, then = _answers(new, calls, 1, "the working tree"), answered.result()
+
+    found = [
+        (
+            c._replace(notations=samples[c.op][1])
+            if c.change in ("added", "gained") and isinstance(samples[c.op], tuple)
+            else c
+        )
+        for c in changes
+    ]
+    passed_over: dict[str, list[str]] = {}
+    for name, op in sorted(new.ops.items()):
+        outcomes = [
+            (Outcome(old.ops.get(name, op), pair[0], was), Outcome(op, pair[1], is_))
+            for pair, was, is_ in zip(
+                calls[name], then.get(name) or [{}] * len(calls[name]), now[name]
+            )
+        ]
+        found += differences(outcomes)
+        if op.takes_tensors and (cause := _obstacle(outcomes, samples.get(name))):
+            passed_over.setdefault(new.worded(cause), []).append(name)
+    for cause, names in passed_over.items():
+        more = f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
+        listed = ", ".join(names[:_NAMED]) + more
+        notes.warning(None, f"the strategies of {listed} are not compared: {cause}")
+    return sorted(found, key=lambda change: change.op)
+
+
+def _samples(side: Side) -> Any:
+    try:
+        side.generate()
+        return side.run("calls", side.rules and str(side.rules))
+    except SideFailed as error:
+        message = f"cannot read the working tree's samples: {error}"
+        raise InputError.at(None, message) from None
+
+
+def _base_samples(side: Side, notes: Diagnostics) -> Any:
+    """A change may drop a sample together with the strategy that it showed."""
+    try:
+        side.generate()
+    except SideFailed as error:
+        raise InputError.at(None, f"cannot generate at the base: {error}") from None
+    if side.has_own_engine:
+        return {}  # nothing that is promised lists another version's samples
+    try:
+        return side.run("calls", side.rules and str(side.rules))
+    except SideFailed as error:
+        notes.warning(None, f"the base's samples are left out: {error}")
+        return {}
+
+
+def _calls(
+    old: Op | None, new: Op, before: Any, after: Any
+) -> list[tuple[Values, ...]]:
+    """Each distinct call, with the values that the base takes and that the head takes."""
+    theirs, ours = (s[0] if isinstance(s, tuple) else [] for s in (before, after))
+    pairs = [pair[::-1] for pair in carried(ours, new, old or new)]
+    pairs += carried(theirs, old, new) if old else []
+    return list({repr(pair): pair for pair in pairs}.values())
+
+
+def _answers(
+    side: Side, calls: Mapping[str, Sequence[tuple[Values, ...]]], which: int, name: str
+) -> dict[str, list[Kept | str]]:
+    wanted = {
+        op.name: (
+            [i for i, arg in enumerate(op.args) if arg.type.base == "Tensor"],
+            [pair[which] for pair in calls[op.name]],
+        )
+        for op in side.ops.values()
+        if op.name in calls
+    }
+    try:
+        found = side.run("answers", wanted)
+    except SideFailed as error:
+        raise InputError.at(None, f"cannot run the rules of {name}: {error}") from None
+    return {
+        op: [side.worded(each) if isinstance(each, str) else each for each in answers]
+        for op, answers in found.items()
+    }
+
+
+def _obstacle(outcomes: Sequence[tuple[Outcome, Outcome]], samples: Any) -> str | None:
+    """Why a loss could go unseen, if it could."""
+    if not outcomes:
+        if isinstance(samples, str):
+            return f"the samples fail with {samples}"
+        if samples and samples[0]:
+            return "no sample fits both signatures"
+        return "there are no samples (`spmdgen new OP --samples` starts them)"
+    for error in _errors([old for old, _ in outcomes]):
+        if not error.startswith(_NO_BODY):
+            return f"the base's rule raises {error}"
+    if not any(old.strategies for old, _ in outcomes):
+        for error in _errors([new for _, new in outcomes]):
+            no_body = error.startswith(_NO_BODY)
+            return "there is no body" if no_body else f"the rule raises {error}"
+    return None
+
+
+def _errors(outcomes: Sequence[Outcome]) -> Iterator[str]:
+    """The first error, if no call is answered."""
+    if all(outcome.error for outcome in outcomes):
+        yield str(outcomes[0].error)
