@@ -154,7 +154,9 @@ def _group_norm(
 ) -> Notation:
     """Channels split by whole groups, and each device is told how many it has."""
     check_ints("groups", groups, lowest=1)
-    dims = _image(x, data_format, "(GK)")
+    # The kernel knows one name for channels first, whatever the rank.
+    is_misread = data_format.upper() in ("NCDHW", "ANYLAYOUT")
+    dims = _image(x, "NHWC" if is_misread else data_format, "(GK)")
     return notation(
         [dims, "(GK)", "(GK)"],
         {"out": dims, "mean": "NG", "variance": "NG"},

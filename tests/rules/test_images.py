@@ -182,3 +182,31 @@ def test_an_image_needs_pixels(op):
 def test_a_stated_size_must_be_positive(op, args):
     with pytest.raises(SpmdError, match="from 1 up"):
         get_rule(op)(spec((2, 4, 8, 8)), *args)
+
+
+@pytest.mark.parametrize(
+    "op, name, meant",
+    [
+        *[
+            (op, name, "NHWC")
+            for op in ("temporal_shift", "nearest_interp", "group_norm")
+            for name in ("AnyLayout", "NCDHW", "ncdhw")
+        ],
+        *[("conv2d", name, "NCHW") for name in ("nhwc", "NLC", "AnyLayout")],
+        *[("conv2d_transpose", name, "NCHW") for name in ("NDHWC", "ndhwc")],
+        ("conv2d_transpose", "nhwc", "NHWC"),
+    ],
+)
+def test_layout_names_are_read_as_the_kernels_read_them(op, name, meant):
+    x = spec((4, 4, 4, 4), "S1")
+    others, attributes = {
+        "temporal_shift": ([], {"seg_num": 2}),
+        "nearest_interp": ([None] * 3, {"out_h": 3, "out_w": 5}),
+        "group_norm": ([None] * 2, {"groups": 2}),
+    }.get(op, ([spec((4, 4, 3, 3))], {}))
+
+    def answer(layout):
+        return get_rule(op)(x, *others, data_format=layout, **attributes)
+
+    assert answer(name) == answer(meant)
+    assert answer("NCHW") != answer("NHWC")

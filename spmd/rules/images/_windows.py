@@ -103,6 +103,11 @@ def image_sizes(
     return x.shape[1:-1] if image(data_format, "c", "p") == "npc" else x.shape[2:]
 
 
+def first_only_if_nchw(data_format: str) -> str:
+    """For kernels that know one name for channels first, whatever the rank."""
+    return "NHWC" if data_format.upper() in ("NCDHW", "ANYLAYOUT") else data_format
+
+
 def check_layout(x: TensorSpec, data_format: str) -> None:
     """For kernels that know just two layouts, and misread any other name."""
     names = ("NCDHW", "NDHWC") if x.ndim == 5 else ("NCHW", "NHWC")

@@ -23,10 +23,13 @@ def conv(
     groups: int,
     data_format: str,
 ) -> Notation:
-    sizes, kernel = _geometry(x, filter, data_format)
+    # These kernels take all but NHWC and NDHWC, in capitals, for channels first.
+    is_misread = data_format in ("NLC", "NWC") or not data_format.isupper()
+    layout = "NCHW" if is_misread else data_format
+    sizes, kernel = _geometry(x, filter, layout)
     slid = windows(sizes, kernel, strides, paddings, dilations, padding_algorithm)
     spatial = spatial_terms(window.slide() for window in slid)
-    return _grouped(spatial, len(sizes), groups, data_format, is_transposed=False)
+    return _grouped(spatial, len(sizes), groups, layout, is_transposed=False)
 
 
 @rule(
@@ -50,7 +53,7 @@ def conv_transpose(
     data_format: str,
 ) -> Notation:
     # These kernels know one name for channels last, whatever the rank.
-    layout = "NCHW" if data_format == "NDHWC" else data_format
+    layout = "NCHW" if data_format.upper() == "NDHWC" else data_format
     sizes, kernel = _geometry(x, filter, layout)
     for name, given in ("output_padding", output_padding), ("output_size", output_size):
         if len(given) not in (0, len(sizes)):

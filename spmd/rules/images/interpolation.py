@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from spmd import Notation, SpmdError, TensorSpec, notation, rule
 from spmd.terms import KINDS, check_ints, image, listed
 
-from ._windows import Axis, image_sizes, spatial_terms
+from ._windows import Axis, first_only_if_nchw, image_sizes, spatial_terms
 
 # The kernels multiply by the scale's reciprocal, which only for these is exact.
 _EXACT_SCALES = (1, 2, 4, 8, 16, 32)
@@ -28,8 +28,7 @@ def interpolate(
     align_corners: bool,
 ) -> Notation:
     """Pixels are split only where each is repeated, as in doubling by nearest neighbour."""
-    # These kernels know one name for channels first, whatever the rank.
-    layout = "NHWC" if data_format == "NCDHW" else data_format
+    layout = first_only_if_nchw(data_format)
     sizes = image_sizes(x, layout, (1, 2, 3))
     copies = interp_method == "nearest"
     if out_size is not None or size_tensor or scale_tensor is not None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from spmd import Notation, SpmdError, TensorSpec, notation, rule
 from spmd.terms import KINDS, check_ints, image
 
-from ._windows import image_sizes
+from ._windows import first_only_if_nchw, image_sizes
 
 _LONE = (
     "The boxes of a lone image are not split, so that the rule is one for any batch."
@@ -69,7 +69,7 @@ def affine_grid(x: TensorSpec, /, *, output_shape: Sequence[int]) -> Notation:
 def temporal_shift(x: TensorSpec, /, *, seg_num: int, data_format: str) -> Notation:
     """Frames move within a clip of ``seg_num``, in a direction that their channel decides."""
     check_ints("seg_num", seg_num, lowest=1)
-    term = image(data_format, "c", "hw", batch="(nt)")
+    term = image(first_only_if_nchw(data_format), "c", "hw", batch="(nt)")
     return notation(
         [term], [term], sizes={"t": seg_num}, whole="tc", linear="x", kinds=KINDS
     )
