@@ -121,6 +121,7 @@ def lu_unpack(
         outputs | dict.fromkeys(empty, "0"),
         sizes={"K": _shorter_side(x)["k"]},
         shard=batch,
+        shape_only=() if unpack_ludata else ["x"],
         constant=empty,
     )
 

@@ -113,3 +113,8 @@ def test_an_unknown_size_broadcasts():
 def test_invalid_calls(op, args, cause):
     with pytest.raises(SpmdError, match=cause):
         get_rule(op)(*args)
+
+
+@pytest.mark.parametrize("op", ["round", "trunc", "ceil", "floor", "poisson"])
+def test_a_gradient_may_take_out_grad_alone(op):
+    assert placements(get_rule(f"{op}_grad")(spec((4, 6), "S1"))) == (["S1"], ["S1"])

@@ -28,6 +28,7 @@ def affine_channel() -> Iterator[Call]:
 def maxout() -> Iterator[Call]:
     yield call(floats(2, 6, 3, 1), groups=3)
     yield call(floats(1, 2, 3, 6), groups=2, axis=-1)
+    yield call(floats(1, 4, 2, 1), groups=2)
 
 
 @samples("swiglu")

@@ -11,6 +11,7 @@ from ..data import Array, floats, ints
 from ..declarations import Call, call, kernel_of, samples
 
 _SEED = np.array([7, 0])
+RANDOM = "dropout draws a random mask in training, so only calls without it are judged"
 
 
 @samples("flash_attn")
@@ -20,22 +21,47 @@ def flash_attn() -> Iterator[Call]:
     grouped = floats(3, 4, 2, 2)
     yield call(floats(3, 4, 4, 2), grouped, grouped, _SEED, None, causal=True)
     shared = floats(2, 3, 1, 2)
-    yield call(floats(2, 5, 4, 2), shared, shared, None, floats(1, 4, 5, 3))
+    yield call(
+        floats(2, 5, 4, 2), shared, shared, None, floats(1, 4, 5, 3), is_test=True
+    )
+    yield call(shared, shared, shared, None, None, dropout=0.25, is_test=True)
 
 
 @samples("flash_attn_qkvpacked")
 def flash_attn_qkvpacked() -> Iterator[Call]:
     yield call(floats(2, 5, 3, 4, 2), None, floats(2, 1, 5, 5), return_softmax=True)
-    yield call(floats(3, 4, 4, 2, 2), None, None, causal=True)
+    yield call(floats(3, 4, 4, 2, 2), _SEED, None, causal=True)
 
 
 @samples("flashmask_attention")
 def flashmask_attention() -> Iterator[Call]:
     q, k = floats(2, 4, 4, 2), floats(2, 4, 2, 2)
     rows = ints(2, 2, 4, 1, low=1, high=5, dtype="int32")
-    yield call(q, k, k, rows, None, causal=True)
+    yield call(q, k, k, rows, _SEED, causal=True, return_softmax=True)
     q = floats(3, 5, 2, 2)
     yield call(q, q, q, ints(3, 1, 5, 4, high=6, dtype="int32"), None)
+    q, k = floats(1, 3, 4, 2), floats(1, 3, 2, 2)
+    rows = ints(1, 4, 3, 2, high=4, dtype="int32")  # a mask for each query head
+    yield call(q, k, k, rows, None, is_test=True)
+    yield call(
+        k, k, k, ints(1, 1, 3, 2, high=4, dtype="int32"), None, 0.25, is_test=True
+    )
+
+
+@samples("flash_attn", unverified=RANDOM)
+def in_training() -> Iterator[Call]:
+    yield call(*[floats(2, 3, 2, 2)] * 3, None, None, 0.25)
+
+
+@samples("flash_attn_qkvpacked", unverified=RANDOM)
+def packed_in_training() -> Iterator[Call]:
+    yield call(floats(2, 3, 3, 2, 2), None, None, 0.25)
+
+
+@samples("flashmask_attention", unverified=RANDOM)
+def masked_in_training() -> Iterator[Call]:
+    rows = ints(2, 1, 3, 2, high=4, dtype="int32")
+    yield call(*[floats(2, 3, 2, 2)] * 3, rows, None, 0.25)
 
 
 def _per_query_head(tensor: Array, heads: int, axis: int = 2) -> Array:
@@ -54,7 +80,9 @@ def _scores(q: Array, k: Array, mask: Array | None, causal: bool) -> Array:
 def attend(
     q: Array, k: Array, v: Array, seed: Array | None, mask: Array | None, *rest: Any
 ) -> Any:
-    _, causal, return_softmax, *_ = rest
+    dropout, causal, return_softmax, is_test, _ = rest
+    if dropout and not is_test:
+        raise NotImplementedError(RANDOM)
     scores = _scores(q, k, mask, causal)
     lse = np.log(np.exp(scores).sum(-1))
     softmax = _softmax(scores, lse)
@@ -69,7 +97,9 @@ def _softmax(scores: Array, lse: Array) -> Array:
 
 @kernel_of("flash_attn_grad")
 def attend_grad(q: Array, k: Array, v: Array, out: Array, *rest: Any) -> Any:
-    lse, _, mask, grad, _, causal = rest
+    lse, _, mask, grad, dropout, causal = rest
+    if dropout:
+        raise NotImplementedError(RANDOM)
     heads = q.shape[2]
     softmax = _softmax(_scores(q, k, mask, causal), lse)
     slopes = np.einsum("bshe,bthe->bhst", grad, _per_query_head(v, heads))

@@ -37,15 +37,24 @@ def tril_triu_grad_kernel(out_grad: Array, diagonal: int, lower: bool) -> Any:
 def diag_embed() -> Iterator[Call]:
     yield call(floats(4, 3))
     yield call(floats(3, 2, 4), -1, 2, 0)
+    yield call(floats(2, 3), 1, 0)
+    yield call(floats(2, 3), 0, 0, 1)
+    yield call(floats(2, 2), 0, -2, 0)
 
 
 @samples("diagonal")
 def diagonal() -> Iterator[Call]:
     yield call(floats(4, 5, 3), 2)
     yield call(floats(3, 2, 5), -3, -1, 0)
+    yield call(floats(2, 3, 4), 2, 0, 2)
+    yield call(floats(2, 3, 4), 0, 2, 1)
+    yield call(floats(3, 2), 0)
 
 
 @samples("fill_diagonal_tensor")
 def fill_diagonal_tensor() -> Iterator[Call]:
     yield call(floats(4, 2, 3), floats(2, 3), 1, 2, 0)
     yield call(floats(4, 5), floats(3), -1)
+    yield call(floats(3, 2, 4), floats(2, 3), 1, 0, 2)
+    yield call(floats(2, 3, 4), floats(2, 2), 1, 2, 1)
+    yield call(floats(3, 3), floats(1, 3))

@@ -180,6 +180,43 @@ def binary() -> Iterator[Call]:
         yield call(floats(*x), floats(*y))
 
 
+def _lined_up() -> Iterator[tuple[Recipe, Recipe, Recipe, int]]:
+    """x, y, the output and ``axis``, which only these ops' gradients take."""
+    for x, y in BROADCASTS:
+        yield floats(*x), floats(*y, low=0.5), floats(*np.broadcast_shapes(x, y)), -1
+    yield floats(3, 3, 2), floats(3, low=0.5), floats(3, 3, 2), 1
+    yield floats(4), floats(4, 4, low=0.5), floats(4, 4), 0
+
+
+@samples("add_grad", "subtract_grad", "multiply_grad")
+def binary_gradients() -> Iterator[Call]:
+    for x, y, out, axis in _lined_up():
+        yield call(x, y, out, axis)
+
+
+@samples("divide_grad")
+def divide_grad() -> Iterator[Call]:
+    for x, y, out, axis in _lined_up():
+        yield call(x, y, out, out, axis)
+
+
+@kernel_of("multiply_grad")
+def multiply_grad_kernel(x: Array, y: Array, out_grad: Array, axis: int) -> Any:
+    """Only autograd reaches Paddle's kernel, and it lines ranks up at the end."""
+    paddle, high = load(), max(x.ndim, y.ndim)
+    leaves = [paddle.to_tensor(array, stop_gradient=False) for array in (x, y)]
+    first, second = (
+        leaf if axis == -1 else leaf[(..., *[None] * (high - leaf.ndim - axis))]
+        for leaf in leaves
+    )
+    out = first * second
+    if tuple(out.shape) != out_grad.shape:
+        raise ValueError("out_grad has not the shape of the output")
+    return tuple(
+        g.numpy() for g in paddle.grad(out, leaves, paddle.to_tensor(out_grad))
+    )
+
+
 @samples("fmax", "fmin")
 def with_gaps() -> Iterator[Call]:
     for x, y in BROADCASTS:

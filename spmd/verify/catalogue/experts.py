@@ -15,6 +15,7 @@ from ..declarations import Call, call, kernel_of, samples
 def moe_gate_dispatch() -> Iterator[Call]:
     yield call(floats(6, 4), floats(6, 3, low=0.1), floats(3), 2, 3, True)
     yield call(floats(4, 5), floats(4, 4, low=0.1), None, 2, 4, False)
+    yield call(floats(4, 3), floats(4, 2, low=0.1), None, 1, 4, True)
 
 
 @kernel_of("moe_gate_dispatch")
@@ -42,9 +43,11 @@ def dispatch(x: Array, gates: Array, bias: Array | None, *rest: Any) -> Any:
 def moe_gate_dispatch_grad() -> Iterator[Call]:
     """The gradient exists only with use_pad."""
     rng = np.random.default_rng(0)
-    routing = dispatch(rng.random((6, 4)), rng.random((6, 3)), None, 2, 3, True)
-    _, weights, slots, _, chosen = routing
-    yield call(weights, slots, chosen, floats(9, 4), floats(6, 2), 2, 3, True)
+    for k, capacity in (2, 3), (1, 3), (2, 2):
+        rest = k, capacity, True
+        routing = dispatch(rng.random((6, 4)), rng.random((6, 3)), None, *rest)
+        _, weights, slots, _, chosen = routing
+        yield call(weights, slots, chosen, floats(3 * capacity, 4), floats(6, k), *rest)
 
 
 @kernel_of("moe_gate_dispatch_grad")

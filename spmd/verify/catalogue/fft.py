@@ -23,12 +23,14 @@ def fft_r2c() -> Iterator[Call]:
     yield call(floats(4, 6), [1], "backward", True, True)
     yield call(floats(5, 3, 4), [2, 0], "ortho", True, True)
     yield call(floats(5, 4), [0], "forward", False, False)
+    yield call(floats(3, 4), [1], "backward", True, False)
 
 
 @samples("fft_c2r")
 def fft_c2r() -> Iterator[Call]:
     yield call(_spectrum(5, 4), [1], "backward", False)
     yield call(_spectrum(3, 2, 4), [2, 0], "ortho", False, 5)
+    yield call(_spectrum(2, 3), [1], "backward", False, 5)
 
 
 @samples("frame")
@@ -36,6 +38,8 @@ def frame() -> Iterator[Call]:
     yield call(floats(4, 6), 3, 2)
     yield call(floats(6, 2, 3), 2, 1, 0)
     yield call(floats(5), 2, 1, 0)
+    yield call(floats(2, 5), 2, 2)
+    yield call(floats(2, 4), 2, 1)
 
 
 @samples("overlap_add")
@@ -43,3 +47,4 @@ def overlap_add() -> Iterator[Call]:
     yield call(floats(5, 4, 3), 2)
     yield call(floats(3, 4, 2, 5), 1, 0)
     yield call(floats(4, 2), 3)
+    yield call(floats(3, 2, 4), 2, 0)

@@ -7,47 +7,58 @@ from typing import Any
 
 import numpy as np
 
-from ..data import Recipe, floats
+from ..data import floats
 from ..declarations import Call, call, samples
 
 
-def _resize(x: Recipe, method: str, **given: Any) -> Call:
-    absent = dict.fromkeys(["out_size", "size_tensor", "scale_tensor"])
-    return call(x, interp_method=method, **(absent | given))
+def _resizes(method: str, count: int) -> Iterator[Call]:
+    """A tensor prevails over a scale, and a scale over stated sizes."""
+    x, sizes = floats(2, 3, *(2, 4, 3)[-count:]), np.array([3, 5, 2][-count:], "int32")
+    double = [2.0, 1.7, 0.7][:count]
+    usual = dict.fromkeys(["out_size", "size_tensor", "scale_tensor"])
+    stated = {"out_d": 3, "out_h": 2, "out_w": 5, "interp_method": method}
+    changes: list[dict[str, Any]] = [
+        {"data_format": "AnyLayout"},
+        {"scale": double, "align_corners": False, "out_d": 2},
+        {"scale": [4.0] * count, "data_format": "NCDHW"},
+        {"out_size": sizes, "out_h": 3, "out_w": 4},
+        {
+            "size_tensor": list(sizes[:, None]),
+            "out_d": 2,
+            "out_w": 4,
+            "data_format": "NHWC",
+        },
+        {"scale_tensor": np.full(count, 1.7, "float32"), "align_corners": False},
+    ]
+    if count > 1:  # the kernels go by the method, and not by the op's name
+        other = "nearest" if method != "nearest" else "bilinear"
+        changes.append(
+            {"scale": double, "align_corners": False, "interp_method": other}
+        )
+    for change in changes:
+        yield call(x, **(usual | stated | change))
 
 
 @samples("nearest_interp")
 def nearest_interp() -> Iterator[Call]:
-    x = floats(2, 3, 4, 5)
-    yield _resize(x, "nearest", scale=[2.0, 1.5], align_corners=False)
-    yield _resize(x, "nearest", out_h=5, out_w=3, data_format="NHWC")
+    return _resizes("nearest", 2)
 
 
 @samples("linear_interp")
 def linear_interp() -> Iterator[Call]:
-    yield _resize(floats(2, 3, 4), "linear", out_w=7)
-    yield _resize(floats(3, 5, 4), "linear", scale=[1.5], data_format="NHWC")
+    return _resizes("linear", 1)
 
 
 @samples("bilinear_interp")
 def bilinear_interp() -> Iterator[Call]:
-    x = floats(2, 3, 4, 5)
-    yield _resize(x, "bilinear", scale=[2.0, 0.7], align_corners=False, align_mode=0)
-    yield _resize(x, "bilinear", out_size=np.array([5, 3], "int32"), data_format="NHWC")
-    sizes = [np.array([6], "int32"), np.array([3], "int32")]
-    yield _resize(x, "bilinear", size_tensor=sizes)
+    return _resizes("bilinear", 2)
 
 
 @samples("bicubic_interp")
 def bicubic_interp() -> Iterator[Call]:
-    x = floats(3, 2, 4, 5)
-    yield _resize(x, "bicubic", out_h=6, out_w=3)
-    yield _resize(x, "bicubic", scale_tensor=np.array([1.5, 2], "float32"))
+    return _resizes("bicubic", 2)
 
 
 @samples("trilinear_interp")
 def trilinear_interp() -> Iterator[Call]:
-    x = floats(2, 3, 2, 4, 3)
-    yield _resize(x, "trilinear", out_d=3, out_h=2, out_w=5)
-    yield _resize(x, "trilinear", out_d=2, out_h=3, out_w=2, data_format="NCDHW")
-    yield _resize(x, "trilinear", scale=[2.0, 1.5, 0.5], data_format="NHWC")
+    return _resizes("trilinear", 3)

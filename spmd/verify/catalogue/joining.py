@@ -21,6 +21,7 @@ def split() -> Iterator[Call]:
     yield call(floats(4, 6), [2, -1, 1], -1)
     yield call(floats(4, 3, 2), [2, 2], 0)
     yield call(floats(5), [5], 0)
+    yield call(floats(2, 4), [2, 2], 1)
 
 
 @samples("split_with_num")
@@ -28,6 +29,7 @@ def split_with_num() -> Iterator[Call]:
     yield call(floats(4, 6), 3, -1)
     yield call(floats(4, 3, 2), 2, 0)
     yield call(floats(5), 1, 0)
+    yield call(floats(3, 4), 2, -1)
 
 
 @samples("stack")
@@ -47,6 +49,7 @@ def unbind() -> Iterator[Call]:
 def unstack() -> Iterator[Call]:
     yield call(floats(4, 2, 3), -2, 2)
     yield call(floats(3), 0, 3)
+    yield call(floats(2, 3), 0, 2)
 
 
 @samples("meshgrid")

@@ -29,6 +29,18 @@ def definite_matrices() -> Iterator[Call]:
     yield call(definite(4, 4))
 
 
+@samples("eigvalsh")
+def eigenvalues_alone() -> Iterator[Call]:
+    yield call(definite(4, 2, 2), is_test=True)
+
+
+@samples("eigvalsh_grad")
+def eigvalsh_grad() -> Iterator[Call]:
+    """Inference saves no vectors, and so has no gradient."""
+    for shape in (4, 3, 3), (3, 2, 4, 4), (4, 4):
+        yield call(floats(*shape), floats(*shape[:-1]), "L", False)
+
+
 def _matrix_by_matrix(
     op: str, like: Array, tensors: Any, attributes: Any = ()
 ) -> Array:
@@ -103,10 +115,44 @@ def full_svd() -> Iterator[Call]:
     yield call(floats(4, 3, 2), True)
 
 
+@samples("svd_grad")
+def svd_grad() -> Iterator[Call]:
+    """The gradient of an output that was not used is absent."""
+    rng = np.random.default_rng(0)
+    for shape, is_full, unused in [
+        ((5, 4, 3), False, ()),
+        ((4, 4), False, (0, 1)),
+        ((3, 2, 2, 4), False, (2,)),
+        ((4, 3, 2), True, ()),
+    ]:
+        x = rng.uniform(-2, 2, shape)
+        u, s, vh = np.linalg.svd(x, is_full)
+        grads = [
+            None if i in unused else floats(*a.shape) for i, a in enumerate((u, vh, s))
+        ]
+        yield call(x, u, vh, s, *grads, is_full)
+
+
 @samples("lu_unpack")
 def lu_unpack() -> Iterator[Call]:
     yield call(floats(5, 4, 3), ints(5, 3, low=1, high=5, dtype="int32"))
     yield call(floats(4, 2, 3), ints(4, 2, low=1, high=3, dtype="int32"))
+    x, pivots = floats(4, 2, 2), ints(4, 2, low=1, high=3, dtype="int32")
+    yield call(x, pivots, unpack_pivots=False)
+    yield call(x, pivots, unpack_ludata=False)
+
+
+@samples("lu_unpack_grad")
+def lu_unpack_grad() -> Iterator[Call]:
+    """Without the factors there is nothing to differentiate."""
+    for rows, columns, has_pivots in (4, 3, True), (2, 3, True), (2, 2, False):
+        side = min(rows, columns)
+        x, pivots = floats(4, rows, columns), ints(
+            4, side, low=1, high=3, dtype="int32"
+        )
+        factors = floats(4, rows, side), floats(4, side, columns)
+        pmat = floats(4, rows, rows) if has_pivots else floats(0)
+        yield call(x, pivots, *factors, pmat, *factors, True, has_pivots)
 
 
 @samples("matrix_rank")

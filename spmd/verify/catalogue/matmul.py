@@ -20,6 +20,7 @@ def matmul() -> Iterator[Call]:
     yield call(floats(6), floats(2, 6, 3))
     yield call(floats(3, 6), floats(6))
     yield call(floats(5), floats(5))
+    yield call(floats(4, 4), floats(4, 4), transpose_y=True)
 
 
 @samples("bmm")
@@ -79,7 +80,8 @@ def linear_v2() -> Iterator[Call]:
 def fused_gemm_epilogue() -> Iterator[Call]:
     yield call(floats(2, 3, 4), floats(4, 6), floats(6), False, False, "none")
     yield call(floats(6, 4), floats(5, 6), floats(5), True, True, "relu")
-    yield call(floats(4, 5), floats(5, 2), floats(2), False, False, "gelu")
+    yield call(floats(4, 5), floats(2, 5), floats(2), False, True, "gelu")
+    yield call(floats(4, 4), floats(4, 4), floats(4), True, True, "none")
 
 
 # The fused ops have no CPU kernels, so these put them together from their parts.

@@ -35,6 +35,7 @@ def instance_norm() -> Iterator[Call]:
     yield call(floats(2, 4, 3, 5), floats(4), floats(4))
     yield call(floats(1, 6, 4), floats(6), floats(6))
     yield call(floats(3, 2, 4), None, None)
+    yield call(floats(2, 2, 3), None, floats(2))
 
 
 @kernel_of("instance_norm")
@@ -55,6 +56,8 @@ def group_norm() -> Iterator[Call]:
     yield call(floats(3, 4, 2, 5), floats(4), floats(4), groups=2)
     yield call(floats(2, 3, 1, 6), floats(6), floats(6), groups=3, data_format="NHWC")
     yield call(floats(2, 5, 3), None, None, groups=5)
+    yield call(floats(2, 3, 4), None, floats(4), groups=2, data_format="NHWC")
+    yield call(floats(2, 4, 3), floats(4), None, groups=2)
 
 
 @kernel_of("group_norm")
@@ -62,7 +65,7 @@ def group_norm_kernel(
     x: Array, scale: Any, bias: Any, epsilon: float, groups: int, layout: str
 ) -> Any:
     y = paddle_op("group_norm", x, scale, bias, epsilon, groups, layout)
-    first = x if layout.startswith("NC") else np.moveaxis(x, -1, 1)
+    first = x if layout == "NCHW" else np.moveaxis(x, -1, 1)
     grouped = first.reshape(len(x), groups, math.prod(x.shape[1:]) // groups)
     return y, grouped.mean(-1), grouped.var(-1)
 
@@ -73,11 +76,12 @@ def _batch(
     is_test: bool = False,
     use_global_stats: bool = False,
     trainable_statistics: bool = False,
-    is_affine: bool = True,
+    has_scale: bool = True,
+    has_bias: bool = True,
 ) -> Call:
     channels = floats(shape[1 if layout == "NCHW" else -1], low=0.5)
-    weight = channels if is_affine else None
-    tensors = (floats(*shape), channels, channels, weight, weight)
+    scale, bias = (channels if has else None for has in (has_scale, has_bias))
+    tensors = (floats(*shape), channels, channels, scale, bias)
     flags = (use_global_stats, trainable_statistics)
     return call(*tensors, is_test, 0.9, 1e-5, layout, *flags)
 
@@ -85,7 +89,8 @@ def _batch(
 @samples("batch_norm")
 def batch_norm_in_training() -> Iterator[Call]:
     yield _batch((2, 4, 3, 5), "NCHW")
-    yield _batch((4, 2, 3), "NHWC", is_affine=False)
+    yield _batch((4, 2, 3), "NHWC", has_scale=False, has_bias=False)
+    yield _batch((3, 2), "NCHW", has_scale=False)
     yield _batch((4, 6), "NCHW", is_test=True, trainable_statistics=True)
 
 
@@ -93,6 +98,21 @@ def batch_norm_in_training() -> Iterator[Call]:
 def batch_norm_in_inference() -> Iterator[Call]:
     yield _batch((4, 3, 2), "NCHW", is_test=True)
     yield _batch((3, 2, 4), "NHWC", use_global_stats=True)
+
+
+@samples("batch_norm_grad")
+def batch_norm_grad() -> Iterator[Call]:
+    """In training it needs no running statistics, and may be handed a GPU's buffer."""
+    for forward in batch_norm_in_training():
+        x, each, _, scale, bias, is_test, *rest = forward.args
+        if bias and not scale:
+            continue  # the kernel then gives the bias no gradient
+        running, space = (each, floats(2)) if is_test else (None, None)
+        saved = running, running, each, each, space
+        yield call(x, scale, bias, *saved, x, *rest[:3], is_test, *rest[3:])
+    for forward in batch_norm_in_inference():
+        x, each, _, scale, bias, is_test, *rest = forward.args
+        yield call(x, scale, bias, *[each] * 4, None, x, *rest[:3], is_test, *rest[3:])
 
 
 # The RMS norms have no portable CPU kernel, so these are numpy's.

@@ -50,6 +50,8 @@ def adam() -> Iterator[Call]:
 def adamax() -> Iterator[Call]:
     for x, square in _parameters():
         yield call(x, x, RATE, x, square, POWER, None)
+    x, square = floats(3), floats(3, low=0.5)
+    yield call(x, x, RATE, x, square, POWER, x)
 
 
 @samples("adagrad_", "decayed_adagrad")
@@ -58,17 +60,25 @@ def adagrad() -> Iterator[Call]:
         yield call(x, x, square, SINGLE_RATE)
 
 
+@samples("adagrad_")
+def adagrad_with_a_master() -> Iterator[Call]:
+    x = floats(3)
+    yield call(x, x, floats(3, low=0.5), RATE, x)
+
+
 @samples("adadelta_")
 def adadelta() -> Iterator[Call]:
     for x, square in _parameters():
         yield call(x, x, square, square, RATE, None)
+    x, square = floats(3), floats(3, low=0.5)
+    yield call(x, x, square, square, RATE, x)
 
 
 @samples("rmsprop_")
 def rmsprop() -> Iterator[Call]:
     (x, square), (v, _) = _parameters()
     yield call(x, square, x, x, RATE, None, None, momentum=0.5)
-    yield call(v, floats(5, low=5, high=9), v, v, RATE, v, None, centered=True)
+    yield call(v, floats(5, low=5, high=9), v, v, RATE, v, v, centered=True)
 
 
 @samples("nadam_", "radam_")
@@ -77,19 +87,20 @@ def adam_with_schedule() -> Iterator[Call]:
     for shape, third in [((4, 6), 0.7), ((5,), 9.0)]:
         x, power = floats(*shape), np.full(shape, 0.8)
         schedule = (power, power, np.full(shape, third))
-        yield call(x, x, RATE, *schedule, x, floats(*shape, low=0.5), None)
+        master = x if len(shape) == 1 else None
+        yield call(x, x, RATE, *schedule, x, floats(*shape, low=0.5), master)
 
 
 @samples("asgd_")
 def asgd() -> Iterator[Call]:
-    for x, _ in _parameters():
-        yield call(x, x, RATE, x, x, np.array([3.0]), None)
+    for (x, _), master in zip(_parameters(), [None, floats(5)]):
+        yield call(x, x, RATE, x, x, np.array([3.0]), master)
 
 
 @samples("rprop_")
 def rprop() -> Iterator[Call]:
-    for x, rates in _parameters():
-        yield call(x, x, x, rates, None, np.array([0.6, 1.8]), np.array([0.5, 1.2]))
+    for (x, rates), master in zip(_parameters(), [None, floats(5)]):
+        yield call(x, x, x, rates, master, np.array([0.6, 1.8]), np.array([0.5, 1.2]))
 
 
 @samples("ftrl")
@@ -103,14 +114,14 @@ def merged_adam() -> Iterator[Call]:
     x, square = zip(*_parameters())
     rates, powers = [RATE] * 2, [POWER] * 2
     yield call(x, x, rates, x, square, None, powers, powers, None)
-    yield call(x, x, rates, x, square, square, powers, powers, None, amsgrad=True)
+    yield call(x, x, rates, x, square, square, powers, powers, x, amsgrad=True)
 
 
 @samples("merged_momentum_")
 def merged_momentum() -> Iterator[Call]:
     x, _ = zip(*_parameters())
     yield call(x, x, x, [RATE], None, 0.9)
-    yield call(x, x, x, [RATE] * 2, None, 0.9, True)
+    yield call(x, x, x, [RATE] * 2, x, 0.9, True)
 
 
 @samples("check_finite_and_unscale_")
@@ -136,9 +147,15 @@ def update_loss_scaling() -> Iterator[Call]:
 
 @samples("coalesce_tensor", "coalesce_tensor_")
 def coalesce_tensor() -> Iterator[Call]:
+    """Only a constant fills the padding, which is otherwise left unwritten."""
     x = [floats(4, 2), floats(5)]
     yield call(x, "float64", copy_data=True, use_align=False)
     yield call(x, "float64", set_constant=True, constant=1.5, align_size=32)
+    yield call(x, "float64", True, True, align_size=8, size_of_dtype=8)
+    x = [floats(3, dtype="float32"), floats(2, 2, dtype="float32")]
+    yield call(x, "float32", set_constant=True, align_size=32)
+    yield call(x, "float32", True, use_align=False, align_size=32)
+    yield call(x, "float32", True, True, use_align=False, size_of_dtype=4)
 
 
 @kernel_of("coalesce_tensor_")

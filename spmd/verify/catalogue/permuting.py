@@ -26,21 +26,26 @@ def roll() -> Iterator[Call]:
     yield call(floats(4, 5), [2], [-1])
     yield call(floats(4, 3, 2), [1, 0, 2], [0, 1, 0])
     yield call(floats(4, 3), [5], [])
+    yield call(floats(4, 3), [2], [0])
+    yield call(floats(3, 4), [0], [0])
 
 
 @samples("pixel_shuffle")
 def pixel_shuffle() -> Iterator[Call]:
     yield call(floats(2, 8, 4, 3), 2)
     yield call(floats(1, 3, 2, 18), 3, "NHWC")
+    yield call(floats(1, 2, 4, 8), 2, "NHWC")
 
 
 @samples("pixel_unshuffle")
 def pixel_unshuffle() -> Iterator[Call]:
     yield call(floats(2, 3, 4, 6), 2)
     yield call(floats(1, 3, 6, 2), 3, "NHWC")
+    yield call(floats(1, 4, 4, 2), 2, "NHWC")
 
 
 @samples("channel_shuffle")
 def channel_shuffle() -> Iterator[Call]:
     yield call(floats(2, 6, 4, 3), 2)
     yield call(floats(3, 2, 1, 6), 3, "NHWC")
+    yield call(floats(1, 2, 2, 4), 2, "NHWC")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from ..stated import Answer, answer, answers
 AXES = [
     ((4, 6), [-1], False),
     ((2, 3, 4), [0, 2], True),
-    ((5,), [], False),
+    ((5,), [], True),
     ((), [], False),
 ]
 
@@ -34,12 +34,39 @@ def reductions() -> Iterator[Call]:
 
 @samples("sum")
 def sums_in_another_type() -> Iterator[Call]:
-    yield call(floats(4, 6, high=9), axis=[0], dtype="int64")
+    yield call(floats(4, 6, high=9), axis=[-1], dtype="int64")
 
 
 @samples("max", "min", "amax", "amin")
 def ties() -> Iterator[Call]:
     yield call(tied(5, 6), axis=[1])
+
+
+def _reduced(reduce: Callable[..., Array]) -> Iterator[tuple[Any, ...]]:
+    """x, the output, its gradient and attributes: only the gradients take ``reduce_all``."""
+    rng = np.random.default_rng(0)
+    for shape, axis, keepdim, reduce_all in [
+        *[(*row, False) for row in AXES],
+        ((3, 4), [-1], True, True),
+    ]:
+        x = rng.choice([-2.0, -1.0, 1.0, 2.0], shape)  # with ties
+        out = reduce(x, None if reduce_all else tuple(axis) or None, keepdims=keepdim)
+        yield x, np.asarray(out), floats(*out.shape), axis, keepdim, reduce_all
+
+
+@samples("sum_grad", "mean_grad")
+def linear_gradients() -> Iterator[Call]:
+    return (call(x, *rest) for x, _, *rest in _reduced(np.sum))
+
+
+@samples("max_grad", "amax_grad")
+def max_grad() -> Iterator[Call]:
+    return (call(*values) for values in _reduced(np.max))
+
+
+@samples("min_grad", "amin_grad")
+def min_grad() -> Iterator[Call]:
+    return (call(*values) for values in _reduced(np.min))
 
 
 @samples("numel", "mean_all")
@@ -60,7 +87,12 @@ def numel_answers() -> Iterator[Answer]:
 def reductions_with_a_flag() -> Iterator[Call]:
     for shape, axis, keepdim in AXES:
         yield call(floats(*shape), axis, keepdim, False)
-    yield call(floats(3, 4), [0, 1], True, True)
+    yield call(floats(3, 4), [], False, True)
+
+
+@samples("prod")  # logsumexp's kernel takes its shape from the axes even so
+def flag_over_axes() -> Iterator[Call]:
+    yield call(floats(3, 4), [-1], True, True)
 
 
 @samples("all")
@@ -109,6 +141,7 @@ def nanmedian() -> Iterator[Call]:
     yield call(holed(4, 6), [-1], False, "avg")
     yield call(holed(2, 3, 4), [0, 2], True, "min")
     yield call(floats(5), [], True, "avg")
+    yield call(holed(3, 4), [-1], True, "min")
 
 
 @kernel_of("nanmedian_grad")
@@ -123,6 +156,8 @@ def trace() -> Iterator[Call]:
     yield call(floats(4, 6))
     yield call(floats(5, 3, 4), offset=1, axis1=-1, axis2=0)
     yield call(floats(2, 6, 3), offset=-2, axis1=1, axis2=2)
+    yield call(floats(3, 2, 4), offset=1, axis2=2)
+    yield call(floats(2, 3, 4), axis1=2)
 
 
 @samples("reduce_as")

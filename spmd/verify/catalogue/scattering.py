@@ -36,6 +36,7 @@ def put_along_axis() -> Iterator[Call]:
         yield call(floats(3, 5), ints(3, 4, high=5), floats(3, 4), -1, reduce)
     yield call(floats(4, 5), ints(4, 3, high=4), floats(4, 3), 0, "add", False)
     yield call(floats(5), ints(3, high=5), floats(3), 0, "mul", False)
+    yield call(floats(4, 2), ints(3, 2, high=4), floats(3, 2), 0, "amin")
 
 
 @samples("index_put")

@@ -22,7 +22,8 @@ def argsort() -> Iterator[Call]:
 @samples("topk", "kthvalue")
 def ranked() -> Iterator[Call]:
     yield call(floats(4, 6), 2)
-    yield call(floats(5, 3, 2), 3, 0, True)
+    yield call(floats(5, 3, 2), 3, 0, False)
+    yield call(floats(3, 4), 2, 0, True)
 
 
 @samples("topk", "kthvalue", differences=True)
@@ -35,6 +36,7 @@ def ranked_scalar() -> Iterator[Call]:
 def mode() -> Iterator[Call]:
     yield call(ints(4, 6, high=3, dtype="float64"))
     yield call(ints(5, 3, 2, high=3, dtype="float64"), 0, keepdim=True)
+    yield call(ints(4, 3, high=2, dtype="float64"), 0)
 
 
 def ascending(*shape: int) -> Recipe:
@@ -51,6 +53,8 @@ def searchsorted() -> Iterator[Call]:
 def unique() -> Iterator[Call]:
     yield call(ints(4, 3, high=6), True, True, True, [])
     yield call(ints(6, 2, high=2), False, True, False, [-2])
+    yield call(ints(5, high=3), False, False, False, [])
+    yield call(ints(4, 2, high=2), True, False, False, [-2])
 
 
 @kernel_of("unique")

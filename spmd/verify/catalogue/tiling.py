@@ -34,6 +34,7 @@ def expand_as() -> Iterator[Call]:
 def repeat_interleave() -> Iterator[Call]:
     yield call(floats(3, 4), 2, -1)
     yield call(floats(5), 3, 0)
+    yield call(floats(2, 3), 2, 0)
 
 
 @kernel_of("repeat_interleave")

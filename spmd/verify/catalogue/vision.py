@@ -24,6 +24,7 @@ def roi_align() -> Iterator[Call]:
     counts = np.array([4, 2], "int32")
     yield call(floats(2, 4, 8, 8), boxes(6, 16), counts, 3, 3, 0.5, -1, True)
     yield call(floats(1, 3, 6, 6), boxes(2, 6), None, 2, 1)
+    yield call(floats(1, 2, 4, 4), boxes(2, 4), None, 2, 3)
 
 
 @answers("roi_align")
@@ -71,6 +72,7 @@ roi_pool_grad_kernel = _with_counts("roi_pool_grad")
 def roi_pool() -> Iterator[Call]:
     yield call(floats(2, 4, 6, 5), boxes(5, 10), np.array([3, 2], "int32"), 2, 3, 0.5)
     yield call(floats(1, 3, 6, 6), boxes(2, 6), None, 2, 1)
+    yield call(floats(1, 2, 4, 4), boxes(2, 4), None, 1, 3)
 
 
 @kernel_of("roi_pool")
@@ -100,3 +102,5 @@ def affine_grid() -> Iterator[Call]:
 def temporal_shift() -> Iterator[Call]:
     yield call(floats(12, 4, 2, 3), 3)
     yield call(floats(6, 3, 2, 5), 2, 0.4, "NHWC")
+    yield call(floats(4, 4, 2, 4), 2, data_format="AnyLayout")
+    yield call(floats(3, 4, 1, 4), 3, data_format="NHWC")
