@@ -46,7 +46,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add = parser.add_argument
     add("framework", choices=["paddle"], help="whose rules to audit")
-    add("names", nargs="*", metavar="OP", help="default: all, or all of the library's")
+    add(
+        "names",
+        nargs="*",
+        default=[],
+        metavar="OP",
+        help="default: all, or all of the library's",
+    )
     add(
         "--library",
         type=Path,
