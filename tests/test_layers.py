@@ -33,7 +33,8 @@ ALLOWED = {
     "=spmd": [*RUNTIME, "spmd._checkout"],
     "generator.tools": [
         *RUNTIME,
-        *("=spmd", "spmd.discover", "spmd.paddle", "spmd.verify", "generator"),
+        *("=spmd", "spmd.discover", "spmd.generated", "spmd.paddle", "spmd.verify"),
+        "generator",
     ],
     "generator": [*CORE, "=spmd", "spmd.runtime.binding"],
 }
