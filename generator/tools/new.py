@@ -10,7 +10,7 @@ from spmd.core.signature import python_name
 
 from ..bodies import SAMPLES_SUFFIX
 from ..config import DEFAULT_RULES, Config
-from ..diagnostics import InputError, suggest
+from ..diagnostics import InputError, printable, suggest
 from ..model import Argument, Location, Op
 from ..project import Project, load_project
 from ..targets.formatting import format_python
@@ -66,7 +66,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     _create({file: format_python(file.name, text) for file, text in files.items()})
 
     for file in files:
-        print(f"started {file}")
+        print(printable(f"started {file}"))
     if rule in project.bodies and not args.samples:
         print(f"the body replaces the shipped one for every op that names {rule}")
         print("if you want only the samples, delete it (--samples leaves it out)")

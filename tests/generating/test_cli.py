@@ -209,3 +209,21 @@ def test_the_path_to_a_body_is_the_same_under_an_ascii_locale(workspace):
     flags = ("--rules", "r\u00e8gles", "--check")
     done = python("-m", "generator", *flags, LC_ALL="C", PYTHONUTF8="0")
     assert done.returncode == 0, done.stdout
+
+
+def test_control_characters_in_a_path_are_escaped(workspace):
+    workspace.write("ops.yaml", op("own", rule="Own"))
+    flags = ("--rules", "r\x1b[31m", "--out", "o\x1b[31m")
+    for command in (["new", "own"], [], ["--check"], ["list"]):
+        out = workspace.run(*command, *flags).out
+        assert "\x1b" not in out and "\\x1b[31m" in out
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
+def test_settings_in_another_encoding_are_not_passed_over(workspace, encoding):
+    workspace.write("ops.yaml", op("own"))
+    file = workspace.root / "pyproject.toml"
+    file.write_text("[tool.other]\n", encoding=encoding)
+    workspace.run()
+    file.write_text('[tool.spmdgen]\nout = "mine"\n', encoding=encoding)
+    assert f"saved as {encoding[:6].upper()}" in workspace.run(status=2).err
