@@ -57,3 +57,20 @@ def moe_combine(
 ) -> Notation:
     """The index counts the rows of the whole x."""
     return notation("_h,sk,sk->sh", reduce={"k": "sum"}, linear="x*combine_weights")
+
+
+@rule(
+    "MoECombineUnsummedGradInferSpmd",
+    declines="A partial x or weight would leave just one gradient partial.",
+)
+def moe_combine_unsummed_grad(
+    x: TensorSpec, weights: TensorSpec, slots: TensorSpec, y_grad: TensorSpec, /
+) -> Notation:
+    """This kernel leaves it to the caller to sum the weights' gradient over the width."""
+    return notation(
+        "Rh,sk,sk,sh->Rh,skh",
+        reduce={"sk": "sum"},
+        whole="R",
+        linear="y_grad",
+        as_is=True,
+    )

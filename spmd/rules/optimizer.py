@@ -235,6 +235,57 @@ def ftrl(
     )
 
 
+@rule("LambInferSpmd", declines=_PARTIAL)
+def lamb(
+    param: TensorSpec,
+    grad: TensorSpec,
+    learning_rate: TensorSpec,
+    moment1: TensorSpec,
+    moment2: TensorSpec,
+    beta1_pow: TensorSpec,
+    beta2_pow: TensorSpec,
+    master_param: TensorSpec | None = None,
+    skip_update: TensorSpec | None = None,
+    /,
+    *more: TensorSpec | None,
+    weight_decay: float,
+    always_adapt: bool,
+) -> Notation:
+    """Where it adapts the rate, it does so by norms of the whole parameter."""
+    tensors = dict(locals())
+    del tensors["weight_decay"], tensors["always_adapt"]
+    dims = letters(param.ndim)
+    return _step(
+        tensors,
+        scalars="learning_rate beta1_pow beta2_pow skip_update",
+        updated="param moment1 moment2 beta1_pow beta2_pow master_param",
+        whole=dims if weight_decay > 0 or always_adapt else "",
+        nonempty=dims,  # or the powers of beta are not advanced
+    )
+
+
+@rule("FusedAdamInferSpmd", declines=_PARTIAL)
+def fused_adam(
+    param: Tensors,
+    grad: Tensors,
+    learning_rate: TensorSpec,
+    moment1: Tensors,
+    moment2: Tensors,
+    moment2_max: Tensors | None,
+    beta1_pow: Tensors,
+    beta2_pow: Tensors,
+    master_param: Tensors | None,
+    skip_update: TensorSpec | None,
+    /,
+    *more: Tensors | None,
+) -> Placed:
+    return _steps(
+        locals(),
+        scalars="learning_rate beta1_pow beta2_pow skip_update",
+        updated="param moment1 moment2 moment2_max beta1_pow beta2_pow master_param",
+    )
+
+
 @rule("MergedAdamInferSpmd", declines=_PARTIAL)
 def merged_adam(
     param: Tensors,
@@ -325,7 +376,9 @@ def coalesce_tensor(
     )
 
 
-def _step(parameters: dict[str, Any], scalars: str, updated: str) -> Notation:
+def _step(
+    parameters: dict[str, Any], scalars: str, updated: str, **options: Any
+) -> Notation:
     """``scalars`` have one element, and each output replaces the next of ``updated``."""
     tensors, ones = _named(parameters), scalars.split()
     dims = letters(tensors["param"].ndim)
@@ -337,6 +390,7 @@ def _step(parameters: dict[str, Any], scalars: str, updated: str) -> Notation:
         {name: "-?" if term is None else term for name, term in terms.items()},
         {name: terms[name] for name in updated.split()},
         constant=[name for name in updated.split() if name in ones],
+        **options,
     )
 
 
@@ -344,7 +398,10 @@ def _steps(parameters: dict[str, Any], scalars: str, updated: str) -> Placed:
     """A step for each parameter, placed apart from the others."""
     lists, ones = _named(parameters), scalars.split()
     count = len(lists["param"])
-    given = {name: tensors for name, tensors in lists.items() if tensors}
+    shared = {
+        n: t.with_placement() for n, t in lists.items() if isinstance(t, TensorSpec)
+    }
+    given = {n: tensors for n, tensors in lists.items() if tensors and n not in shared}
     for name, tensors in given.items():
         if len(tensors) != count and not (name in ones and len(tensors) == 1):
             raise SpmdError(
@@ -357,6 +414,7 @@ def _steps(parameters: dict[str, Any], scalars: str, updated: str) -> Placed:
             tensor.with_placement(None if name in ones else chosen[n].dims)
             for n, tensor in enumerate(tensors)
         ]
+    lists.update(shared)
     return placed(list(lists.values()), [lists[name] for name in updated.split()])
 
 

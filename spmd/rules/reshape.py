@@ -23,6 +23,15 @@ from ._regroup import regroup, regroup_as
 
 @rule("ReshapeInferSpmd")
 def reshape(x: TensorSpec, /, *, shape: Sequence[int]) -> Notation:
+    return _reshape(x, shape, "shape")
+
+
+@rule("ViewShapeInferSpmd")
+def view_shape(x: TensorSpec, /, *, dims: Sequence[int]) -> Notation:
+    return _reshape(x, dims, "dims")
+
+
+def _reshape(x: TensorSpec, shape: Sequence[int], attribute: str) -> Notation:
     old, new, sizes = regroup_as(x.shape, shape)
     return _reshaping(
         old,
@@ -30,7 +39,7 @@ def reshape(x: TensorSpec, /, *, shape: Sequence[int]) -> Notation:
         sizes=sizes,
         # An unknown size is copied or inferred on each device, as it is on the whole.
         local=lambda piece: {
-            "shape": [n if m < 0 else m for n, m in zip(shape, piece.shape(new))]
+            attribute: [n if m < 0 else m for n, m in zip(shape, piece.shape(new))]
         },
     )
 

@@ -33,6 +33,62 @@ def conv(
 
 
 @rule(
+    "DepthwiseConvBiasInferSpmd",
+    "DepthwiseConvBiasGradInferSpmd",
+    declines="The filter's window is not split, even where it covers the image.",
+)
+def depthwise_conv_bias(
+    x: TensorSpec,
+    filter: TensorSpec,
+    bias: TensorSpec | None,
+    /,
+    *,
+    strides: Sequence[int],
+    paddings: Sequence[int],
+    padding_algorithm: str,
+    dilations: Sequence[int],
+    groups: int,
+    data_format: str,
+) -> Notation:
+    """Each channel is a group, and gives ``o`` channels."""
+    sizes, kernel = _geometry(x, filter, data_format)
+    slid = windows(sizes, kernel, strides, paddings, dilations, padding_algorithm)
+    spatial = spatial_terms(window.slide() for window in slid)
+    return notation(
+        [image(data_format, "g", spatial.source), "(go)1" + "_" * len(sizes), "(go)"],
+        [image(data_format, "(go)", spatial.target)],
+        sizes=spatial.sizes | {"g": groups},
+        nonempty="go" + spatial.tiled,
+        linear="x*filter+bias",
+        local=lambda piece: {"groups": piece.size("g")},
+    )
+
+
+@rule(
+    "DeformableConvInferSpmd",
+    "DeformableConvGradInferSpmd",
+    declines="The input's channels are not split, as groups of them share the offsets.",
+)
+def deformable_conv(
+    x: TensorSpec,
+    offset: TensorSpec,
+    filter: TensorSpec,
+    mask: TensorSpec | None,
+    /,
+    *,
+    groups: int,
+) -> Notation:
+    """The kernel takes ``im2col_step`` images at a time, which must divide its batch."""
+    return notation(
+        "n___,n_pq,o___,n_pq->nopq",
+        shard="no" if groups == 1 else "n",
+        nonempty="no",
+        linear="x*filter*mask",
+        local=lambda piece: {"im2col_step": 1} if piece.count("n") > 1 else {},
+    )
+
+
+@rule(
     "ConvTransposeInferSpmd",
     "ConvTransposeGradInferSpmd",
     declines="Under SAME with a stride, the kernel pads a shard by its own size.",

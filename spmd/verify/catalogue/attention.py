@@ -87,7 +87,8 @@ def attend(
     lse = np.log(np.exp(scores).sum(-1))
     softmax = _softmax(scores, lse)
     out = np.einsum("bhst,bthe->bshe", softmax, _per_query_head(v, q.shape[2]))
-    return out, softmax if return_softmax else None, lse, _SEED
+    tiles = [(0, 0), (0, 0), *((0, -size % 128) for size in softmax.shape[2:])]
+    return out, np.pad(softmax, tiles) if return_softmax else None, lse, _SEED
 
 
 def _softmax(scores: Array, lse: Array) -> Array:

@@ -74,4 +74,4 @@ def combine(x: Array, weights: Array, slots: Array) -> Any:
 def combine_grad(x: Array, weights: Array, slots: Array, y_grad: Array) -> Any:
     x_grad = np.zeros_like(x)
     np.add.at(x_grad, slots, np.einsum("sk,sh->skh", weights, y_grad))
-    return x_grad, np.einsum("skh,sh->sk", x[slots], y_grad)
+    return x_grad, x[slots] * y_grad[:, None]

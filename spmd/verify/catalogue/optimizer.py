@@ -162,3 +162,20 @@ def coalesce_tensor() -> Iterator[Call]:
 def coalesce_in_place_kernel(tensors: Any, dtype: str, *rest: Any) -> Any:
     """Only static graphs can call the op under this name."""
     return paddle_op("coalesce_tensor", tensors, paddle_dtype(dtype), *rest)
+
+
+@samples("lamb_")
+def lamb() -> Iterator[Call]:
+    (x, square), (v, most) = _parameters()
+    yield call(x, x, RATE, x, square, POWER, POWER, None, None, 0.0)
+    yield call(v, v, RATE, v, most, POWER, POWER, None, np.array([False]), 0.1)
+    yield call(v, v, RATE, v, most, POWER, POWER, v, None, 0.0, always_adapt=True)
+
+
+@samples("fused_adam_")
+def fused_adam() -> Iterator[Call]:
+    x, square = zip(*_parameters())
+    powers, rest = [[POWER] * 2] * 2, (0.9, 0.99, 1e-8, 4, 0.01, True, False, False)
+    yield call(x, x, RATE, x, square, None, *powers, None, None, *rest)
+    go_on = np.array([False])
+    yield call(x, x, RATE, x, square, square, *powers, x, go_on, *rest, True)

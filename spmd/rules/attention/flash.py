@@ -1,24 +1,16 @@
-"""Fused attention.
-
-The factors are the batch ``b``, the queries ``s``, the keys ``t``, the keys' heads ``h``,
-and the query heads ``g`` that share one of those.
-"""
+"""FlashAttention 2, on batches of sequences that have one length."""
 
 from typing import Any
 
-from spmd import Notation, SpmdError, TensorSpec, notation, rule
+from spmd import Notation, TensorSpec, notation, rule
 from spmd.terms import check_rank, stretched
 
-_TIED = "The kernels tie v's last dimension to q's, so it is not split."
-_AS_FORWARD = "The forward op never splits the keys, or v's last dimension."
-
-
-def _query_heads(q: TensorSpec, k: TensorSpec) -> str:
-    return "h" if q.shape[2:3] == k.shape[2:3] != (-1,) else "(hg)"
+from ._heads import AS_FORWARD, TIED, mask_heads, packed_heads, padded, query_heads
 
 
 def _attention(
     q: TensorSpec,
+    k: TensorSpec,
     heads: str,
     others: dict[str, str],
     *,
@@ -29,17 +21,19 @@ def _attention(
 ) -> Notation:
     """A gradient may be given a ``softmax_lse`` that its kernel padded beyond the queries."""
     check_rank("q", q, 4)
+    check_rank("k", k, 4)
     saved = softmax_lse.shape[-1:] if softmax_lse else ()
     is_padded = q.shape[1] >= 0 and saved > q.shape[1:2]
     return notation(
         {"q": ["b", "s", heads, "d"], "k": "bthd", "v": "bthe", **others},
         {
             "out": ["b", "s", heads, "e"],
-            "softmax": ["b", heads, "s", "t"] if return_softmax else None,
+            "softmax": ["b", heads, "S", "T"] if return_softmax else None,
             "softmax_lse": ["b", heads, "_" if is_padded else "s"],
             "seed_offset": "2",
         },
-        whole="e" + whole + "s" * is_padded,
+        sizes=padded(q.shape[1], k.shape[1]) if return_softmax else {},
+        whole="e" + whole + "s" * (is_padded or return_softmax),
         linear="" if drops else "v",  # the shares of v might get two dropout masks
         constant=["softmax", "softmax_lse", "seed_offset"],
     )
@@ -49,12 +43,12 @@ def _flash(
     q: TensorSpec, k: TensorSpec, mask: TensorSpec | None, causal: bool, **options: Any
 ) -> Notation:
     """Queries may be split unless ``causal``, whose mask goes by a query's position."""
-    heads = _query_heads(q, k)
+    heads = query_heads(q, k)
     others = {"seed": "_", "mask": stretched(mask, ["b", heads, "s", "t"])}
-    return _attention(q, heads, others, whole="s" * causal, **options)
+    return _attention(q, k, heads, others, whole="s" * causal, **options)
 
 
-@rule("FlashAttInferSpmd", declines=_TIED)
+@rule("FlashAttInferSpmd", declines=TIED)
 def flash_attn(
     q: TensorSpec,
     k: TensorSpec,
@@ -72,7 +66,7 @@ def flash_attn(
     return _flash(q, k, attn_mask, causal, drops=drops, return_softmax=return_softmax)
 
 
-@rule("FlashAttGradInferSpmd", declines=_AS_FORWARD)
+@rule("FlashAttGradInferSpmd", declines=AS_FORWARD)
 def flash_attn_grad(
     q: TensorSpec,
     k: TensorSpec,
@@ -92,20 +86,12 @@ def flash_attn_grad(
 def _flashmask(
     q: TensorSpec, k: TensorSpec, rows: TensorSpec, **options: Any
 ) -> Notation:
-    """``rows`` has a mask per head of k, or of q. Unknown sizes may hide which it is."""
-    check_rank("startend_row_indices", rows, 4)
-    heads, count = _query_heads(q, k), rows.shape[1:2]
-    if count == k.shape[2:3] != (-1,):
-        masks, whole = "h", "s"
-    elif heads == "h" or count == (1,) or -1 not in count + k.shape[2:3]:
-        masks, whole = heads, "s"
-    else:
-        masks, whole = "_", "shg"
+    heads, (masks, whole) = query_heads(q, k), mask_heads(q, k, rows)
     others = {"rows": stretched(rows, ["b", masks, "t", "_"]), "seed": "_"}
-    return _attention(q, heads, others, whole=whole, **options)
+    return _attention(q, k, heads, others, whole=whole, **options)
 
 
-@rule("FlashMaskInferSpmd", declines=_TIED)
+@rule("FlashMaskInferSpmd", declines=TIED)
 def flashmask_attention(
     q: TensorSpec,
     k: TensorSpec,
@@ -118,12 +104,11 @@ def flashmask_attention(
     return_softmax: bool,
     is_test: bool,
 ) -> Notation:
-    """The mask names queries by position."""
     rows, drops = startend_row_indices, dropout and not is_test
     return _flashmask(q, k, rows, drops=drops, return_softmax=return_softmax)
 
 
-@rule("FlashMaskGradInferSpmd", declines=_AS_FORWARD)
+@rule("FlashMaskGradInferSpmd", declines=AS_FORWARD)
 def flashmask_attention_grad(
     q: TensorSpec,
     k: TensorSpec,
@@ -143,21 +128,16 @@ def flashmask_attention_grad(
 def _packed(
     qkv: TensorSpec, mask: TensorSpec | None, return_softmax: bool, saved: str
 ) -> Notation:
-    """Dimension 2 holds the groups of queries, then the keys and the values."""
-    if qkv.ndim != 5 or 0 <= qkv.shape[2] < 3:
-        raise SpmdError(f"qkv needs rank 5 and 3 or more in dimension 2: {qkv.shape}")
-    groups = max(qkv.shape[2] - 2, -1)
-    heads = "h" if groups == 1 else "(gh)"
-    scores = ["b", heads, "s", "s"]
+    heads, sizes = packed_heads(qkv, 5)
     return notation(
-        {"qkv": "bs_hd", "seed": "_", "mask": stretched(mask, scores)},
+        {"qkv": "bs_hd", "seed": "_", "mask": stretched(mask, ["b", heads, "s", "s"])},
         {
             "out": ["b", "s", heads, "d"],
-            "softmax": scores if return_softmax else None,
+            "softmax": ["b", heads, "S", "T"] if return_softmax else None,
             "softmax_lse": ["b", heads, saved],
             "seed_offset": "2",
         },
-        sizes={} if groups == 1 else {"g": groups},
+        sizes=sizes | (padded(qkv.shape[1], qkv.shape[1]) if return_softmax else {}),
         shard="bh",
         constant=["seed_offset"],
     )

@@ -1,0 +1,1 @@
+"""Fused attention kernels, which share the way that query heads are grouped."""

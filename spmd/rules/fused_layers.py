@@ -1,0 +1,114 @@
+"""The layers of a transformer that come fused: norms, biases, dropout and activations.
+
+Most keep a row's statistics in a flat vector. Then the rows split only as that can: by the
+first dimension, or by a later one once a device has one index of those before it.
+"""
+
+from spmd import Notation, TensorSpec, letters, normalize_axis, notation, rule
+from spmd.terms import check_rank
+
+_RESIDUAL = "A partial would leave just some outputs partial."
+
+
+def _rows(x: TensorSpec, begin: int = -1) -> tuple[str, str]:
+    """The factors that count the rows, and those of one row."""
+    check_rank("x", x, lowest=2)
+    dims, begin = letters(x.ndim), normalize_axis(begin, x.ndim)
+    return dims[:begin], dims[begin:]
+
+
+def _flat(dims: str) -> str:
+    return f"({dims})" if dims else "1"
+
+
+@rule("FastLayerNormInferSpmd", "FastLayerNormGradInferSpmd")
+def fast_ln(x: TensorSpec, scale: TensorSpec, /, *bias: TensorSpec) -> Notation:
+    return notation(
+        {"x": "...k", "scale": "k", "bias": "k"},
+        {"out": "...k", "mean": "...", "invvar": "..."},
+        whole="k",
+        linear="scale+bias",
+        constant=["mean", "invvar"],
+    )
+
+
+@rule("RmsNormFlatInferSpmd", "RmsNormFlatGradInferSpmd")
+def fused_rms_norm_ext(x: TensorSpec, scale: TensorSpec, /) -> Notation:
+    rows, row = _rows(x)
+    outputs = {"out": rows + row, "invvar": _flat(rows)}
+    return notation(
+        [rows + row, row], outputs, whole=row, linear="scale", constant=["invvar"]
+    )
+
+
+@rule("BiasResidualLayerNormInferSpmd", declines=_RESIDUAL)
+def bias_residual_layer_norm(
+    x: TensorSpec,
+    bias: TensorSpec | None,
+    residual: TensorSpec | None,
+    norm_weight: TensorSpec | None,
+    norm_bias: TensorSpec | None,
+    /,
+    *,
+    begin_norm_axis: int,
+    quant_scale: float,
+) -> Notation:
+    """With neither a weight nor a bias for the norm, the kernel only adds."""
+    rows, row = _rows(x, begin_norm_axis)
+    dims, vector = rows + row, _flat(row)
+    saved = {"total": residual and dims, "mean": _flat(rows), "variance": _flat(rows)}
+    return notation(
+        [dims, vector, dims, vector, vector],
+        {"out": dims, **saved},
+        whole=row,
+        linear="norm_weight+norm_bias" if norm_weight and quant_scale <= 0 else "",
+        constant=list(saved),
+    )
+
+
+@rule("BiasDropoutLayerNormInferSpmd", declines=_RESIDUAL)
+@rule("BiasDropoutLayerNormGradInferSpmd")
+def bias_dropout_layer_norm(
+    x: TensorSpec, residual: TensorSpec, /, *vectors: TensorSpec | None
+) -> Notation:
+    rows, row = _rows(x)
+    dims = rows + row
+    return notation(
+        [dims, dims, row, row, row],
+        [dims, dims, dims, _flat(rows), _flat(rows)],
+        whole=row,
+    )
+
+
+@rule(
+    "BiasActivationInferSpmd", declines="A partial shift or smoothing is settled first."
+)
+def bias_activation(
+    x: TensorSpec, /, *vectors: TensorSpec | None, act_method: str
+) -> Notation:
+    """A gated row is the gates and then the values, so a shard of it would part the pairs."""
+    if act_method in ("swiglu", "geglu"):
+        return notation("...(Pk),(Pk),(Pk),k,k->...k", sizes={"P": 2}, shard="...")
+    return notation("...k,k,k,k,k->...k")
+
+
+@rule("PartialRopeInferSpmd", declines="The tables are not left partial.")
+def partial_rope(x: TensorSpec, cos: TensorSpec, sin: TensorSpec, /) -> Notation:
+    """Turns the last ``r`` numbers of each head."""
+    return notation("bshd,1s1r,1s1r->bshd", whole="d", linear="x")
+
+
+@rule("PartialRopeGradInferSpmd")
+def partial_rope_grad(out_grad: TensorSpec, /) -> Notation:
+    return notation("bshd,1s1r,1s1r->bshd", whole="d")
+
+
+@rule(
+    "CrossEntropyDowncastBackwardInferSpmd",
+    declines="Its result is rounded to 16 bits.",
+)
+def cross_entropy_backward(
+    labels: TensorSpec, softmax: TensorSpec, loss_grad: TensorSpec, /
+) -> Notation:
+    """A label counts along all the classes."""
+    return notation("...1,...v,...1->...v", whole="v")

@@ -1,0 +1,137 @@
+"""Ops that walk along sequences, so that the batch ``b`` is what they split."""
+
+from collections.abc import Sequence
+
+from spmd import Notation, TensorSpec, notation, rule
+from spmd.terms import check_ints, check_rank, listed
+
+Tensors = Sequence[TensorSpec]
+
+
+def _weights(weights: Tensors | None) -> str:
+    return listed("_" * weight.ndim for weight in weights or ()) or "*_"
+
+
+@rule("RnnInferSpmd", "RnnGradInferSpmd")
+def rnn(
+    x: TensorSpec,
+    pre_state: Tensors,
+    weights: Tensors,
+    /,
+    *more: TensorSpec | None,
+    is_bidirec: bool,
+    hidden_size: int,
+) -> Notation:
+    """The dropout's state and the reserve are laid out as each device's kernel likes."""
+    return notation(
+        ["tbi", "*lbh", _weights(weights), "b", "_"],
+        ["tbo", "~b", "*lbh", "~b"],
+        sizes={"h": hidden_size, "o": hidden_size * (2 if is_bidirec else 1)},
+        nonempty="b",
+    )
+
+
+@rule(
+    "CudnnLstmInferSpmd",
+    declines="The weights that the kernel does not read are settled too.",
+)
+def cudnn_lstm(
+    x: TensorSpec,
+    init_h: TensorSpec,
+    init_c: TensorSpec,
+    flat_weights: TensorSpec | None,
+    weights: Tensors | None,
+    lengths: TensorSpec | None,
+    /,
+    *,
+    is_bidirec: bool,
+    hidden_size: int,
+) -> Notation:
+    return notation(
+        ["tbi", "lbh", "lbh", "_", _weights(weights), "b"],
+        ["tbo", "lbh", "lbh", "~b", "~b"],
+        sizes={"h": hidden_size, "o": hidden_size * (2 if is_bidirec else 1)},
+        nonempty="b",
+    )
+
+
+@rule("CudnnLstmGradInferSpmd")
+def cudnn_lstm_grad(
+    x: TensorSpec,
+    init_h: TensorSpec,
+    init_c: TensorSpec,
+    weights: Tensors | None,
+    /,
+    *,
+    is_bidirec: bool,
+    hidden_size: int,
+) -> Notation:
+    sizes = {"is_bidirec": is_bidirec, "hidden_size": hidden_size}
+    return cudnn_lstm(x, init_h, init_c, None, weights, None, **sizes)
+
+
+@rule("GruUnitInferSpmd", "GruUnitGradInferSpmd")
+def gru_unit(
+    x: TensorSpec, hidden: TensorSpec, /, *parameters: TensorSpec | None
+) -> Notation:
+    return notation("bg,bh,hg,1g->bg,bh,bh", shard="b", nonempty="b")
+
+
+@rule("CtcLossInferSpmd")
+def warpctc(
+    logits: TensorSpec, labels: TensorSpec, /, *lengths: TensorSpec | None
+) -> Notation:
+    """The second output is the loss's slope, which the gradient op scales."""
+    return notation("tbc,bl,b,b->b1,tbc", shard="b", nonempty="b")
+
+
+@rule("CtcLossGradInferSpmd")
+def warpctc_grad(
+    logits: TensorSpec,
+    lengths: TensorSpec | None,
+    slopes: TensorSpec,
+    loss_grad: TensorSpec,
+    /,
+) -> Notation:
+    return notation(
+        "tbc,b,tbc,b1->tbc",
+        nonempty="tbc",
+        linear="slopes*loss_grad",
+        shape_only=["logits"],
+        as_is=True,
+    )
+
+
+@rule("SequenceMaskInferSpmd")
+def sequence_mask(lengths: TensorSpec, /, *, max_len: int) -> Notation:
+    """With no ``max_len``, the longest of all the sequences tells it."""
+    whole = "..." if max_len < 0 else ""
+    return notation(
+        "...->...T", sizes={"T": max(max_len, -1)}, whole=whole, nonempty="..."
+    )
+
+
+@rule("GatherTreeInferSpmd")
+def gather_tree(ids: TensorSpec, parents: TensorSpec, /) -> Notation:
+    return notation("tbw,tbw->tbw", shard="b")
+
+
+@rule("PositionEncodingInferSpmd")
+def add_position_encoding(x: TensorSpec, /) -> Notation:
+    """Every device adds the same table, which an average keeps and a sum does not."""
+    return notation("btd->btd", shard="b", linear="x", kinds=["avg"])
+
+
+@rule("StftInferSpmd", "StftGradInferSpmd")
+def stft(
+    x: TensorSpec, window: TensorSpec, /, *, n_fft: int, hop_length: int, onesided: bool
+) -> Notation:
+    check_rank("x", x, 2)
+    check_ints("n_fft and hop_length", [n_fft, hop_length], lowest=1)
+    frames = 1 + (x.shape[1] - n_fft) // hop_length if x.shape[1] >= 0 else -1
+    return notation(
+        "bt,w->bfn",
+        sizes={"w": n_fft, "f": n_fft // 2 + 1 if onesided else n_fft, "n": frames},
+        nonempty="b",
+        linear="x*window",
+    )

@@ -1,0 +1,48 @@
+"""Ops that draw random numbers. Devices that hold the same shard must draw alike."""
+
+from spmd import Notation, TensorSpec, letters, notation, rule
+from spmd.terms import check_choice, check_ints, check_rank
+
+
+@rule("UniformFillInferSpmd")
+def uniform_fill(x: TensorSpec, /, *, diag_num: int) -> Notation:
+    """The ``diag_num`` fixed elements go by their place in the whole tensor."""
+    return notation("...->...", whole="..." if diag_num else "", shape_only=["x"])
+
+
+@rule("DirichletInferSpmd")
+def dirichlet(alpha: TensorSpec, /) -> Notation:
+    return notation("...k->...k", whole="k")
+
+
+@rule("RReluInferSpmd", "RReluGradInferSpmd")
+def rrelu(x: TensorSpec, /) -> Notation:
+    return notation("...->...,...")
+
+
+@rule("MultinomialInferSpmd")
+def multinomial(x: TensorSpec, /, *, num_samples: int) -> Notation:
+    check_rank("x", x, 1, 2)
+    check_ints("num_samples", num_samples, lowest=1)
+    rows = letters(x.ndim - 1)
+    return notation([rows + "V"], [rows + "N"], sizes={"N": num_samples})
+
+
+@rule("TopPSamplingInferSpmd")
+def top_p_sampling(
+    x: TensorSpec,
+    ps: TensorSpec,
+    threshold: TensorSpec | None,
+    seeds: TensorSpec | None,
+    /,
+    *,
+    k: int,
+    mode: str,
+) -> Notation:
+    """All but ``x`` hold one number per row, as a vector or as a column."""
+    check_choice("mode", mode, ("truncated", "non-truncated"))
+    per_row = [t and "b" + "1" * (t.ndim - 1) for t in (ps, threshold, seeds)]
+    best = "bk" if k > 0 else None
+    return notation(
+        ["bv", *per_row], ["b1", "b1", best, best], sizes={"k": k} if best else {}
+    )

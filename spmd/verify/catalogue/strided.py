@@ -1,0 +1,79 @@
+"""Samples of the ops that address a tensor by strides, and of its views."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ..data import drawn, floats, ints
+from ..declarations import Call, call, samples
+
+
+@samples("as_strided")
+def as_strided() -> Iterator[Call]:
+    yield call(floats(4, 3, 2), [2, 4, 3], [1, 6, 2])  # a transpose
+    yield call(floats(4, 6), [4, 2, 3], [6, 3, 1])
+    yield call(floats(3, 4, 2), [2, 4], [8, 2])  # a slice
+    yield call(floats(4, 4), [3, 4], [3, 1])  # rows that overlap
+    yield call(floats(4, 3), [3, 3], [3, 1], 24)
+
+
+def _indexings() -> Iterator[tuple[Any, list[Any], tuple[Any, ...]]]:
+    """A tensor, its indices and the attributes, as ``Tensor.__getitem__`` passes them."""
+    rows = drawn(lambda rng: rng.permutation(5)[:4])
+    # x[rows]
+    yield floats(5, 3), [rows], ([4, 3], [0, 1], [5, -1, 4, 1], [24], 0)
+    # x[:, rows]
+    yield floats(3, 5, 2), [rows], ([3, 4, 2], [10, 0, 1], [5, -1, 1, 4, 1], [16], 0)
+    # x[:, rows, columns]
+    both = [rows, ints(4, high=2)]
+    yield floats(3, 5, 2), both, ([3, 4], [10, 0], [5, 2, -1, 1, 4], [16, 8], 0)
+    # x[rows, 1:]
+    yield floats(5, 3), [rows], ([4, 2], [0, 1], [5, -1, 4, 1], [24], 8)
+
+
+@samples("index_elementwise_get")
+def index_elementwise_get() -> Iterator[Call]:
+    for x, index, attributes in _indexings():
+        yield call(x, index, *attributes)
+    repeated, view = [ints(2, 3, high=3)], (
+        [2, 3, 4],
+        [0, 0, 1],
+        [3, -1, 2, 3, 1],
+        [32],
+    )
+    yield call(floats(3, 4), repeated, *view)
+    yield call(floats(3, 4), repeated, *view, accumulate=False)
+
+
+@samples("index_elementwise_put")
+def index_elementwise_put() -> Iterator[Call]:
+    for x, index, attributes in _indexings():
+        yield call(x, index, 1.5, *attributes)
+
+
+# The CPU kernel of the gradient leaves the value's unwritten.
+@samples("index_elementwise_put_with_tensor", differences=True)
+def index_elementwise_put_with_tensor() -> Iterator[Call]:
+    values = floats(4, 3), floats(4, 2), floats(3, 1), floats(4, 2)
+    for (x, index, attributes), value in zip(_indexings(), values):
+        yield call(x, index, value, *attributes)
+
+
+@samples("index_select_strided")
+def index_select_strided() -> Iterator[Call]:
+    yield call(floats(4, 3, 2), 2, 1)
+    yield call(floats(3, 4), 0, 0)
+
+
+@samples("view_dtype")
+def view_dtype() -> Iterator[Call]:
+    yield call(floats(4, 3, 2, dtype="complex64"), "float32")
+    yield call(floats(3, 2, dtype="complex128"), "float64")
+
+
+@samples("view_shape")
+def view_shape() -> Iterator[Call]:
+    yield call(floats(6, 4), [-1])
+    yield call(floats(2, 12), [2, 4, 1, 3])
+    yield call(floats(2, 4, 3), [8, 3])
