@@ -98,12 +98,12 @@ def main() -> int:
             for mutant in family.mutants():
                 if rng.random() >= args.share or args.match not in mutant.label:
                     continue
-                verdict, harm, witness = family.fate(mutant)
-                fates[verdict, harm] += 1
-                if args.verbose or verdict == SURVIVED:
-                    print(verdict, harm, mutant.label, flush=True)
-                if witness:
-                    print(f"    {witness}")
+                fate = family.fate(mutant)
+                fates[fate.verdict, fate.harm] += 1
+                if args.verbose or fate.witness:
+                    print(f"{fate}: {mutant.label}", flush=True)
+                if fate.witness:
+                    print(f"    {fate.call()}")
             for report in family.judge.doubts.values():
                 print(f"left out, as the unchanged rule fails there: {report}")
 

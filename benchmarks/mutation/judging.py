@@ -2,94 +2,44 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from spmd import Mesh, Notation, SpmdError, TensorSpec, get_rule
-from spmd.engine import choose, strategies
-from spmd.op import Op, Rule, op_of
-from spmd.verify.case import draw_blind
+from spmd import SpmdError, get_rule
+from spmd.op import Rule
 from spmd.verify.check import Settings, Workers, _Verification
 from spmd.verify.declarations import Declarations
 from spmd.verify.report import Report, show_call
-from spmd.verify.sample import BrokenSamples, Sample, samples_of
+from spmd.verify.sample import BrokenSamples, samples_of
 
 from .calls import nearby, root, with_call
 from .mutants import Mutant
+from .probes import Probe, differences, fresh_rule
 
+OPS = 6  # of those that share a body, for which nearby calls are made
 WITNESSES = (
-    16  # calls on which a kernel is asked about a mutant that the samples passed
+    12  # calls on which a kernel is asked about a mutant that the samples passed
 )
-_MESHES = (Mesh((2,)), Mesh((3,)))
-_QUICK = Settings(limit=24, timeout=10)
+_SMALL_MESHES = [Settings(limit=20, mesh=mesh, timeout=10) for mesh in [(2,), (3,)]]
 
 CAUGHT, SURVIVED, HARMLESS = "caught", "survived", "harmless"
 
 
 class Fate(NamedTuple):
-    """``harm`` is a wrong answer or a lost strategy; ``witness`` a call that shows it."""
+    """``harm`` is a wrong answer or a lost one; ``witness`` is a call that shows it."""
 
     verdict: str
     harm: str = ""
-    witness: str = ""
+    witness: Probe | None = None
 
+    def __str__(self) -> str:
+        return f"{self.verdict} ({self.harm})" if self.harm else self.verdict
 
-class Probe:
-    """One call, and what the unchanged body makes of it."""
-
-    def __init__(self, number: int, sample: Sample) -> None:
-        self.number, self.sample = number, sample
-        self.case = case = draw_blind(sample, [0])
-        self.plain = [TensorSpec(array.shape, _MESHES[0]) for array in case.arrays]
-        self.values = case.with_tensors(self.plain)
-        self.described = self._describe(sample.op)
-
-    @functools.cached_property
-    def answers(self) -> set[Any]:
-        return self._answers(self.sample.op)
-
-    def answers_if_changed(self, op: Op) -> set[Any] | None:
-        try:
-            is_same = self.described and self._describe(op) == self.described
-            return None if is_same else self._answers(op)
-        except SpmdError:
-            return {"an error"}
-
-    def harms(self, answers: set[Any] | None) -> set[str]:
-        """What may be amiss with these answers, in place of the right ones."""
-        if answers is None:
-            return set()
-        differences = {"wrong": answers - self.answers, "lost": self.answers - answers}
-        return {harm for harm, difference in differences.items() if difference}
-
-    def _describe(self, op: Op) -> Notation | None:
-        call = op.bind(self.values)
-        return None if call.stated or call.notation.local else call.notation
-
-    def _answers(self, op: Op) -> set[Any]:
-        found = set()
-        for mesh in _MESHES:
-            specs = [TensorSpec(spec.shape, mesh) for spec in self.plain]
-            call = op.bind(self.case.with_tensors(specs))
-            answers = strategies(call)
-            found |= {("unread", i) for i, flag in enumerate(call.table.unread) if flag}
-            if call.stated:
-                rng = random.Random(0)
-                placed = ([_placed(spec, rng) for spec in specs] for _ in range(12))
-                answers = [choose(op.bind(self.case.with_tensors(p))) for p in placed]
-            for answer in answers:
-                devices = mesh.coordinates() if answer.has_local_attrs else ()
-                local = list(map(answer.local_attrs, devices))
-                found.add((answer.inputs, answer.outputs, repr(local)))
-        return found
-
-
-def _placed(spec: TensorSpec, rng: random.Random) -> TensorSpec:
-    at = rng.randrange(spec.ndim + 2)
-    dims = [0 if dim == at else -1 for dim in range(spec.ndim)]
-    return spec.with_placement(dims, [0] if at == spec.ndim else [])
+    def call(self) -> str:
+        return show_call(self.witness.case, self.witness.plain) if self.witness else ""
 
 
 class _Soundness(_Verification):
@@ -108,50 +58,46 @@ class Judge:
         self.own = functools.cache(self._own)
         self.nearby = functools.cache(self._nearby)
         self.is_valid = functools.cache(self._is_valid)
+        self._calls: dict[Any, list[tuple[int, Any]]] = {}
 
     def fate(self, mutant: Mutant, ops: Sequence[str]) -> Fate:
         own = [probe for op in ops for probe in self.own(op)]
-        harms = self._harms(mutant, own)
-        wrong = [probe for probe, harm in harms if "wrong" in harm]
-        if any(self._fails(mutant, probe, Settings()) for probe in wrong):
+        new, gone = differences(mutant, own, alike=len(own))
+        if any(self._fails(mutant, probe, _SMALL_MESHES[0]) for probe in new):
             return Fate(CAUGHT, "wrong")
-        others = [probe for op in ops[:8] for probe in self.nearby(op)]
+        others = [probe for op in ops[:OPS] for probe in self.nearby(op)]
         random.Random(0).shuffle(others)
-        further = self._harms(mutant, others)
-        for probe in self._valid(further, "wrong"):
-            if self._fails(mutant, probe, _QUICK):
-                return Fate(SURVIVED, "wrong", show_call(probe.case, probe.plain))
-        if any("lost" in harm for _, harm in harms):
+        new_nearby, gone_nearby = differences(mutant, others)
+        witness = self._witness(mutant, new_nearby[:WITNESSES])
+        # All of verify's meshes are slow, so they are asked last.
+        if witness and any(self._fails(mutant, probe, Settings()) for probe in new):
+            return Fate(CAUGHT, "wrong")
+        if witness:
+            return Fate(SURVIVED, "wrong", witness)
+        if gone:
             return Fate(CAUGHT, "lost")
-        for probe in self._valid(further, "lost"):
-            return Fate(SURVIVED, "lost", show_call(probe.case, probe.plain))
-        return Fate(HARMLESS)
+        witness = next(filter(self.is_valid, gone_nearby[:WITNESSES]), None)
+        return Fate(SURVIVED, "lost", witness) if witness else Fate(HARMLESS)
 
-    def _harms(
-        self, mutant: Mutant, probes: Sequence[Probe]
-    ) -> list[tuple[Probe, set[str]]]:
-        with mutant.applied():
-            fresh = functools.cache(_fresh)
-            ops = [op_of(fresh(probe.sample.op.name)) for probe in probes]
-            answers = list(map(Probe.answers_if_changed, probes, ops))
-        return [(probe, probe.harms(found)) for probe, found in zip(probes, answers)]
-
-    def _valid(
-        self, harms: list[tuple[Probe, set[str]]], wanted: str
-    ) -> Iterator[Probe]:
-        probes = [probe for probe, harm in harms if wanted in harm]
-        return filter(self.is_valid, probes[:WITNESSES])
+    def _witness(self, mutant: Mutant, probes: Sequence[Probe]) -> Probe | None:
+        for probe in filter(self.is_valid, probes):
+            if any(self._fails(mutant, probe, small) for small in _SMALL_MESHES):
+                return probe
+        return None
 
     def _fails(self, mutant: Mutant, probe: Probe, settings: Settings) -> bool:
         with mutant.applied():
-            rule = _fresh(probe.sample.op.name)
+            rule = fresh_rule(probe.sample.op.name)
             return self._check(rule, probe, settings).status == "unsound"
 
     def _is_valid(self, probe: Probe) -> bool:
-        report = self._check(get_rule(probe.sample.op.name), probe, _QUICK)
-        if report.status == "unsound":
-            self.doubts.setdefault(report.op, report)
-        return report.status == "sound"
+        for settings in _SMALL_MESHES:
+            report = self._check(get_rule(probe.sample.op.name), probe, settings)
+            if report.status == "unsound":
+                self.doubts.setdefault(report.op, report)
+            if report.status != "sound":
+                return False
+        return True
 
     def _check(self, rule: Rule, probe: Probe, settings: Settings) -> Report:
         samples = {probe.number: probe.sample}
@@ -166,29 +112,10 @@ class Judge:
 
     def _nearby(self, op: str) -> list[Probe]:
         samples, probes = [probe.sample for probe in self.own(op)], []
-        for number, values in nearby(list(map(root, samples)), self.words):
-            sample = with_call(samples[number], values)
-            try:
-                probes.append(Probe(number, sample))
-            except SpmdError:  # the gradient refuses what the forward op took
-                continue
+        roots = list(map(root, samples))
+        if roots[0].op not in self._calls:
+            self._calls[roots[0].op] = nearby(roots, self.words)
+        for number, values in self._calls[roots[0].op]:
+            with contextlib.suppress(SpmdError):  # a gradient may take fewer calls
+                probes.append(Probe(number, with_call(samples[number], values)))
         return probes
-
-
-def _fresh(name: str) -> Rule:
-    """The rule of that name, with no answers cached and its body still to be found."""
-    shipped = op_of(get_rule(name))
-    signature = shipped.signature
-    op = Op(
-        str(signature),
-        rule=shipped.rule,
-        forward=signature.forward and str(signature.forward),
-        body=shipped.bound[0].__module__,
-    )
-    op.defaults = shipped.defaults
-
-    def rule(*args: Any, **kwargs: Any) -> Any:
-        return op.infer(*op.arguments(args, kwargs))
-
-    vars(rule)["op"] = op
-    return rule
