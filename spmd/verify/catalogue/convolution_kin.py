@@ -55,12 +55,24 @@ def depthwise_grad_kernel(
     return *paddle_op(f"{op}_grad", x, filter, grad, *attributes), bias_grad
 
 
+def _deformations() -> Iterator[tuple[tuple[Any, ...], tuple[Any, ...]]]:
+    """The tensors, and the attributes before ``im2col_step``."""
+    x, offset, window = floats(4, 2, 3, 2), floats(4, 4, 2, 2), ([1, 1], [0, 0], [1, 1])
+    yield (x, offset, floats(4, 2, 2, 1), floats(4, 2, 2, 2)), (*window, 1, 1)
+    yield (x, offset, floats(4, 1, 2, 1), None), (*window, 1, 2)
+
+
 @samples("deformable_conv")
 def deformable_conv() -> Iterator[Call]:
-    """With groups, the wheel's gradient changes with ``im2col_step``, which it should not."""
-    x, offset, window = floats(4, 2, 3, 2), floats(4, 4, 2, 2), ([1, 1], [0, 0], [1, 1])
-    yield call(x, offset, floats(3, 2, 2, 1), floats(4, 2, 2, 2), *window, 1, 1, 4)
-    yield call(x, offset, floats(4, 1, 2, 1), None, *window, 1, 2, 1)
+    for (tensors, attributes), step in zip(_deformations(), (4, 2)):
+        yield call(*tensors, *attributes, step)
+
+
+@samples("deformable_conv_grad")
+def deformable_conv_grad() -> Iterator[Call]:
+    """With a step above 1 the wheel's gradient is wrong, even on whole tensors."""
+    for tensors, attributes in _deformations():
+        yield call(*tensors, floats(4, 4, 2, 2), *attributes, 1)
 
 
 @samples("interp_antialias")
