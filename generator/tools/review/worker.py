@@ -6,6 +6,7 @@ everything crosses to and from it as Python's own types.
 
 from __future__ import annotations
 
+import gc
 import importlib
 import pickle
 import sys
@@ -153,6 +154,7 @@ def _cause(error: Exception) -> str:
 
 
 def _main(file: Path) -> None:
+    gc.set_threshold(1_000_000)  # scanning the answers again and again took half the time
     sys.path[:], package, job, argument = pickle.loads(file.read_bytes())
     try:
         result = globals()[job](importlib.import_module(package), argument)
