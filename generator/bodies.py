@@ -133,13 +133,13 @@ def find_bodies(
 
 
 def find_samples(
-    files: Iterable[PythonFile], diagnostics: Diagnostics
+    files: Iterable[PythonFile], diagnostics: Diagnostics, decorator: str = "samples"
 ) -> dict[str, Location]:
-    """The place of each op's first ``@samples``."""
+    """The place of each op's first ``@samples``, or its first ``@answers``."""
     places: dict[str, Location] = {}
     for file, data in files:
         tree = _parse(file, data, diagnostics)
-        for _, names in _decorated(file, tree, Decorator("samples", tree), diagnostics):
+        for _, names in _decorated(file, tree, Decorator(decorator, tree), diagnostics):
             for name in names:
                 places.setdefault(name.text, name.place)
     return places

@@ -44,12 +44,22 @@ class Project:
         places = load_samples(self.config.rules, diagnostics)
         if diagnostics.failed:
             raise InputError(diagnostics.items)
+        origins = {name: self.sample_origins(op) for name, op in self.ops.items()}
         derived = {
-            op.name: places[op.forward.name]
-            for op in self.ops.values()
-            if op.forward and op.forward.name in places
+            name: places[origin]
+            for name, found in origins.items()
+            for origin in reversed(found)
+            if origin in places
         }
         return derived | places
+
+    def sample_origins(self, op: Op) -> list[str]:
+        """The ops whose samples would serve it, nearest first, as ``verify`` seeks them."""
+        names = [op.name]
+        while op.forward and op.forward.name not in names:
+            names.append(op.forward.name)
+            op = self.ruled.get(op.forward.name, op)
+        return names
 
     @cached_property
     def has_own_code(self) -> bool:

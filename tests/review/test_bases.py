@@ -139,3 +139,74 @@ def test_advice_on_a_revision_that_is_not_there(project):
     project.commit()
     assert "did you mean 'trunk'" in project.error("diff", "trnuk")
     assert "git merge-base" in project.error("diff", "trunk...HEAD")
+
+
+def drop_a_rule(repo, file):
+    repo.edit(file, "  infer_meta :\n    spmd_rule : Pointwise\n", "")
+
+
+@pytest.mark.parametrize(
+    "old, new", [("old", "new"), (".", "deep/er"), ("a/b", "."), ("a", "a/b")]
+)
+def test_a_moved_project(empty, monkeypatch, old, new):
+    empty.git("init")
+    top = Path.cwd()
+    for folder in (old, new):
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    monkeypatch.chdir(old)
+    empty.start()
+    empty.commit()
+    for name in ("ops.yaml", "rules"):
+        Path(name).rename(top / new / name)
+    monkeypatch.chdir(top / new)
+    assert empty.changes() == []
+    drop_a_rule(empty, "ops.yaml")
+    status, out, err = empty.run("diff", "HEAD", "--fail-on-loss")
+    assert (status, out) == (1, "lost      shift: Pointwise\n")
+    assert "following a" in err and "counts as new" not in err
+
+
+def test_a_moved_project_is_read_with_its_old_settings(empty, monkeypatch):
+    empty.git("init")
+    settings = '[tool.spmdgen]\nops = ["defs/a.yaml", "defs/b.yaml"]\n'
+    empty.write("old/pyproject.toml", settings)
+    empty.write("old/defs/a.yaml", SHIFT)
+    empty.write("old/defs/b.yaml", REST)
+    empty.commit()
+    empty.git("mv", "old", "new")
+    monkeypatch.chdir("new")
+    empty.edit("pyproject.toml", ', "defs/b.yaml"', "")
+    assert empty.changes() == [("twist", "removed")]
+
+
+@pytest.mark.parametrize("base", ["HEAD", "../old"])
+def test_renamed_files_that_flags_name(repo, base):
+    repo.write("backward.yaml", GRADIENT)
+    repo.commit()
+    shutil.copytree(".", "../old")
+    for old, new in {
+        "ops.yaml": "a.yml",
+        "backward.yaml": "b.yml",
+        "rules": "c",
+    }.items():
+        repo.git("mv", old, new)
+    flags = "--ops", "a.yml", "--backward", "b.yml", "--rules", "c"
+    assert repo.changes(base, *flags) == []
+    drop_a_rule(repo, "a.yml")
+    repo.edit("b.yml", "  infer_meta : {spmd_rule: Pointwise}\n", "")
+    assert repo.changes(base, *flags) == [("shift", "lost"), ("shift_grad", "lost")]
+
+
+def test_a_rename_that_cannot_be_followed_does_not_pass(repo):
+    Path("ops.yaml").unlink()
+    repo.write("a.yaml", SHIFT.replace("shift", "move"))
+    assert repo.changes("HEAD", "--ops", "a.yaml") == [("move", "added")]
+    error = repo.error("diff", "HEAD", "--ops", "a.yaml", "--fail-on-loss")
+    assert "holds none of the op files" in error and "HEAD:ops.yaml had rules" in error
+
+
+def test_the_change_that_begins_a_project_passes(empty):
+    empty.git("init")
+    empty.commit()
+    empty.start()
+    assert empty.run("diff", "HEAD", "--fail-on-loss", "--strategies")[0] == 0

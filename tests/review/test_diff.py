@@ -59,6 +59,7 @@ def test_an_edit_of_the_yaml(repo, old, new, expected):
         ("letters", "    return", '    """Why."""\n    return', False),
         ("pointwise", "    axes =", '    """Why."""\n\n    axes  =', False),
         ("pointwise", '"Pointwise"', '"Pointwise", "Other"', False),
+        ("pointwise", '"Pointwise"', '"Pointwise", declines="It is rare."', False),
         ("pointwise", "def pointwise", "def renamed", False),
         ("pointwise", "from .letters import letters", LETTERS, False),
     ],

@@ -141,3 +141,63 @@ def test_the_hooks_pass_only_when_all_is_well(clean):
 def test_every_code_is_documented():
     page = (ROOT / "docs/reviewing.md").read_text(encoding="utf-8")
     assert [code for code in CODES if f"`{code}`" not in page] == []
+
+
+CALLS = """\
+from spmd.verify import answer, answers, call, floats, samples
+
+@samples("f", kernel=lambda x: x * x)
+def calls():
+    yield call(floats(4))
+"""
+DECLINING = """\
+from spmd import notation, rule
+
+REASON = "It is rare."
+
+@rule("F", declines=REASON)
+def f(x, /):
+    return notation("a->a")
+
+@rule("G", declines="It is rare.")
+def g(*tensors):
+    return notation("a,a->a,a", as_is=True)
+"""
+GRADIENTS = """\
+- backward_op : f_grad
+  forward : f (Tensor x) -> Tensor(out)
+  args : (Tensor x, Tensor out_grad)
+  output : Tensor(x_grad)
+  infer_meta : {spmd_rule: F}
+
+- backward_op : f_double_grad
+  forward : f_grad (Tensor x, Tensor grad_out) -> Tensor(grad_x)
+  args : (Tensor grad_out, Tensor grad_x_grad)
+  output : Tensor(x_grad), Tensor(grad_out_grad)
+  infer_meta : {spmd_rule: G}
+"""
+
+
+@pytest.fixture
+def chain(empty):
+    entry = "- {op: f, args: (Tensor x), output: Tensor, infer_meta: {spmd_rule: F}}\n"
+    empty.write("ops.yaml", entry)
+    empty.write("backward.yaml", GRADIENTS)
+    empty.write("rules/f.py", DECLINING)
+    return empty
+
+
+def test_a_gradient_of_a_gradient_has_the_samples_that_verify_derives(chain):
+    messages = [finding["message"] for finding in chain.json("lint")]
+    assert len(messages) == 3 and all("new f --samples" in m for m in messages)
+    chain.write("rules/f_samples.py", CALLS)
+    assert chain.json("lint") == []
+    assert all(record["samples"] for record in chain.json("list"))
+
+
+def test_answers_that_no_test_checks(chain):
+    stated = '\n@answers("f", "f_grd")\ndef expected():\n    yield from ()\n'
+    chain.write("rules/f_samples.py", CALLS + stated)
+    (finding,) = chain.json("lint")
+    assert (finding["code"], finding["line"]) == ("unused-answers", 7)
+    assert "did you mean 'f_grad'" in finding["message"]

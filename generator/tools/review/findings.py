@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ...diagnostics import MOST_HINTS, nearest_rule, suggest
+from ...bodies import SAMPLES_SUFFIX, find_samples
+from ...diagnostics import MOST_HINTS, Diagnostics, InputError, nearest_rule, suggest
 from ...model import Argument, Forward, Location, Op
 from ...project import Project
+from ...python_files import read_folder
 
 # Baselines hold these codes, so they never change.
 CODES = {
     "missing-gradient-rule": "a forward op has a rule, and its backward op has none",
     "unused-body": "no op names this body of yours",
+    "unused-answers": "@answers names no op that has a rule, so no test checks them",
     "missing-body": "an op's rule has no body, or the shipped one does not fit",
     "missing-samples": "an op has a body, and no samples to verify it with",
     "dangling-backward": "'backward' names no op",
@@ -37,6 +40,7 @@ class Finding(NamedTuple):
 def find_drift(project: Project) -> list[Finding]:
     """All findings, in the order of their places."""
     findings = [*_unused_bodies(project), *_broken_links(project.ops)]
+    findings += _unused_answers(project)
     for op in project.ruled.values():
         findings += _rule_findings(project, op)
     return sorted(findings, key=lambda finding: (finding.place, finding.code))
@@ -50,6 +54,20 @@ def _unused_bodies(project: Project) -> Iterator[Finding]:
         if count < MOST_HINTS and (close := nearest_rule(rule, wanting)):
             message += f" (did you mean '{close}'?)"
         yield Finding(body.place, "unused-body", message, None, rule)
+
+
+def _unused_answers(project: Project) -> Iterator[Finding]:
+    diagnostics = Diagnostics()
+    files = read_folder(project.config.rules, diagnostics)
+    stating = (f for f in files if f[0].endswith(SAMPLES_SUFFIX) and b"answers" in f[1])
+    places = find_samples(stating, diagnostics, "answers")
+    if diagnostics.failed:
+        raise InputError(diagnostics.items)
+    for name, place in places.items():
+        if name not in project.ruled:
+            message = f"no test checks these answers, as no op '{name}' has a rule"
+            hint = suggest(name, project.ruled)
+            yield Finding(place, "unused-answers", message + hint, name)
 
 
 def _rule_findings(project: Project, op: Op) -> Iterator[Finding]:
@@ -70,7 +88,7 @@ def _rule_findings(project: Project, op: Op) -> Iterator[Finding]:
         yield Finding(place, "missing-body", message, op.name, rule)
     elif op.name not in project.samples and op.takes_tensors:
         message = f"'{op.name}' has no samples, so its rule cannot be verified"
-        subject = op.forward.name if op.forward else op.name
+        subject = project.sample_origins(op)[-1]
         message += f"; start them with `spmdgen new {subject} --samples`"
         yield Finding(place, "missing-samples", message, op.name, rule)
 

@@ -135,7 +135,7 @@ def _missing(
     asked = {strategy.question: strategy for strategy in other}
     seen = {(strategy.probe[0], strategy.answer) for strategy in other}
     # Several tensors lead to one strategy. One that must now be resharded says the most.
-    for strategy in sorted(own, key=lambda strategy: strategy.question in asked):
+    for strategy in sorted(own, key=lambda each: (each.question in asked, each.given)):
         if (key := (strategy.probe[0], strategy.answer)) in seen:
             continue
         seen.add(key)

@@ -113,7 +113,8 @@ def _kept(rule: Callable[..., Any], positions: list[int], values: Values) -> Kep
     for use, tensors in _uses(shapes):
         groups = [(i,) for i in tensors if probe((2,), (i,), use)]
         # A body that places tensors itself may want them all placed alike already.
-        if not groups and len(tensors) > 1 and probe((2,), tensors, use):
+        together = not groups and len(tensors) > 1 and use not in KINDS[1:]
+        if together and probe((2,), tensors, use):
             groups = [tensors]
         for group in groups if isinstance(use, int) else ():
             for sizes in HARDER_MESHES:
@@ -154,7 +155,8 @@ def _cause(error: Exception) -> str:
 
 
 def _main(file: Path) -> None:
-    gc.set_threshold(1_000_000)  # scanning the answers again and again took half the time
+    # The answers live to the end, so scanning them for garbage only costs time.
+    gc.set_threshold(1_000_000)
     sys.path[:], package, job, argument = pickle.loads(file.read_bytes())
     try:
         result = globals()[job](importlib.import_module(package), argument)
