@@ -19,6 +19,7 @@ from jax.experimental.custom_partitioning import (
 )
 from jax.sharding import NamedSharding, PartitionSpec
 
+from ..core.errors import SpmdError
 from ..engine import BoundCall, Dims
 from .programs import Names, Program
 
@@ -29,6 +30,7 @@ Term = list[tuple[str, ...]]  # the factors of each dimension
 class Partitioned(NamedTuple):
     """``whole`` is the op on whole arrays. ``program`` gets the mesh and the shardings."""
 
+    name: str
     whole: Callable[..., list[Any]]
     program: Callable[[Any, list[Dimensions]], Program]
     operands: list[Term]
@@ -78,12 +80,18 @@ def run(op: Partitioned, operands: Sequence[Any]) -> list[Any]:
 def _partition(op: Partitioned, operands: Sequence[Any]) -> list[Any]:
     # Under jit an array that the kernel captures stays inside, where it is allowed.
     whole = jax.jit(op.whole)
-    shapes = whole.eval_shape(*operands)
+    traced, shapes = jax.make_jaxpr(whole, return_shape=True)(*operands)
+    if traced.consts:
+        raise SpmdError(
+            f"{op.name}: the kernel captures a traced array, which XLA cannot partition."
+            " Pass it as an argument"
+        )
 
     def partition(mesh: Any, arrays: Any, _: Any) -> Any:
         given = [dimensions(array.sharding.spec, array.ndim) for array in arrays]
         function, needed, results = op.program(mesh, given)
-        placed = [shape and NamedSharding(mesh, s) for shape, s in zip(shapes, results)]
+        pairs = zip(shapes, results)
+        placed = [None if y is None else NamedSharding(mesh, s) for y, s in pairs]
         return mesh, function, placed, tuple(NamedSharding(mesh, s) for s in needed)
 
     present = [(t, shape) for t, shape in zip(op.results, shapes) if shape is not None]
@@ -139,6 +147,7 @@ def _batched(op: Partitioned, is_batched: list[bool], size: int) -> Partitioned:
         )
 
     return Partitioned(
+        op.name,
         jax.vmap(op.whole, in_axes),
         program,
         [[(factor,), *t] if flag else t for t, flag in zip(op.operands, is_batched)],

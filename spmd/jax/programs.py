@@ -102,7 +102,12 @@ def _run(
     distinct = [a for n, a in enumerate(each) if each.index(a) == n]
     if len(distinct) == 1:
         return branch(distinct[0], *tensors)
-    index = jnp.asarray(list(map(distinct.index, each)))[lax.axis_index(names)]
+    table = np.reshape(list(map(distinct.index, each)), mesh.shape)
+    # Only where it matters, as vmap may have taken another axis out of scope.
+    here = [
+        lax.axis_index(n) if np.ptp(table, a).any() else 0 for a, n in enumerate(names)
+    ]
+    index = jnp.asarray(table)[tuple(here)]
     branches = [functools.partial(branch, attributes) for attributes in distinct]
     outputs: list[Any] = lax.switch(index, branches, *tensors)
     return outputs

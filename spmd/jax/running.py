@@ -39,6 +39,10 @@ _MIXED = Shortfall(
     "the mesh mixes Auto axes with others, and the rule is not used on the Auto ones",
     "Make those axes Explicit",
 )
+_MAPPED_AWAY = Shortfall(
+    "on an Explicit mesh, shard_map gathers a sharded dimension that vmap maps over",
+    "Call the op on the whole batch, or use an Auto mesh",
+)
 _STATE = Shortfall(
     "on an Auto mesh XLA could move a device's own state", "Use an Explicit mesh"
 )
@@ -196,13 +200,19 @@ class OnArrays(Sharded):
         operands = [*tensors, *arrays, *(seeds or {}).values()]
         if mesh.explicit_axes:
             operands = jax.reshard(operands, [NamedSharding(mesh, s) for s in needed])
+
+        def on_device(*shards: Any) -> list[Any]:
+            if not set(names) <= set(get_abstract_mesh().manual_axes):
+                self.reporter.report(_MAPPED_AWAY)
+            return function(*shards)
+
         # Not to check is to let any kernel in. The rule says what is replicated.
         mapped = jax.shard_map(
-            function,
+            on_device,
             mesh=mesh,
             in_specs=tuple(needed),
             out_specs=results,
-            axis_names=set(names),
+            axis_names=set(names if mesh.auto_axes or mesh.manual_axes else ()),
             check_vma=False,
         )
         return mapped(*operands)  # type: ignore[no-any-return]
@@ -231,7 +241,12 @@ class OnArrays(Sharded):
             function = programs.backward(self.kernel, call, whole, (), seeded).function
             operands, outputs = operands + [outputs[n] for n in seeded], inputs
         op = Partitioned(
-            function, program, operands, outputs, partitioning.sizes(bound)
+            self.op.name,
+            function,
+            program,
+            operands,
+            outputs,
+            partitioning.sizes(bound),
         )
         return partitioning.run(op, [*tensors, *arrays, *(seeds or {}).values()])
 

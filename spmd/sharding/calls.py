@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..core.errors import SpmdError
 from ..core.signature import Signature
+
+_NONE: Mapping[str, Any] = {}
 
 
 def leaves(entries: Iterable[Any]) -> list[Any]:
@@ -23,13 +25,15 @@ def leaves(entries: Iterable[Any]) -> list[Any]:
 def refill(entries: Iterable[Any], tensors: Iterable[Any]) -> list[Any]:
     """``entries`` with their leaves replaced, in order."""
     rest = iter(tensors)
-    return [_refilled(entry, rest) for entry in entries]
-
-
-def _refilled(entry: Any, rest: Iterator[Any]) -> Any:
-    if isinstance(entry, (list, tuple)):
-        return [_refilled(item, rest) for item in entry]
-    return None if entry is None else next(rest)
+    filled: list[Any] = []
+    for entry in entries:
+        if entry is None:
+            filled.append(None)
+        elif isinstance(entry, (list, tuple)):
+            filled.append(refill(entry, rest))
+        else:
+            filled.append(next(rest))
+    return filled
 
 
 def outline(entries: Iterable[Any]) -> tuple[Any, ...]:
@@ -50,14 +54,15 @@ class Call(NamedTuple):
     attributes: tuple[Any, ...]
 
     def values(
-        self, tensors: Iterable[Any], local: Mapping[str, Any] | None = None
+        self, tensors: Iterable[Any], local: Mapping[str, Any] = _NONE
     ) -> list[Any]:
         """All the arguments in order, with these tensors and one device's attributes."""
-        entries, attributes = iter(refill(self.outline, tensors)), iter(self.attributes)
-        args = self.signature.args
-        values = [next(entries if a.type == "Tensor" else attributes) for a in args]
-        if local:
-            return [local.get(arg.name, value) for arg, value in zip(args, values)]
+        values = refill(self.outline, tensors)
+        if self.attributes:
+            attributes = iter(self.attributes)
+            for position, (name, kind, _, _) in enumerate(self.signature.args):
+                if kind != "Tensor":
+                    values.insert(position, local.get(name, next(attributes)))
         return values
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 from collections.abc import Callable, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 from ..core.errors import SpmdTypeError
@@ -24,7 +25,20 @@ Pullback = Callable[[Tensors, Tensors], Tensors]
 _PLACEHOLDERS = {"bool": False, "int": 0, "float": 0.0, "str": "", "Scalar": 0}
 
 
-class Sharded(abc.ABC):
+class Autodiff(abc.ABC):
+    """A framework's automatic differentiation."""
+
+    @abc.abstractmethod
+    def needs_gradient(self, tensor: Any) -> bool: ...
+
+    @abc.abstractmethod
+    def differentiable(
+        self, forward: Forward, pullback: Pullback, tensors: Tensors
+    ) -> Tensors:
+        """Run ``forward`` with a gradient of its own. An unused output's is zeros."""
+
+
+class Sharded(Autodiff):
     """A kernel and its rule. A subclass runs them in one framework."""
 
     def __init__(
@@ -37,14 +51,17 @@ class Sharded(abc.ABC):
         self.kernel = kernel
         self.reporter = Reporter(op, strict)
         args = op.signature.args
-        self._tensors = [i for i, arg in enumerate(args) if arg.type == "Tensor"]
-        self._attributes = [i for i, arg in enumerate(args) if arg.type != "Tensor"]
+        self._tensors = [arg.type == "Tensor" for arg in args]
+        self._attributes = [arg.type != "Tensor" for arg in args]
         read = {position for _, position in op.bound[1].attributes}
-        self.is_read = [position in read for position in self._attributes]
-        self._placeholders = [
+        self.is_read = [i in read for i, arg in enumerate(args) if arg.type != "Tensor"]
+        self._placeholders = tuple(
             () if arg.is_list else _PLACEHOLDERS.get(arg.type)
             for arg in op.signature.attributes
-        ]
+        )
+        self._defaults = tuple(op.arguments((), {}))
+        required = [i for i, value in enumerate(self._defaults) if value is REQUIRED]
+        self._counts = range(max(required, default=-1) + 1, len(args) + 1)
         self._backward = None
         if backward is not None:
             self._backward = Backward(rule)
@@ -52,9 +69,6 @@ class Sharded(abc.ABC):
 
     @abc.abstractmethod
     def is_tensor(self, value: Any) -> bool: ...
-
-    @abc.abstractmethod
-    def needs_gradient(self, tensor: Any) -> bool: ...
 
     @abc.abstractmethod
     def attribute(self, value: Any) -> Any:
@@ -69,35 +83,49 @@ class Sharded(abc.ABC):
         """What the kernel would return for the whole tensors."""
 
     @abc.abstractmethod
-    def differentiable(
-        self, forward: Forward, pullback: Pullback, tensors: Tensors
-    ) -> Tensors:
-        """Run ``forward`` with a gradient of its own. An unused output's is zeros."""
-
-    @abc.abstractmethod
     def homing(self, tensor: Any) -> Callable[[Any], Any]:
         """What places a gradient as the framework expects that of ``tensor``."""
 
-    def function(self) -> Kernel:
-        def sharded(*args: Any, **kwargs: Any) -> Any:
-            return self._call(args, kwargs)
+    def function(self, target: Kernel | None = None) -> Kernel:
+        """A plain function under the op's name, which calls ``target`` or else this."""
+        target = target or self.call
 
+        def sharded(*args: Any, **kwargs: Any) -> Any:
+            return target(*args, **kwargs)
+
+        # Compilers cache by code object, and profilers name by it.
+        sharded.__code__ = sharded.__code__.replace(co_name=self.op.name)
         sharded.__name__ = sharded.__qualname__ = self.op.name
         sharded.__doc__ = str(self.op.signature)
         return sharded
+
+    def call(self, /, *args: Any, **kwargs: Any) -> Any:
+        if not kwargs and len(args) in self._counts:
+            values: Sequence[Any] = args + self._defaults[len(args) :]
+        else:
+            values = self._arguments(args, kwargs)
+        entries = list(compress(values, self._tensors))
+        if all(map(self.is_tensor, entries)):
+            tensors, shape = entries, (True,) * len(entries)
+        else:
+            tensors, shape = leaves(entries), outline(entries)
+            self._refuse_others(entries)
+        attributes = tuple(compress(values, self._attributes))
+        call = Call(self.op.signature, shape, attributes)
+        if self._backward is not None and any(map(self.needs_gradient, tensors)):
+            return self._run_with_backward(self._backward, call, tensors)
+        return self.run(call, tensors)
 
     def for_rule(self, call: Call) -> tuple[Any, ...]:
         """The attributes that decide the answer, and a placeholder for each of the others.
 
         So a learning rate may change at each step, or be traced, and need no new plan.
         """
+        if True not in self.is_read:
+            return self._placeholders
+        triples = zip(call.attributes, self.is_read, self._placeholders)
         return tuple(
-            [
-                self.attribute(value) if is_read else placeholder
-                for value, is_read, placeholder in zip(
-                    call.attributes, self.is_read, self._placeholders
-                )
-            ]
+            [self.attribute(v) if read else other for v, read, other in triples]
         )
 
     def bind(self, call: Call, given: Sequence[Given]) -> BoundCall:
@@ -123,23 +151,13 @@ class Sharded(abc.ABC):
         if self.reporter.is_logging:
             self.reporter.log(call.values(plan.call.tensors), plan.answer)
 
-    def _call(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-        signature = self.op.signature
+    def _arguments(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
         values = self.op.arguments(args, kwargs)
-        for arg, value in zip(signature.args, values):
+        for arg, value in zip(self.op.signature.args, values):
             if value is REQUIRED:
-                raise SpmdTypeError(
-                    f"{self.op.name}: the argument '{arg.name}' is missing"
-                )
-        entries = [values[position] for position in self._tensors]
-        tensors = leaves(entries)
-        if not all(map(self.is_tensor, tensors)):
-            self._refuse_others(entries)
-        attributes = tuple([values[position] for position in self._attributes])
-        call = Call(signature, outline(entries), attributes)
-        if self._backward is not None and any(map(self.needs_gradient, tensors)):
-            return self._run_with_backward(self._backward, call, tensors)
-        return self.run(call, tensors)
+                cause = f"the argument '{arg.name}' is missing"
+                raise SpmdTypeError(f"{self.op.name}: {cause}")
+        return values
 
     def _refuse_others(self, entries: Sequence[Any]) -> None:
         for arg, entry in zip(self.op.signature.tensors, entries):
@@ -168,9 +186,7 @@ class Sharded(abc.ABC):
         def pullback(kept: Tensors, gradients: Tensors) -> Tensors:
             saved = dict(zip(names, refill(outlines["saved"], kept)))
             entries = refill(outlines["outputs"], gradients)
-            returned = self._gradient._call(
-                (), backward.arguments(call, saved, entries)
-            )
+            returned = self._gradient.call(**backward.arguments(call, saved, entries))
             found = backward.gradients(call, returned)
             return [None if g is None else home(g) for g, home in zip(found, homes)]
 

@@ -54,26 +54,29 @@ class Plan:
         self.inputs = flatten(answer.inputs)
         self.outputs = flatten(answer.outputs)
         self.gradients = transpose(answer, call.table.unread)
+        self._shapes = [spec.shape for spec in self.outputs]
+        self._are_known = not any(-1 in shape for shape in self._shapes)
 
     def is_state(self, output: int) -> bool:
         """Whether that output is a buffer of each device's own, which is never moved."""
         table = self.call.table
         return not table.factor_map.states.keys().isdisjoint(table.outputs[output])
 
-    def whole_shape(
-        self, output: int, local: Sequence[Any], inputs: Sequence[Sequence[Any]]
-    ) -> tuple[Any, ...]:
-        """An output's shape, with what the rule does not know taken from the real shapes."""
-        spec = self.outputs[output]
-        shape = list(spec.shape)
-        for dim, axes in enumerate(spec.dims):
-            if shape[dim] >= 0:
-                continue
-            if axes and (source := self._source(output, dim)):
-                shape[dim] = inputs[source[0]][source[1]]
-            else:
-                shape[dim] = local[dim] * count_pieces(spec.mesh, axes)
-        return tuple(shape)
+    def whole_shapes(self, outputs: Sequence[Any], inputs: Sequence[Any]) -> list[Any]:
+        """A size that the rule does not know is read off the local outputs or whole inputs."""
+        if self._are_known:
+            return self._shapes
+        shapes = list(map(list, self._shapes))
+        for number, (spec, local) in enumerate(zip(self.outputs, outputs)):
+            for dim, axes in enumerate(spec.dims):
+                if spec.shape[dim] >= 0 or local is None:
+                    continue
+                if axes and (source := self._source(number, dim)):
+                    size = inputs[source[0]].shape[source[1]]
+                else:
+                    size = local.shape[dim] * count_pieces(spec.mesh, axes)
+                shapes[number][dim] = size
+        return shapes
 
     def obstacle(self, given: Sequence[Given]) -> Shortfall | None:
         """What would make this plan give a wrong value or gradient in any framework."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import logging
 import warnings
 from collections.abc import Callable, Sequence
@@ -58,7 +59,7 @@ class Reporter:
         if self._strict:
             raise SpmdError(message)
         if shortfall not in self._warned:
-            warnings.warn(message, ShardingWarning, stacklevel=2)
+            warnings.warn(message, ShardingWarning, stacklevel=_callers_level())
             self._warned.add(shortfall)
 
     @property
@@ -75,6 +76,14 @@ class Reporter:
                 format_named(signature.tensors, used.inputs),
                 format_named(signature.outputs, used.outputs),
             )
+
+
+def _callers_level() -> int:
+    """The ``stacklevel`` of the nearest code that is not this package's."""
+    level, frame = 0, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("spmd."):
+        level, frame = level + 1, frame.f_back
+    return level
 
 
 def _unordered(answer: Result) -> list[object]:

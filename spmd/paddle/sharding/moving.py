@@ -20,10 +20,6 @@ from ...core.mesh import Axes, Mesh, count_pieces, cut
 from ...core.spec import KINDS, Placement
 from ...sharding.planning import IDENTITIES
 
-EXACT_DTYPES = {
-    getattr(paddle, name)
-    for name in ["bool", "uint8", "int8", "int16", "int32", "int64"]
-}
 _REDUCE_TYPES = {
     kind: getattr(dist.ReduceType, f"kRed{kind.title()}") for kind in KINDS
 }
@@ -33,13 +29,12 @@ _KINDS = {reduce_type: kind for kind, reduce_type in _REDUCE_TYPES.items()}
 class Grid:
     """A process mesh, as this process sees it. Equal meshes have one grid."""
 
-    def __init__(
-        self, shape: tuple[int, ...], ids: tuple[int, ...], names: tuple[str, ...]
-    ) -> None:
-        self._ranks = np.reshape(ids, shape)
-        self.mesh = Mesh(shape)
-        self.process_mesh = dist.ProcessMesh(self._ranks, list(names))
-        self.coordinate = dict(zip(ids, self.mesh.coordinates())).get(dist.get_rank())
+    def __init__(self, mesh: Any) -> None:
+        self._ranks = np.reshape(mesh.process_ids, mesh.shape)
+        self.mesh = Mesh(mesh.shape)
+        self.process_mesh = dist.ProcessMesh(self._ranks, mesh.dim_names)
+        coordinates = dict(zip(mesh.process_ids, self.mesh.coordinates()))
+        self.coordinate = coordinates.get(dist.get_rank())
 
     @functools.cached_property
     def lines(self) -> list[Any]:
@@ -56,21 +51,21 @@ class Grid:
         return cut(size, self.mesh, axes, self.coordinate)
 
 
-_grid = functools.cache(Grid)
+_grids: list[Grid] = []  # a program has few meshes, and Paddle's are slow to hash
 
 
 def grid_of(tensor: Any) -> Grid:
     mesh = tensor.process_mesh
-    return _grid(tuple(mesh.shape), tuple(mesh.process_ids), tuple(mesh.dim_names))
-
-
-def placement_of(tensor: Any) -> Placement | None:
-    """None if a shard has a split factor, which no placement of a rule's says."""
-    return _read(tuple(tensor.placements), tensor.ndim)
+    for grid in _grids:
+        if mesh == grid.process_mesh:
+            return grid
+    _grids.append(Grid(mesh))
+    return _grids[-1]
 
 
 @functools.lru_cache(maxsize=1024)
-def _read(placements: tuple[Any, ...], ndim: int) -> Placement | None:
+def read(placements: tuple[Any, ...], ndim: int) -> Placement | None:
+    """None if a shard has a split factor, which no placement of a rule's says."""
     shards, partial = [], []
     for axis, placement in enumerate(placements):
         if placement.is_partial():
@@ -98,11 +93,10 @@ def from_local(
     return _wrap(local, shape, grid.process_mesh, _write(placement, grid.mesh.ndim))
 
 
-def to_local(tensor: Any, grid: Grid, wanted: Placement) -> Any:
+def to_local(
+    tensor: Any, grid: Grid, given: Placement | None, wanted: Placement
+) -> Any:
     """This process's part of ``tensor`` once it is placed as ``wanted``."""
-    given = placement_of(tensor) if tensor.is_dist() else None
-    if given == wanted:
-        return tensor._local_value()
     with paddle.no_grad():
         if given is not None and _goes_directly(tensor, grid, given, wanted):
             placements = _write(wanted, grid.mesh.ndim)

@@ -11,7 +11,8 @@ import paddle
 from ...core.errors import SpmdError
 from ...core.mesh import Coordinate, smallest_piece
 from ...core.spec import Placement, TensorSpec
-from ...sharding.eager import Eager, Seen, Writer
+from ...sharding.crossing import Seen
+from ...sharding.eager import Eager, Writer
 from ...sharding.function import Forward, Pullback, Tensors
 from ...sharding.planning import Given, Plan
 from ...sharding.reporting import Shortfall
@@ -26,6 +27,11 @@ _SPLIT_FACTOR = Shortfall(
     "an input whose Shard has a split_factor is gathered",
     "Reshard it to a plain Shard first",
 )
+_EXACT = {
+    getattr(paddle, name)
+    for name in ("bool", "uint8", "int8", "int16", "int32", "int64")
+}
+_NOTHING = paddle.zeros([])
 
 
 class _Differentiable(paddle.autograd.PyLayer):  # type: ignore[misc]
@@ -53,7 +59,7 @@ class _Token(paddle.autograd.PyLayer):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, *tensors: Any) -> Any:
         ctx.count = len(tensors)
-        return paddle.empty([])
+        return _NOTHING.detach()
 
     @staticmethod
     def backward(ctx: Any, gradient: Any) -> Any:
@@ -67,7 +73,8 @@ class OnDistTensors(Eager):
         return isinstance(value, paddle.Tensor)
 
     def needs_gradient(self, tensor: Any) -> bool:
-        return not tensor.stop_gradient and bool(paddle.is_grad_enabled())
+        is_tracked = not tensor.stop_gradient and paddle.is_grad_enabled()
+        return is_tracked and tensor.dtype not in _EXACT
 
     def attribute(self, value: Any) -> Any:
         value = value.tolist() if isinstance(value, paddle.Tensor) else value
@@ -77,8 +84,8 @@ class OnDistTensors(Eager):
             return str(value).removeprefix("paddle.")
         return value
 
-    def mesh_of(self, tensor: Any) -> Grid | None:
-        return moving.grid_of(tensor) if tensor.is_dist() else None
+    def is_local(self, value: Any) -> bool:
+        return isinstance(value, paddle.Tensor) and not value.is_dist()
 
     def coordinate(self, mesh: Grid) -> Coordinate | None:
         return mesh.coordinate
@@ -87,14 +94,16 @@ class OnDistTensors(Eager):
         return int(local.inplace_version)
 
     def see(self, tensor: Any) -> Seen:
-        placement = None
+        grid = placement = None
+        shape = tuple(tensor.shape)
         if tensor.is_dist():
-            placement = moving.placement_of(tensor)
+            grid = moving.grid_of(tensor)
+            placement = moving.read(tuple(tensor.placements), len(shape))
             if placement is None:
                 self.reporter.report(_SPLIT_FACTOR)
-        is_inexact = tensor.dtype not in moving.EXACT_DTYPES
-        needed = is_inexact and self.needs_gradient(tensor)
-        return Seen(tuple(tensor.shape), placement, is_inexact, needed)
+        is_inexact = tensor.dtype not in _EXACT
+        needed = is_inexact and not tensor.stop_gradient and paddle.is_grad_enabled()
+        return Seen(shape, grid, placement, is_inexact, needed)
 
     def read(self, mesh: Grid, seen: Seen) -> Given:
         dims, partial = seen.placements or (None, ())
@@ -112,8 +121,10 @@ class OnDistTensors(Eager):
     def writer(self, plan: Plan, seen: Sequence[Seen]) -> Writer:
         return lambda side, number, spec: spec.placement
 
-    def to_local(self, tensor: Any, mesh: Grid, placements: Placement) -> Any:
-        return moving.to_local(tensor, mesh, placements)
+    def to_local(self, tensor: Any, seen: Seen, mesh: Grid, placements: Any) -> Any:
+        if seen.placements == placements:
+            return tensor._local_value()
+        return moving.to_local(tensor, mesh, seen.placements, placements)
 
     def from_local(self, local: Any, mesh: Grid, placements: Any, shape: Any) -> Any:
         return moving.from_local(local, mesh, placements, shape)
@@ -137,22 +148,15 @@ class OnDistTensors(Eager):
         run = functools.partial(forward, tensors)
         return _Differentiable.apply(run, once, token + tracked)  # type: ignore[no-any-return]
 
-    def homing(self, tensor: Any) -> Callable[[Any], Any]:
-        return functools.partial(_home, self.see(tensor).placements, tensor.is_dist())
-
-
-def _home(placement: Placement | None, is_dist: bool, gradient: Any) -> Any:
-    """A replica's gradient may stay a partial sum, as that of Paddle's own ops does."""
-    if not gradient.is_dist():
-        return gradient
-    grid, found = moving.grid_of(gradient), moving.placement_of(gradient)
-    assert found is not None
-    home = Placement(((),) * gradient.ndim)
-    if placement is not None:
-        used = set(dict(placement.partial)).union(*placement.dims)
-        sums = [(a, k) for a, k in found.partial if k == "sum" and a not in used]
-        home = Placement(placement.dims, tuple(sums))
-    if is_dist and home == found:
-        return gradient
-    local = moving.to_local(gradient, grid, home)
-    return moving.from_local(local, grid, home, gradient.shape) if is_dist else local
+    def home(self, seen: Seen, gradient: Any) -> Any:
+        """Never partial: Paddle adds up the gradients of two passes whatever their placements."""
+        if not gradient.is_dist():
+            return gradient
+        ndim = len(seen.shape)
+        found = moving.read(tuple(gradient.placements), ndim)
+        home = Placement(seen.placements.dims if seen.placements else ((),) * ndim)
+        if home == found and seen.mesh is not None:
+            return gradient
+        grid = moving.grid_of(gradient)
+        local = moving.to_local(gradient, grid, found, home)
+        return moving.from_local(local, grid, home, seen.shape) if seen.mesh else local

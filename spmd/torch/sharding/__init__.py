@@ -18,7 +18,8 @@ def sharded(
     differentiates it, unless there is a ``backward`` kernel, which takes the backward op's
     arguments. Where less is sharded than the rule allows, this warns, or if ``strict`` raises.
     """
-    function = OnDTensors(rule, kernel, backward, strict).function()
+    adapter = OnDTensors(rule, kernel, backward, strict)
     # Dynamo cannot trace the engine. The stage after it runs this, and traces the tensors.
-    torch.compiler.allow_in_graph(function)  # type: ignore[no-untyped-call]
-    return function
+    # The mark holds only where a function is called, so another function does the calling.
+    opaque = torch.compiler.allow_in_graph(adapter.function())  # type: ignore[no-untyped-call]
+    return adapter.function(opaque)

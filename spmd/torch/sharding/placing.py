@@ -16,7 +16,8 @@ from torch.distributed.tensor import Partial
 
 from ...core.mesh import Mesh, count_pieces
 from ...core.spec import TensorSpec
-from ...sharding.eager import Seen, Writer
+from ...sharding.crossing import Seen
+from ...sharding.eager import Writer
 from ...sharding.planning import Given, Plan
 from ...sharding.reporting import Reporter, Shortfall
 from ..converting import KINDS, to_placements, why_inexpressible

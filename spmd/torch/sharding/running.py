@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -11,7 +10,8 @@ from torch.distributed.tensor import DTensor, Partial, Replicate
 
 from ...core.mesh import Coordinate
 from ...sharding.calls import Call
-from ...sharding.eager import Eager, Seen, Step, Writer
+from ...sharding.crossing import Seen
+from ...sharding.eager import Eager, Step, Writer
 from ...sharding.function import Forward, Pullback, Tensors
 from ...sharding.planning import IDENTITIES, Given, Plan
 from ...sharding.reporting import Shortfall
@@ -45,8 +45,8 @@ class OnDTensors(Eager):
     def attribute(self, value: Any) -> Any:
         return attribute(value.tolist() if isinstance(value, torch.Tensor) else value)
 
-    def mesh_of(self, tensor: Any) -> Any:
-        return tensor.device_mesh if isinstance(tensor, DTensor) else None
+    def is_local(self, value: Any) -> bool:
+        return not isinstance(value, DTensor) and isinstance(value, torch.Tensor)
 
     def coordinate(self, mesh: Any) -> Coordinate | None:
         found = mesh.get_coordinate()
@@ -56,13 +56,13 @@ class OnDTensors(Eager):
         return 0 if local.is_inference() else int(local._version)
 
     def see(self, tensor: Any) -> Seen:
+        mesh = placements = None
+        if isinstance(tensor, DTensor):
+            mesh, placements = tensor.device_mesh, tensor.placements
         dtype = tensor.dtype
-        return Seen(
-            tensor.shape,
-            tensor.placements if isinstance(tensor, DTensor) else None,
-            dtype.is_floating_point or dtype.is_complex,
-            self.needs_gradient(tensor),
-        )
+        is_inexact = dtype.is_floating_point or dtype.is_complex
+        needed = tensor.requires_grad and torch.is_grad_enabled()
+        return Seen(tensor.shape, mesh, placements, is_inexact, needed)
 
     def read(self, mesh: Any, seen: Seen) -> Given:
         return placing.read(mesh.shape, seen)
@@ -73,31 +73,19 @@ class OnDTensors(Eager):
     def writer(self, plan: Plan, seen: Sequence[Seen]) -> Writer:
         return placing.writer(plan, seen, self.reporter)
 
-    def step(self, call: Call, mesh: Any, seen: tuple[Seen, ...]) -> Step:
-        if all(type(size) is int for tensor in seen for size in tensor.shape):
-            return super().step(call, mesh, seen)
-        return self.prepare(mesh, *symbolic.plan(self, call, mesh, seen))
+    def step(self, call: Call, tensors: Tensors, seen: tuple[Seen, ...]) -> Step:
+        for tensor in seen:
+            if torch.SymInt in map(type, tensor.shape):
+                mesh = self.one_mesh(seen)
+                return self.prepare(
+                    mesh, *symbolic.plan(self, call, mesh, tensors, seen)
+                )
+        return super().step(call, tensors, seen)
 
-    def to_local(self, tensor: Any, mesh: Any, placements: Any) -> Any:
-        if torch.is_grad_enabled():
-            with torch.no_grad():
-                return self.to_local(tensor, mesh, placements)
-        if not isinstance(tensor, DTensor):
-            tensor = DTensor.from_local(tensor, mesh)
-        if tensor.placements == placements:
+    def to_local(self, tensor: Any, seen: Seen, mesh: Any, placements: Any) -> Any:
+        if seen.placements == placements:
             return tensor.to_local().detach()
-        # DTensor makes nothing partial on request, so that step is taken here.
-        begun = [
-            axis
-            for axis, (old, new) in enumerate(zip(tensor.placements, placements))
-            if new.is_partial() and not (type(old) is Partial and old == new)
-        ]
-        whole = [_REPLICATE if a in begun else p for a, p in enumerate(placements)]
-        local = tensor.redistribute(mesh, whole).to_local().detach()
-        for axis in begun:
-            if placements[axis] in _IDENTITIES and mesh.get_coordinate()[axis]:
-                return torch.full_like(local, _IDENTITIES[placements[axis]])
-        return local
+        return _move(tensor, mesh, placements)
 
     def from_local(self, local: Any, mesh: Any, placements: Any, shape: Any) -> Any:
         strides, stride = [], 1
@@ -105,7 +93,7 @@ class OnDTensors(Eager):
             strides.append(stride)
             stride *= size
         return DTensor.from_local(
-            local.contiguous(),
+            local.detach().contiguous(),
             mesh,
             placements,
             shape=torch.Size(shape),
@@ -117,29 +105,35 @@ class OnDTensors(Eager):
     ) -> Tensors:
         return _Differentiable.apply((forward, pullback), *tensors)  # type: ignore[no-any-return,no-untyped-call]
 
-    def homing(self, tensor: Any) -> Callable[[Any], Any]:
-        if isinstance(tensor, DTensor):
-            return functools.partial(_home, tensor.placements)
-        return _whole
+    def home(self, seen: Seen, gradient: Any) -> Any:
+        if not isinstance(gradient, DTensor):
+            return gradient
+        if seen.mesh is None:
+            return gradient.full_tensor()
+        found = gradient.placements
+        home = tuple(map(_home, seen.placements, found))
+        return gradient if home == found else gradient.redistribute(placements=home)
 
 
-def _home(placements: Sequence[Any], gradient: Any) -> Any:
-    """A replica's gradient may stay a partial sum, as that of DTensor's own ops does."""
-    if not isinstance(gradient, DTensor) or gradient.placements == placements:
-        return gradient
-    home = tuple(
-        [
-            _REPLICATE if old.is_partial() else new if (old, new) == _KEPT else old
-            for old, new in zip(placements, gradient.placements)
-        ]
-    )
-    if home == gradient.placements:
-        return gradient
-    return gradient.redistribute(placements=home)
+def _home(tensor: Any, gradient: Any) -> Any:
+    """A replica's gradient may stay a partial sum, as it does after DTensor's own ops."""
+    if tensor.is_partial():
+        return _REPLICATE
+    return gradient if tensor.is_replicate() and gradient == _SUM else tensor
 
 
-_KEPT = _REPLICATE, _SUM
-
-
-def _whole(gradient: Any) -> Any:
-    return gradient.full_tensor() if isinstance(gradient, DTensor) else gradient
+def _move(tensor: Any, mesh: Any, placements: Any) -> Any:
+    if not isinstance(tensor, DTensor):
+        tensor = DTensor.from_local(tensor, mesh)
+    # DTensor makes nothing partial on request, so that step is taken here.
+    begun = [
+        axis
+        for axis, (old, new) in enumerate(zip(tensor.placements, placements))
+        if new.is_partial() and not (type(old) is Partial and old == new)
+    ]
+    whole = [_REPLICATE if axis in begun else p for axis, p in enumerate(placements)]
+    local = tensor.redistribute(mesh, whole).to_local().detach()
+    for axis in begun:
+        if placements[axis] in _IDENTITIES and mesh.get_coordinate()[axis]:
+            return torch.full_like(local, _IDENTITIES[placements[axis]])
+    return local

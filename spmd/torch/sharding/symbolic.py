@@ -10,6 +10,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import torch
+from torch.distributed.tensor import DTensor
 from torch.fx.experimental.symbolic_shapes import (
     has_guarding_hint,
     optimization_hint,
@@ -20,13 +21,15 @@ from ...core.result import Result
 from ...core.spec import flatten
 from ...engine import choose
 from ...sharding.calls import Call
-from ...sharding.eager import Eager, Seen
+from ...sharding.crossing import Seen
+from ...sharding.eager import Eager
+from ...sharding.function import Tensors
 from ...sharding.planning import Plan
 from .placing import stride_of
 
 
 def plan(
-    sharded: Eager, call: Call, mesh: Any, seen: Sequence[Seen]
+    sharded: Eager, call: Call, mesh: Any, tensors: Tensors, seen: Sequence[Seen]
 ) -> tuple[list[Seen], Plan]:
     """The tensors with -1 for each size that stays symbolic, and their plan."""
     symbols = {
@@ -60,10 +63,23 @@ def plan(
         ):
             found = general
             unknown.add(name)
-    for name, size in symbols.items():
-        if name not in unknown:
-            int(size)  # adds the guard
-    return _sized(seen, unknown), found
+    general_seen = _sized(seen, unknown)
+    for tensor, how in zip(tensors, general_seen):
+        for dim, size in enumerate(how.shape):
+            if size >= 0:
+                _pin(tensor, dim)
+    return general_seen, found
+
+
+def _pin(tensor: Any, dim: int) -> None:
+    """Recompile when this size changes.
+
+    ``int(size)`` does not do that for a DTensor: Dynamo leaves the guard of a size that has
+    become a constant to its check of the tensor, and makes that of the local tensor alone.
+    """
+    size = tensor.shape[dim]
+    bool((size - optimization_hint(size)) % 2**48 == 0)
+    int((tensor.to_local() if isinstance(tensor, DTensor) else tensor).shape[dim])
 
 
 def _sized(seen: Sequence[Seen], unknown: Collection[str]) -> list[Seen]:
