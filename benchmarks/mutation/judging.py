@@ -6,14 +6,16 @@ import contextlib
 import functools
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from spmd import SpmdError, get_rule
 from spmd.op import Rule
-from spmd.verify.check import Settings, Workers, _Verification
+from spmd.verify.check import Settings, Workers
 from spmd.verify.declarations import Declarations
 from spmd.verify.report import Report, show_call
 from spmd.verify.sample import BrokenSamples, samples_of
+from spmd.verify.verification import Verification
 
 from .calls import nearby, root, with_call
 from .mutants import Mutant
@@ -40,13 +42,6 @@ class Fate(NamedTuple):
 
     def call(self) -> str:
         return show_call(self.witness.case, self.witness.plain) if self.witness else ""
-
-
-class _Soundness(_Verification):
-    """The verdict alone, without the search for needless resharding."""
-
-    def _find_misses(self) -> list[str]:
-        return []
 
 
 class Judge:
@@ -102,7 +97,8 @@ class Judge:
     def _check(self, rule: Rule, probe: Probe, settings: Settings) -> Report:
         samples = {probe.number: probe.sample}
         try:
-            return _Soundness(rule, samples, settings, self.workers).run()
+            settings = replace(settings, misses=False, evidence=False)
+            return Verification(rule, samples, settings, self.workers).run()
         except BrokenSamples as error:
             return Report(probe.sample.op.name, "unverified", reason=str(error))
 

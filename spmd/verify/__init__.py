@@ -3,6 +3,7 @@
 from .check import verify
 from .data import bools, drawn, floats, ints
 from .declarations import call, kernel_of, samples
+from .paddle_kernels import paddle_kernel
 from .report import Report
 from .stated import answer, answers
 
@@ -16,6 +17,7 @@ __all__ = [
     "floats",
     "ints",
     "kernel_of",
+    "paddle_kernel",
     "samples",
     "verify",
 ]

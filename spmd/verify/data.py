@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
+ANY_FLOATS = (-2.0, 2.0)  # the range of a sample that states none
 
 
 @dataclass(frozen=True)
 class Recipe:
     draw: Callable[[np.random.Generator], ArrayLike]
+    bounds: tuple[float, float] | None = None  # where any value between them will do
 
 
 def drawn(draw: Callable[[np.random.Generator], ArrayLike]) -> Recipe:
@@ -23,7 +27,10 @@ def drawn(draw: Callable[[np.random.Generator], ArrayLike]) -> Recipe:
 
 
 def floats(
-    *shape: int, low: float = -2.0, high: float = 2.0, dtype: str = "float64"
+    *shape: int,
+    low: float = ANY_FLOATS[0],
+    high: float = ANY_FLOATS[1],
+    dtype: str = "float64",
 ) -> Recipe:
     """Uniform values. A complex ``dtype`` draws both parts."""
 
@@ -33,17 +40,19 @@ def floats(
             values = values + 1j * rng.uniform(low, high, shape)
         return np.asarray(values, dtype)
 
-    return Recipe(draw)
+    return Recipe(draw, (low, high))
 
 
 def ints(*shape: int, low: int = 0, high: int = 10, dtype: str = "int64") -> Recipe:
     """Whole numbers from ``low`` up to, and without, ``high``."""
-    return Recipe(lambda rng: rng.integers(low, high, shape).astype(dtype))
+    return Recipe(
+        lambda rng: rng.integers(low, high, shape).astype(dtype), (low, high - 1)
+    )
 
 
 def bools(*shape: int, p: float = 0.5) -> Recipe:
     """True with probability ``p``."""
-    return Recipe(lambda rng: rng.random(shape) < p)
+    return Recipe(lambda rng: rng.random(shape) < p, (False, True))
 
 
 def realise(value: Any, is_list: bool, rng: np.random.Generator) -> Any:
@@ -53,6 +62,56 @@ def realise(value: Any, is_list: bool, rng: np.random.Generator) -> Any:
     if is_list:
         return [realise(item, False, rng) for item in value]
     return np.asarray(value.draw(rng) if isinstance(value, Recipe) else value)
+
+
+def is_inexact(array: Array) -> bool:
+    return _precision(array.dtype)[0] > 0
+
+
+def is_numeric(array: Array) -> bool:
+    return array.dtype.kind in "biu" or is_inexact(array)
+
+
+def is_coarse(array: Array) -> bool:
+    """Whether it holds floats of fewer bits than float64's."""
+    return _precision(array.dtype)[0] > 1e-15
+
+
+def epsilon(array: Array) -> float:
+    """The relative spacing of its floats, or 0."""
+    return _precision(array.dtype)[0]
+
+
+def smallest(array: Array) -> float:
+    """The size under which its floats may be flushed to zero, or 0."""
+    return _precision(array.dtype)[1]
+
+
+def widened(array: Array) -> Array:
+    """In a type whose own arithmetic adds no rounding to speak of."""
+    if not is_coarse(array):
+        return array
+    return np.asarray(array, "complex128" if array.dtype.kind == "c" else "float64")
+
+
+def magnitude(array: Array) -> float:
+    """The greatest finite size of its values."""
+    sizes = abs(widened(array)) if is_inexact(array) else abs(np.asarray(array, float))
+    greatest = float(sizes.max(initial=0))
+    return (
+        greatest
+        if greatest < np.inf
+        else float(sizes.max(initial=0, where=sizes < np.inf))
+    )
+
+
+@functools.cache
+def _precision(dtype: np.dtype[Any]) -> tuple[float, float]:
+    if dtype.kind not in "fc" and "float" not in dtype.name:  # as in bfloat16
+        return 0.0, 0.0
+    info = ml_dtypes.finfo(dtype)
+    least = info.smallest_subnormal if info.minexp > -100 else info.smallest_normal
+    return float(info.eps), float(least)
 
 
 def copied(value: Any) -> Any:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from numbers import Real
 from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
@@ -46,15 +48,18 @@ def samples(
     """Declare that a function yields calls of ``ops``. Their gradients' calls are derived.
 
     Args:
-        kernel: Runs the op on numpy arrays, and takes all its arguments by position.
+        kernel: Runs the op on arrays or a framework's tensors. It takes all the op's
+            arguments by position.
         unverified: Why no kernel can judge the op. It then gets the structural checks only.
-        tolerance: For comparing floats; by default it follows the dtype.
+        tolerance: For comparing floats, both relative and absolute. By default it follows
+            the dtype and the scale of the values.
         ignore: Outputs that the kernel does not compute, such as a scratch buffer.
         empty_pieces: False if the kernel cannot run on an empty tensor. Answers that would
             need it to are left out.
         differences: Judge the gradient by finite differences, though it has a kernel.
     """
     check_names("samples", ops)
+    check_tolerance(tolerance)
 
     def declare(function: _Function) -> _Function:
         ignored = (ignore,) if isinstance(ignore, str) else tuple(ignore)
@@ -97,6 +102,13 @@ class Declarations:
             for op in marks.get("answers_of", ()):
                 if value not in self.answers.setdefault(op, []):
                     self.answers[op].append(value)
+
+
+def check_tolerance(tolerance: object) -> None:
+    if tolerance is not None and not (
+        isinstance(tolerance, Real) and 0 <= float(tolerance) < math.inf
+    ):
+        raise SpmdTypeError(f"tolerance must be a number, 0 or more, not {tolerance!r}")
 
 
 def check_names(decorator: str, ops: tuple[object, ...]) -> None:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..core.signature import Signature
-from .data import Array, as_list, copied
+from .data import Array, as_list, copied, epsilon, is_inexact, widened
 
 Forward = Callable[[Sequence[Any]], list[Any]]
 Weights = Mapping[int, list[Array]]  # the gradients of the outputs, by position
@@ -22,6 +23,7 @@ def gradients(
     fallback: Sequence[Any],
     forward: Forward,
     differentiate: Differentiate | None,
+    states: Collection[str] = (),
 ) -> list[Any]:
     """What the gradient op would return for ``values``; by default, by finite differences.
 
@@ -38,7 +40,7 @@ def gradients(
     for arg, role in zip(signature.tensors, signature.argument_roles()):
         if role is None or role.kind == "input" or passed[arg.name] is None:
             continue
-        if outputs[role.position] is None:
+        if outputs[role.position] is None or arg.name in states:
             continue
         if _shapes(passed[arg.name]) != _shapes(outputs[role.position]):
             raise ValueError(
@@ -48,11 +50,13 @@ def gradients(
         if role.kind == "output_grad":
             weights[role.position] = as_list(passed[arg.name])
 
-    def loss() -> float:
+    def weighed() -> list[Array]:
         outputs = forward(inputs)
-        pairs = (zip(w, as_list(outputs[position])) for position, w in weights.items())
-        return float(sum(np.vdot(w, out).real for pair in pairs for w, out in pair))
+        return [
+            widened(out) for position in weights for out in as_list(outputs[position])
+        ]
 
+    flat = [widened(array) for arrays in weights.values() for array in arrays]
     exact = differentiate(inputs, weights) if differentiate else None
     tensors = [i for i, a in enumerate(signature.forward.args) if a.type == "Tensor"]
     results = []
@@ -60,7 +64,9 @@ def gradients(
         if role is None:
             raise NotImplementedError(f"'{output.name}' is the gradient of no input")
         position = tensors[role.position]
-        results.append(exact[position] if exact else _slopes(inputs[position], loss))
+        results.append(
+            exact[position] if exact else _slopes(inputs[position], weighed, flat)
+        )
     return results
 
 
@@ -69,22 +75,34 @@ def _shapes(entry: Any) -> Any:
     return shapes if isinstance(entry, (list, tuple)) else shapes[0]
 
 
-def _slopes(entry: Any, loss: Callable[[], float]) -> Any:
+def _slopes(
+    entry: Any, outputs: Callable[[], list[Array]], weights: list[Array]
+) -> Any:
     """Central differences, nudging ``entry`` in place."""
     if entry is None:
         return None
     if isinstance(entry, list):
-        return [_slopes(item, loss) for item in entry]
-    if entry.dtype.kind not in "fc":
+        return [_slopes(item, outputs, weights) for item in entry]
+    if not is_inexact(entry):
         return np.zeros(entry.shape)
     slopes = np.zeros_like(entry)
-    step = float(np.finfo(entry.dtype).eps) ** (1 / 3)  # between rounding and curvature
+    share = epsilon(entry) ** (1 / 3)  # between rounding and curvature
     for index in np.ndindex(entry.shape):
         value = entry[index]
+        step = share * max(1.0, float(abs(value)))
         for direction in (1, 1j) if entry.dtype.kind == "c" else (1,):
             entry[index] = value + step * direction
-            above = loss()
+            above = outputs()
             entry[index] = value - step * direction
-            slopes[index] += direction * (above - loss()) / (2 * step)
+            rise = sum(map(_rise, weights, above, outputs()))
+            slopes[index] += direction * rise / (2 * step)
         entry[index] = value
     return slopes
+
+
+def _rise(weight: Array, above: Array, below: Array) -> float:
+    """Values that the nudge does not reach cancel exactly, even if they are infinite."""
+    rise = float(np.vdot(weight, above * 1.0 - below).real)
+    if math.isnan(rise):
+        rise = float(np.vdot(weight, np.where(above == below, 0, above - below)).real)
+    return rise

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import os
 import sysconfig
 import traceback
@@ -51,6 +52,18 @@ def place_of(error: BaseException) -> Place | None:
         places.append((error.filename, error.lineno or 1))
     own = [(f, line) for f, line in places if not f.startswith(_NOT_THE_USERS)]
     return (_shown(own[-1][0]), own[-1][1]) if own else None
+
+
+def place_of_function(function: Any) -> Place | None:
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    if code is None or code.co_filename.startswith(_NOT_THE_USERS):
+        return None
+    return _shown(code.co_filename), code.co_firstlineno
+
+
+def brief(error: BaseException) -> str:
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+    return f"{type(error).__name__}: {' '.join(lines)[:300]}"
 
 
 def _shown(file: str) -> str:

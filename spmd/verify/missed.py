@@ -7,33 +7,38 @@ That is affordable on one mesh dimension, and what a rule misses there it misses
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
 
 from ..core.errors import SpmdError
 from ..core.mesh import Mesh
 from ..core.result import Result
 from ..core.spec import Placement, TensorSpec, assemble, flatten
+from ..core.text import format_tensor
 from ..engine import received
+from .alterations import altered_alike
 from .case import Case, draw
-from .data import Array
+from .data import Array, is_inexact
+from .report import show_call
 from .sample import Sample
 from .shares import kinds_for
 from .simulation import Simulation
 from .soundness import compare
+from .trials import Given
 
 MESH = Mesh((2,))
 CONFIRMATIONS = 6  # other data sets: on few elements, a match may be luck
-Given = tuple[TensorSpec, ...]
 
 
 def is_suspect(sample: Sample, case: Case, given: Given, answer: Result) -> bool:
     """Whether the answer moves data that a kernel could show to be well placed."""
+    if case.states.intersection(case.names):
+        return False  # only the forward op can place a state
     if not any(map(received, given, flatten(answer.inputs))):
         return False
     for spec, array in zip(given, case.arrays):
         if any(axes and size < 2 for axes, size in zip(spec.dims, spec.shape)):
             return False  # one device has it all, which proves nothing
-        if spec.partial and (spec.partial[0] != "sum" or array.dtype.kind not in "fc"):
+        if spec.partial and (spec.partial[0] != "sum" or not is_inexact(array)):
             return False
     is_gradient = case.signature.forward is not None
     if is_gradient and not _can_occur(sample, case, given):
@@ -54,7 +59,7 @@ def _can_occur(sample: Sample, case: Case, given: Given) -> bool:
 
 
 def _pieces_fit_together(sample: Sample, case: Case, given: Given) -> bool:
-    """Raw kernels check few shapes and crash on the rest, and each crash costs a fork."""
+    """Raw kernels check few shapes and crash on the rest, and each crash costs a worker."""
     local = [_alone(spec) for spec in given]
     try:
         sample.op.infer(*case.with_tensors(local))
@@ -69,22 +74,38 @@ def _alone(spec: TensorSpec) -> TensorSpec:
     return TensorSpec(spec.local_shape((0,)), MESH)
 
 
-class Prober:
-    def __init__(self, sample: Sample, case: Case, seed: Sequence[int]) -> None:
-        self._sample = sample
-        self._seed = seed
-        self._first = Simulation(sample, case)
+def probe(probers: Mapping[int, Prober], task: tuple[int, Given]) -> str | None:
+    """A sample's placement and its outputs, if it is sound as it stands."""
+    prober, given = probers[task[0]], task[1]
+    outputs = prober.outputs_as_it_stands(given)
+    if outputs is None:
+        return None
+    return (
+        f"{show_call(prober.case, given)} -> {', '.join(map(format_tensor, outputs))}"
+    )
 
-    @functools.cached_property
-    def _others(self) -> list[Simulation]:
-        seeds = ([*self._seed, number + 1] for number in range(CONFIRMATIONS))
-        return [Simulation(self._sample, draw(self._sample, s)) for s in seeds]
+
+class Prober:
+    def __init__(self, sample: Sample, case: Case) -> None:
+        self.case = case
+        self._sample = sample
+        self._first = Simulation(sample, case)
+        self._others: list[Simulation] = []
+
+    def _confirmations(self) -> Iterator[Simulation]:
+        for number in range(CONFIRMATIONS):
+            if number == len(self._others):
+                case = draw(self._sample, [*self.case.seed, number + 1])
+                case = altered_alike(self._sample, case, self.case.altered)
+                self._others.append(Simulation(self._sample, case))
+            yield self._others[number]
 
     def outputs_as_it_stands(self, given: Given) -> list[TensorSpec] | None:
         """How the outputs would lie, or None if running the op so is unsound."""
         fitting = _fitting(self._first, given)
-        for simulation in self._others if fitting else ():
-            fitting = fitting and _shared(fitting, _fitting(simulation, given))
+        others = self._confirmations()
+        while fitting and (simulation := next(others, None)):
+            fitting = _shared(fitting, _fitting(simulation, given))
         if not fitting:
             return None
         # A tensor that the kernel never looks at may lie anywhere. That is no finding.
@@ -107,13 +128,14 @@ def _fitting(simulation: Simulation, given: Given) -> _Fitting:
     except Exception:  # noqa: BLE001 - however the kernel refuses, it is not sound
         return []
     is_pending = any(spec.partial for spec in given)
-    tolerance = simulation.tolerance
+    # A stated tolerance may be there to show an effect that is as small as rounding.
+    is_shared = is_pending and simulation.sample.options.tolerance is None
     fitting = []
     for output in simulation.outputs:
-        pieces = {device: output.pick(entries) for device, entries in by_device.items()}
-        specs = _possible(output.whole, is_pending)
         found = [
-            s.placement for s in specs if not compare(output, s, pieces, tolerance)
+            spec.placement
+            for spec in _possible(output.whole, is_pending)
+            if not any(compare(simulation, output, spec, by_device, is_shared))
         ]
         if not found:
             return []

@@ -7,16 +7,42 @@ import importlib
 import importlib.util
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
+from ..core.errors import SpmdTypeError
 from ..core.signature import Signature
 from .data import as_list
 from .derivatives import Weights
 
 INSTALL_HINT = "Paddle's kernel is the judge: pip install paddlepaddle==3.3.1"
+_BFLOAT16, _BITS = np.dtype(ml_dtypes.bfloat16), np.dtype("uint16")
+
+
+@dataclass
+class PaddleKernel:
+    """Stands for a kernel until the op that it serves is known."""
+
+    name: str | None
+
+    def __call__(self, *args: Any) -> Any:
+        if self.name is None:
+            raise SpmdTypeError(
+                "to call it yourself, name the op: paddle_kernel('relu')"
+            )
+        return paddle_op(self.name, *args)
+
+
+def paddle_kernel(name: str | None = None) -> Callable[..., Any]:
+    """Paddle's CPU kernel of the op that it is declared for, or of the op ``name``.
+
+    The op's arguments must be Paddle's. Its gradient is judged by Paddle's autograd.
+    """
+    return PaddleKernel(name)
 
 
 @functools.cache
@@ -40,7 +66,7 @@ def load() -> Any:
 
 def paddle_op(name: str, *args: Any) -> Any:
     """``paddle._C_ops.<name>``, from arrays to arrays. An absent output is None."""
-    return _to_numpy(_call(name, _to_paddle(args)))
+    return to_numpy(_call(name, to_paddle(args)))
 
 
 def paddle_dtype(name: str | None) -> Any:
@@ -62,7 +88,7 @@ def kernel(signature: Signature, *values: Any) -> Any:
 def autograd(signature: Signature, values: list[Any], weights: Weights) -> list[Any]:
     """Reach Paddle's gradient kernel through the forward op, whose ``signature`` it is."""
     paddle = load()
-    args = _to_paddle(_typed(signature, values))
+    args = to_paddle(_typed(signature, values))
     tensors = [
         a if arg.type == "Tensor" else None for arg, a in zip(signature.args, args)
     ]
@@ -73,7 +99,7 @@ def autograd(signature: Signature, values: list[Any], weights: Weights) -> list[
     outputs = returned if isinstance(returned, tuple) else (returned,)
     paddle.autograd.backward(
         [tensor for position in weights for tensor in as_list(outputs[position])],
-        _to_paddle([array for arrays in weights.values() for array in arrays]),
+        to_paddle([array for arrays in weights.values() for array in arrays]),
     )
 
     def gradient(entry: Any) -> Any:
@@ -106,19 +132,22 @@ def _typed(signature: Signature, values: Sequence[Any]) -> list[Any]:
     return [convert(arg.type, value) for arg, value in zip(signature.args, values)]
 
 
-def _to_paddle(value: Any) -> Any:
+def to_paddle(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         paddle = load()
+        if value.dtype == _BFLOAT16:  # Paddle takes and gives it as these bits
+            value = value.view(_BITS)
         # Several times quicker than paddle.to_tensor.
         return paddle.Tensor(np.array(value, order="C"), paddle.CPUPlace())
     if isinstance(value, (list, tuple)):
-        return [_to_paddle(item) for item in value]
+        return [to_paddle(item) for item in value]
     return value
 
 
-def _to_numpy(value: Any) -> Any:
+def to_numpy(value: Any) -> Any:
     if isinstance(value, (list, tuple)):
-        return type(value)(map(_to_numpy, value))
+        return type(value)(map(to_numpy, value))
     if value is None or not (value._is_initialized() or 0 in value.shape):
         return None
-    return value.numpy()
+    array = value.numpy()
+    return array.view(_BFLOAT16) if array.dtype == _BITS else array

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from ..core.result import Result
-from ..core.spec import TensorSpec
-from ..core.text import format_call, format_mesh, format_named
+from ..core.spec import TensorSpec, flatten
+from ..core.text import format_attribute, format_call, format_mesh, format_named
 from .case import Case
+from .data import Array, is_inexact, magnitude, widened
 from .soundness import Mismatch
+
+_MOST_VALUES = 48
 
 
 @dataclass(frozen=True)
@@ -57,13 +61,25 @@ class Report:
         return len(self.misses)
 
     def __str__(self) -> str:
-        if self.status == "unverified":
-            return f"{self.op}: unverified: {self.reason}"
+        lines = [f"{self.op}: {self._verdict()}"]
         if self.failure is not None:
-            return f"{self.op}: unsound: {self.reason}\n{self.failure.text}"
+            lines.append(self.failure.text)
+        rows = [("warning", text) for text in self.warnings]
+        rows += [("note", text) for text in self.notes]
+        if self.status == "sound":
+            unseen = {"unvaried": self.unvaried, "ignored": self.ignored}
+            rows += [
+                (label, ", ".join(names)) for label, names in unseen.items() if names
+            ]
+        return "\n".join([*lines, *(_row(*row) for row in rows)])
+
+    def _verdict(self) -> str:
+        if self.status != "sound":
+            return f"{self.status}: {self.reason}"
+        explored = f" and {self.explored} variations" if self.explored else ""
         missed = f", {self.missed} missed" if self.missed else ""
         declined = " (declined)" if self.missed and self.declined else ""
-        return f"{self.op}: sound on {self.placements} placements{missed}{declined}"
+        return f"sound on {self.placements} placements{explored}{missed}{declined}"
 
 
 def show_call(case: Case, given: Sequence[TensorSpec]) -> str:
@@ -71,15 +87,57 @@ def show_call(case: Case, given: Sequence[TensorSpec]) -> str:
 
 
 def show_failure(
-    case: Case, given: Sequence[TensorSpec], answer: Result | None, mismatch: Mismatch
+    case: Case,
+    given: Sequence[TensorSpec],
+    answer: Result | None,
+    mismatch: Mismatch,
+    provenance: str = "",
 ) -> str:
-    mesh = format_mesh(given[0].mesh)
-    rows = [("call", f"{show_call(case, given)} on mesh {mesh}")]
+    rows = [("call", f"{show_call(case, given)} on mesh {format_mesh(given[0].mesh)}")]
+    if provenance:
+        rows.append(("data", f"the sample's, {provenance}"))
     if answer is not None:
         rows.append(("requires", format_named(case.signature.tensors, answer.inputs)))
         rows.append(("claims", format_named(case.signature.outputs, answer.outputs)))
+        rows += [("local", text) for text in _local_attributes(answer, mismatch)]
     for label, array in (("expected", mismatch.expected), ("actual", mismatch.actual)):
         if array is not None:
-            shown = np.array2string(array, 76, 4, suppress_small=True, threshold=48)
-            rows.append((label, textwrap.indent(shown, " " * 12).lstrip()))
-    return "\n".join(f"  {label + ':':<10}{text}" for label, text in rows)
+            rows.append((label, textwrap.indent(_show(array), " " * 12).lstrip()))
+    rows += [("worst", text) for text in _hidden_difference(mismatch)]
+    return "\n".join(_row(*row) for row in rows)
+
+
+def _row(label: str, text: str) -> str:
+    return f"  {label + ':':<10}{text}"
+
+
+def _show(array: Array) -> str:
+    is_small = 0 < magnitude(array) < 0.01
+    return np.array2string(widened(array), 76, 4, not is_small, threshold=_MOST_VALUES)
+
+
+def _local_attributes(answer: Result, mismatch: Mismatch) -> Iterator[str]:
+    """Of the device at fault, and of those that it shares a partial output with."""
+    if mismatch.device is None:
+        return
+    pending = {axis for spec in flatten(answer.outputs) for axis in spec.partial}
+    for device in flatten(answer.inputs)[0].mesh.coordinates():
+        pairs = enumerate(zip(device, mismatch.device))
+        if all(ours == theirs or axis in pending for axis, (ours, theirs) in pairs):
+            with contextlib.suppress(Exception):  # then that is the cause, and is shown
+                named = answer.local_attrs(device).items()
+                if text := ", ".join(f"{k}={format_attribute(v)}" for k, v in named):
+                    yield f"device {device} ran with {text}"
+
+
+def _hidden_difference(mismatch: Mismatch) -> Iterator[str]:
+    """The value that is most wrong, where the printed ones would not give it away."""
+    expected, actual, wrong = mismatch.expected, mismatch.actual, mismatch.wrong
+    if expected is None or actual is None or wrong is None or not is_inexact(expected):
+        return
+    with np.errstate(all="ignore"):
+        gaps = np.where(wrong, abs(widened(actual) - widened(expected)), 0)
+    if gaps.size > _MOST_VALUES or gaps.max() < 0.01 * magnitude(expected):
+        at = np.unravel_index(gaps.argmax(), gaps.shape)
+        values = [widened(array)[at].item() for array in (actual, expected)]
+        yield f"{values[0]!r} for {values[1]!r}, at {list(map(int, at))}"

@@ -7,16 +7,21 @@ import importlib
 import inspect
 import pkgutil
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import spmd
 
 from ..core.errors import UnknownOpError
+from ..core.signature import Signature
 from ..op import Op, Rule, op_of, registry_of
 from . import catalogue, paddle_kernels
 from .declarations import Call, Declarations, Kernel, Samples
 from .derivatives import Differentiate
 from .files import BrokenSamples, user_declarations
+from .frameworks import Bridged
+from .paddle_kernels import PaddleKernel
 
+DIFFERENCES = "finite differences"
 __all__ = ["BrokenSamples", "Sample", "samples_of", "user_declarations"]
 
 
@@ -31,6 +36,11 @@ class Sample:
     kernel: Kernel | None  # if None, the forward sample's kernel is differentiated
     forward: Sample | None = None
     differentiate: Differentiate | None = None  # by default, by finite differences
+
+    @property
+    def order(self) -> int:
+        """0 for a call of its own op, 1 for a gradient, 2 for a gradient of that."""
+        return 0 if self.forward is None else self.forward.order + 1
 
     @property
     def unverified(self) -> str | None:
@@ -85,12 +95,10 @@ def _gather(rule: Rule, declared: Declarations, use_paddle: bool) -> list[Sample
 def _own_samples(op: Op, declared: Declarations, use_paddle: bool) -> list[Sample]:
     found = []
     for options in declared.samples.get(op.name, ()):
-        kernel, judge = (
-            options.kernel or declared.kernels.get(op.name),
-            "declared kernel",
+        kernel = options.kernel or declared.kernels.get(op.name)
+        judge, kernel = _judge(
+            op, kernel or (PaddleKernel(None) if use_paddle else None)
         )
-        if kernel is None and use_paddle:
-            kernel, judge = _paddle_kernel(op), "paddle"
         found += [Sample(op, call, options, judge, kernel) for call in _calls(options)]
     return found
 
@@ -98,23 +106,33 @@ def _own_samples(op: Op, declared: Declarations, use_paddle: bool) -> list[Sampl
 def _derived(
     op: Op, source: Sample, declared: Declarations, use_paddle: bool
 ) -> Sample:
-    sample = Sample(op, source.call, source.options, "finite differences", None, source)
-    if op.name in declared.kernels:
-        return replace(
-            sample, judge="declared kernel", kernel=declared.kernels[op.name]
-        )
-    if not use_paddle or source.options.differences:
+    sample = Sample(op, source.call, source.options, DIFFERENCES, None, source)
+    own = declared.kernels.get(op.name)
+    if own is None and source.options.differences:
         return sample
-    if paddle_kernels.serves_gradient(op.signature):
-        return replace(sample, judge="paddle", kernel=_paddle_kernel(op))
-    if source.judge != "paddle":
+    if own is None and use_paddle and paddle_kernels.serves_gradient(op.signature):
+        own = PaddleKernel(None)
+    if own is not None:
+        judge, kernel = _judge(op, own)
+        return replace(sample, judge=judge, kernel=kernel)
+    if source.forward is not None or not isinstance(source.kernel, _OfPaddle):
         return sample
-    autograd = functools.partial(paddle_kernels.autograd, source.op.signature)
+    autograd = functools.partial(paddle_kernels.autograd, source.kernel.signature)
     return replace(sample, judge="paddle autograd", differentiate=autograd)
 
 
-def _paddle_kernel(op: Op) -> Kernel:
-    return functools.partial(paddle_kernels.kernel, op.signature)
+class _OfPaddle(NamedTuple):
+    signature: Signature
+
+    def __call__(self, *values: Any) -> Any:
+        return paddle_kernels.kernel(self.signature, *values)
+
+
+def _judge(op: Op, kernel: Kernel | None) -> tuple[str, Kernel | None]:
+    named = kernel and inspect.unwrap(kernel)
+    if isinstance(named, PaddleKernel):
+        return "paddle", _OfPaddle(op.signature._replace(name=named.name or op.name))
+    return "declared kernel", kernel and Bridged(kernel)
 
 
 def _calls(options: Samples) -> list[Call]:

@@ -9,10 +9,12 @@ from typing import Any
 from ..core.result import Result
 from ..core.spec import TensorSpec, flatten
 from ..core.text import format_tensor
+from ..engine import combine
 from ..op import Rule, op_of
 from ..runtime.reverse import reverse
 from .case import Case
 from .soundness import Mismatch
+from .trials import Given
 
 
 class Structure:
@@ -25,11 +27,32 @@ class Structure:
         self._plain = case.with_tensors(plain)
         self._reversed: set[tuple[Any, ...]] = set()  # many answers share their outputs
 
-    def check(self, answer: Result) -> Mismatch | None:
-        return self._check_stable(answer) or self._check_reverse(answer.outputs)
+    def possible(self, placements: Sequence[Given]) -> Sequence[Given]:
+        """Those in which each opaque state lies as some forward answer could leave it."""
+        if self._case.states.isdisjoint(self._case.names):
+            return placements
+        return [given for given in placements if self._holds_states(given)]
 
-    def _check_stable(self, answer: Result) -> Mismatch | None:
-        again = self._op.infer(*self._case.with_tensors(flatten(answer.inputs)))
+    def check(self, answer: Result, given: Given) -> Mismatch | None:
+        return self._check_stable(answer, given) or self._check_reverse(answer.outputs)
+
+    def _holds_states(self, given: Given) -> bool:
+        call = self._op.bind(self._case.with_tensors(given))
+        table = call.table
+        state = given[table.pinned[0]]
+        split = table.splits.get(
+            table.factor_map.states[table.inputs[table.pinned[0]][0]]
+        )
+        if split is None:
+            return not any(any(given[i].dims) or given[i].partial for i in table.pinned)
+        found = combine(table, tuple([(axis, split) for axis in state.dims[0]]))
+        return found is not None and call.fits(found)
+
+    def _check_stable(self, answer: Result, given: Given) -> Mismatch | None:
+        required = tuple(flatten(answer.inputs))
+        if required == given:
+            return None
+        again = self._op.infer(*self._case.with_tensors(required))
         if again == answer:
             return None
         return Mismatch(

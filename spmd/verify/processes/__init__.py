@@ -8,13 +8,14 @@
 
 from .pool import run_all, usable_cores
 from .server import WorkerLost, stop_server
-from .worker import Death, Worker, guarded
+from .worker import Death, Worker, guarded, on_a_thread
 
 __all__ = [
     "Death",
     "Worker",
     "WorkerLost",
     "guarded",
+    "on_a_thread",
     "run_all",
     "stop_server",
     "usable_cores",

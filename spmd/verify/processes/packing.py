@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import io
+import marshal
 import pickle
 import sys
 import sysconfig
@@ -12,7 +13,7 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -54,6 +55,8 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
         self._running = {frame.f_globals.get("__name__") for frame, _ in frames}
 
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):  # cloudpickle drops the file, which errors need
+            return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, Op):
             return _reduce_op(value)
         if type(value) in _MADE_ANEW:
@@ -92,8 +95,9 @@ def _anew(index: int) -> object:
 def _reduce_op(op: Op) -> Any:
     """An op's caches stay behind, and a body that is not yet imported stays so."""
     signature = op.signature
-    kept = ("defaults", "bound", "_body", "_rules", "_misfit")
-    state = {name: vars(op)[name] for name in kept if name in vars(op)}
+    state = {k: v for k, v in vars(op).items() if not hasattr(v, "cache_info")}
+    state.pop("frame", None)
+    state["parent"] = op.parent  # its package may not be importable there
     forward = signature.forward and str(signature.forward)
     return _new_op, (str(signature), op.rule, forward), state
 

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import ctypes
 import faulthandler
 import gc
 import importlib
@@ -35,6 +36,7 @@ _PRELOADABLE = ("paddle", "torch")
 _ONE_THREAD = {
     f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "VECLIB")
 }
+_PR_SET_PDEATHSIG = 1
 _START = (
     "import sys; sys.path[:] = sys.argv[2:];"
     f" from {__name__} import serve; serve(int(sys.argv[1]))"
@@ -203,6 +205,8 @@ def live_as_worker(main: Callable[[], None]) -> NoReturn:
     try:
         for number in (signal.SIGTERM, signal.SIGCHLD, signal.SIGPROF):
             signal.signal(number, signal.SIG_DFL)
+        if sys.platform == "linux":  # even if its parent is killed outright
+            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
         faulthandler.disable()
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         os.dup2(2, 1)  # what a user's code prints must not mix with the results

@@ -70,6 +70,11 @@ class Worker:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def is_near(self) -> bool:
+        """Whether work runs with the caller's own state."""
+        return bool(_is_contained or self.exposed or self._unportable)
+
     def close(self) -> None:
         if self._child is not None:
             self._end()
@@ -100,7 +105,7 @@ class Worker:
                 elif self._begin(_Job(work, tasks[done:], gamble)):
                     outcomes = self._receive(len(tasks) - done, timeout)
                 else:
-                    outcomes = (_on_a_thread(work, t, timeout) for t in tasks[done:])
+                    outcomes = (on_a_thread(work, t, timeout) for t in tasks[done:])
                 for outcome in outcomes:
                     done += 1
                     if isinstance(outcome, Raised):
@@ -283,7 +288,7 @@ def _end_with(owner: Connection) -> None:
     os._exit(1)
 
 
-def _on_a_thread(work: Callable[[Any], Any], task: Any, timeout: float) -> Any:
+def on_a_thread(work: Callable[[Any], Any], task: Any, timeout: float) -> Any:
     """A hang is left behind, where it cannot be ended."""
     outcome: Future[Any] = Future()
 

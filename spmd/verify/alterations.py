@@ -1,0 +1,160 @@
+"""Other data for a sample, on which a wrong rule may show where it hid before."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .case import GRADIENT, Case, altered, draw, origins
+from .data import ANY_FLOATS, Array, Recipe, is_coarse, is_inexact, magnitude, widened
+from .sample import Sample
+
+_Selects = Callable[[Array, Any], bool]  # takes an array and what it was drawn from
+_Change = Callable[[Array, Any, np.random.Generator], Any]
+
+
+class Alteration(NamedTuple):
+    how: str  # completes "the sample's data, ..."
+    selects: _Selects
+    change: _Change | None = None  # None draws them again
+    only: int | None = None  # the one array to change
+
+    def applies(self, sample: Sample, case: Case) -> bool:
+        while sample.forward is not None and case.forward is not None:
+            sample, case = sample.forward, case.forward
+        return any(map(self.selects, case.arrays, origins(sample)))
+
+    def applied(self, sample: Sample, case: Case) -> Case:
+        change = self.change
+        if change is None:
+            return draw(sample, [*case.seed, 1])
+        rng = np.random.default_rng([*case.seed, *self.how.encode()])
+        numbers = iter(range(2**31))
+
+        def each(array: Array, origin: Any) -> Array:
+            is_picked = self.only in (None, next(numbers))
+            if not (is_picked and array.size and self.selects(array, origin)):
+                return array
+            with np.errstate(all="ignore"):
+                new = change(widened(array), origin, rng)
+                return np.asarray(
+                    new, None if self.how == IN_FLOAT64.how else array.dtype
+                )
+
+        return altered(sample, case, each, self.how)
+
+
+def _is_unbounded(array: Array, origin: Any) -> bool:
+    """A stated range, or given data, may be all that the kernel takes."""
+    return (
+        isinstance(origin, Recipe) and origin.bounds == ANY_FLOATS and is_inexact(array)
+    )
+
+
+def _is_float(array: Array, origin: Any) -> bool:
+    return is_inexact(array) and origin is not GRADIENT
+
+
+def _is_bounded(array: Array, origin: Any) -> bool:
+    return (
+        isinstance(origin, Recipe) and bool(origin.bounds) and array.dtype.kind != "c"
+    )
+
+
+def _is_given(array: Array, origin: Any) -> bool:
+    return origin is not GRADIENT and not isinstance(origin, Recipe)
+
+
+def _is_counter(array: Array, origin: Any) -> bool:
+    return array.size == 1 and array.dtype.kind in "iu"
+
+
+def _times(factor: float, selects: _Selects) -> Alteration:
+    return Alteration(f"times {factor:g}", selects, lambda a, *_: a * factor)
+
+
+def _within(low: float, high: float) -> Alteration:
+    def change(array: Array, _: Any, rng: np.random.Generator) -> Array:
+        return rng.uniform(low, high, array.shape)
+
+    return Alteration(f"drawn between {low:g} and {high:g}", _is_float, change)
+
+
+def _crowded(end: int, share: float) -> Alteration:
+    """Where a threshold is seldom crossed, or nearly always."""
+
+    def change(array: Array, origin: Recipe, rng: np.random.Generator) -> Array:
+        assert origin.bounds is not None
+        bound, near = origin.bounds[end], array
+        if is_inexact(array):
+            near = bound + (array - bound) * rng.uniform(0, 1e-3, array.shape)
+        is_moved = rng.random(array.shape) < share
+        return np.where(is_moved, near if is_inexact(array) else bound, array)
+
+    how = f"{share:.0%} of them at the {('bottom', 'top')[end]} of their range"
+    return Alteration(how, _is_bounded, change)
+
+
+def _shuffled(array: Array, _: Any, rng: np.random.Generator) -> Array:
+    return rng.permutation(array.ravel()).reshape(array.shape)
+
+
+REDRAWN = Alteration("drawn again", lambda _, origin: isinstance(origin, Recipe))
+IN_FLOAT64 = Alteration("in float64", lambda a, _: is_coarse(a), lambda a, *_: a)
+
+# Tried in this order, for as long as some strategy lacks evidence. Those that stay within
+# what the sample states come first.
+REPAIRS = (
+    Alteration(
+        "times 0.75",
+        lambda a, o: is_inexact(a) and _is_given(a, o),
+        lambda a, *_: a * 0.75,
+    ),
+    *(_crowded(end, share) for share in (0.5, 0.9) for end in (1, 0)),
+    Alteration("made positive", _is_float, lambda a, *_: abs(a)),
+    Alteration("shuffled", _is_given, _shuffled),
+    _within(-2, 2),
+    _within(0.05, 0.95),
+    _within(1.1, 4),
+    *(_within(-bound, bound) for bound in (10, 100, 1e4, 1e7, 1e-4)),
+    _within(-100, 0),
+    Alteration("with counters raised", _is_counter, lambda a, *_: a + 1),
+    Alteration("with counters halved", _is_counter, lambda a, *_: a // 2),
+)
+
+
+def routine(case: Case) -> Iterator[Alteration]:
+    """For every sample: a clip, a threshold or a small step may hide at any one scale."""
+    yield REDRAWN
+    if case.differences:
+        return  # too slow, and the forward op's own check has seen these
+    yield IN_FLOAT64
+    is_half = any(is_inexact(a) and a.itemsize <= 2 for a in case.arrays)
+    yield _times(50 if is_half else 1e3, _is_unbounded)
+    yield _times(0.02 if is_half else 1e-3, _is_unbounded)
+
+
+def one_at_a_time(case: Case) -> Iterator[Alteration]:
+    """For a kernel that has only coarse floats, in which one input may drown another."""
+    coarse = [i for i, array in enumerate(case.arrays) if is_coarse(array)]
+    for i in coarse if len(coarse) > 1 and case.forward is None else ():
+        shrunk = _times(1e-3 if case.arrays[i].itemsize <= 2 else 1e-6, _is_unbounded)
+        yield shrunk._replace(how=f"with {case.names[i]} {shrunk.how}", only=i)
+
+
+def altered_alike(sample: Sample, case: Case, how: str) -> Case:
+    """A new draw, altered as another was."""
+    known = (*routine(case), *one_at_a_time(case), *REPAIRS)
+    found = next((each for each in known if each.how == how), None)
+    return found.applied(sample, case) if found else case
+
+
+def agrees(coarse: Array, precise: Array) -> bool:
+    """A raw kernel may take float64 without a word, and read it as what it expects."""
+    if coarse.shape != precise.shape or is_coarse(precise):
+        return False
+    with np.errstate(all="ignore"):
+        gap = magnitude(widened(coarse) - precise) if is_inexact(coarse) else 0
+    return gap <= 0.25 * magnitude(coarse)

@@ -1,0 +1,150 @@
+"""No verdict without evidence: a strategy is verified only if a run of it could have failed.
+
+So each must run on real pieces, and on two sets of data for which each output differs.
+Where a sample falls short of that, it is resized, drawn again or rescaled.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterable, Sequence
+
+from ..core.errors import SpmdError
+from ..core.mesh import Mesh
+from ..core.result import Result
+from ..core.spec import flatten
+from .alterations import IN_FLOAT64, REPAIRS, Alteration, agrees, one_at_a_time, routine
+from .case import Case, draw, draw_blind
+from .processes import Death
+from .sample import Sample
+from .simulation import Simulation
+from .soundness import Mismatch, judge, rivals
+from .subject import Gap, Subject
+from .trials import Runner, Trial, Unsound
+from .witnesses import Witness, describe, resized, witnesses
+
+
+class Evidence:
+    """Gathered for all the samples of an op, since one may supply what another lacks."""
+
+    def __init__(
+        self, subjects: Iterable[Subject], runner: Runner, mesh: Mesh | None
+    ) -> None:
+        self.subjects = list(subjects)
+        self._runner = runner
+        self._mesh = mesh
+        self._unsplit: list[tuple[Subject, Witness]] = []
+
+    def gather(self) -> None:
+        """Raises Unsound."""
+        self._resize()
+        subjects = [subject for subject in self.subjects if subject.real]
+        self._judge([(subject, subject.case) for subject in subjects])
+        self._try((s, a) for s in subjects for a in routine(s.case))
+        coarse = (
+            s
+            for s in subjects
+            if IN_FLOAT64.how not in s.data and not s.case.differences
+        )
+        self._try((s, a) for s in coarse for a in one_at_a_time(s.case))
+        for repair in REPAIRS:
+            subjects = [subject for subject in subjects if subject.is_weak()]
+            self._try((subject, repair) for subject in subjects)
+
+    def gaps(self) -> list[Gap]:
+        """What no sample has shown, the fatal ones first."""
+        gaps = [gap for subject in self.subjects for gap in subject.gaps()]
+        if gaps:
+            shown = set().union(*(subject.shown() for subject in self.subjects))
+            gaps = [gap for gap in gaps if gap.key not in shown]
+        split = {witness.key for subject in self.subjects for witness in subject.real}
+        for subject, witness in self._unsplit:
+            if witness.key not in split:
+                text = (
+                    f"no sample can be split as {describe(subject.case, witness.answer)},"
+                    f" which the rule offers for sample {subject.number}: add one that is"
+                    " longer there, or keep that dimension whole"
+                )
+                gaps.append(Gap(witness.key, text, True))
+        return sorted(gaps, key=lambda gap: not gap.is_fatal)
+
+    def _resize(self) -> None:
+        narrow = [(s, w) for s in self.subjects for w in s.witnesses if not w.is_real]
+        samples = [
+            resized(s.sample, s.case, w.answer.inputs, w.answer.outputs)
+            for s, w in narrow
+        ]
+        tasks = [(sample, s.case.seed) for sample, (s, _) in zip(samples, narrow)]
+        cases = self._runner.gamble(_drawn, tasks)
+        for (subject, witness), sample, case in zip(narrow, samples, cases):
+            try:
+                blind = (
+                    case
+                    if isinstance(case, Case)
+                    else draw_blind(sample, subject.case.seed)
+                )
+                alike = [
+                    w
+                    for w in witnesses(sample, blind, self._mesh)
+                    if w.cuts == witness.cuts
+                ]
+            except SpmdError:
+                continue  # the rule offers it only where one device has it all
+            real = [w._replace(key=witness.key) for w in alike if w.is_real]
+            if real and isinstance(case, Case):
+                self.subjects.append(Subject(subject.number, sample, case, real, True))
+            elif alike:
+                self._unsplit.append((subject, witness))
+
+    def _try(self, wanted: Iterable[tuple[Subject, Alteration]]) -> None:
+        pairs = [(s, a) for s, a in wanted if a.applies(s.sample, s.case)]
+        cases = self._runner.gamble(_altered, [(s.sample, s.case, a) for s, a in pairs])
+        usable = [
+            (s, case) for (s, _), case in zip(pairs, cases) if isinstance(case, Case)
+        ]
+        self._judge(usable)
+
+    def _judge(self, data: Sequence[tuple[Subject, Case]]) -> None:
+        groups = [(subject.sample, case) for subject, case in data]
+        trials = [(i, w) for i, (subject, _) in enumerate(data) for w in subject.real]
+        tasks = [(i, witness.answer) for i, witness in trials]
+        with contextlib.closing(
+            self._runner.simulate(_tested, groups, tasks)
+        ) as outcomes:
+            for (i, witness), outcome in zip(trials, outcomes):
+                subject, case = data[i]
+                if isinstance(outcome, Death):
+                    outcome = Mismatch(outcome.cause)
+                if isinstance(outcome, set):
+                    subject.passed(witness, case, outcome)
+                # A kernel may refuse a share of data that were made up for it.
+                elif outcome and (outcome.wrong is not None or not case.altered):
+                    given = tuple(flatten(witness.answer.inputs))
+                    trial = Trial(subject.number, given, witness.answer)
+                    raise Unsound(trial, outcome, case, subject.provenance(case))
+
+
+def _drawn(task: tuple[Sample, Sequence[int]]) -> Case | None:
+    with contextlib.suppress(Exception):  # the kernel need not take such a call
+        return draw(*task)
+    return None
+
+
+def _altered(task: tuple[Sample, Case, Alteration]) -> Case | None:
+    sample, case, alteration = task
+    with contextlib.suppress(Exception):  # nor such data
+        new = alteration.applied(sample, case)
+        if alteration.how == IN_FLOAT64.how:
+            pairs = zip(
+                Simulation(sample, case).outputs, Simulation(sample, new).outputs
+            )
+            if not all(agrees(old.whole, precise.whole) for old, precise in pairs):
+                return None
+        return new
+    return None
+
+
+def _tested(
+    simulation: Simulation, answer: Result
+) -> Mismatch | set[tuple[str, str]] | None:
+    return judge(simulation, answer) or rivals(simulation, answer)

@@ -1,0 +1,204 @@
+"""One sample's record: the data on which each strategy passed, and what that leaves open."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.mesh import Mesh
+from ..core.spec import flatten
+from .case import Case
+from .data import Array, as_list, widened
+from .sample import Sample
+from .simulation import Output, Simulation
+from .witnesses import Witness, describe
+
+
+class Gap(NamedTuple):
+    """A claim that no run could have refuted. If not fatal, it is a note on the verdict."""
+
+    key: Hashable
+    text: str
+    is_fatal: bool
+
+
+class Subject:
+    def __init__(
+        self,
+        number: int,
+        sample: Sample,
+        case: Case,
+        witnesses: list[Witness],
+        is_resized: bool = False,
+    ) -> None:
+        self.number, self.sample, self.case = number, sample, case
+        self.witnesses = witnesses
+        self.real = [witness for witness in witnesses if witness.is_real]
+        self.is_resized = is_resized
+        self.data: dict[str, Simulation] = {
+            "": Simulation(sample, case)
+        }  # by provenance
+        self._passes: dict[int, list[str]] = {id(w): [] for w in self.real}
+        self._rivals: dict[int, set[tuple[str, str]]] = {}
+        self._differ = functools.cache(self._outputs_differ)
+
+    def provenance(self, case: Case) -> str:
+        """How ``case`` differs from what the sample gives, if it does."""
+        return ", ".join(filter(None, ["resized" * self.is_resized, self._how(case)]))
+
+    def passed(
+        self, witness: Witness, case: Case, rivals: set[tuple[str, str]]
+    ) -> None:
+        how = self._how(case)
+        if how not in self.data:
+            self.data[how] = Simulation(self.sample, case)
+        self._passes[id(witness)].append(how)
+        self._rivals[id(witness)] = self._rivals.get(id(witness), rivals) & rivals
+
+    def is_weak(self) -> bool:
+        """Whether other data might show more."""
+        return bool(self.gaps()) or any(map(self._is_never_finite, self._outputs))
+
+    def shown(self) -> set[Hashable]:
+        """The keys of the gaps that this sample closes."""
+        keys: set[Hashable] = set()
+        for witness, output in itertools.product(self.real, self._outputs):
+            gap = self._gap(witness, output)
+            if gap is None or gap.key == (witness.key, output.position, "kind"):
+                keys.add((witness.key, output.position))
+            if gap is None:
+                keys.add((witness.key, output.position, "kind"))
+        return keys
+
+    def gaps(self) -> list[Gap]:
+        pairs = itertools.product(self.real, self._outputs)
+        return list(filter(None, itertools.starmap(self._gap, pairs)))
+
+    def liveliest(self) -> Case:
+        """The first data on which most outputs have distinct, finite values."""
+
+        def liveliness(simulation: Simulation) -> int:
+            wholes = (output.whole for output in simulation.outputs)
+            finite = (widened(whole[np.isfinite(whole)]) for whole in wholes)
+            return sum(v.any() and (v.size == 1 or (v != v[0]).any()) for v in finite)
+
+        return max(self.data.values(), key=liveliness).case
+
+    def _how(self, case: Case) -> str:
+        return case.altered or "drawn again" * (case.seed != self.case.seed)
+
+    @functools.cached_property
+    def _outputs(self) -> list[Output]:
+        """Those that should depend on the data."""
+        call = self.sample.op.bind(self.case.replicated(Mesh((1,))))
+        factor_map = call.table.factor_map
+        if all(call.table.unread):
+            return []
+        exempt = {
+            use.name
+            for use, dims in zip(factor_map.results, call.table.outputs)
+            if (
+                use.key.side == "output"
+                and use.key.position in factor_map.named.constant
+            )
+            or any(call.sizes[factor] == 0 for factor in dims)
+        }
+        return [output for output in self.data[""].outputs if output.name not in exempt]
+
+    def _gap(self, witness: Witness, output: Output) -> Gap | None:
+        if witness.key is None:
+            return None
+        key = witness.key, output.position
+        if self._could_have_failed(witness, output):
+            kinds = [k for name, k in self._rivals[id(witness)] if name == output.name]
+            if not kinds:
+                return None
+            strategy, others = describe(self.case, witness.answer), " or ".join(
+                sorted(kinds)
+            )
+            text = f"for {strategy}, a partial {others} fits {output.name} as well"
+            return Gap((*key, "kind"), text, False)
+        if self._is_zero_gradient(output):
+            return Gap(key, f"{output.name} is 0 on all the data tried", False)
+        cause, remedy = self._why_alike(output)
+        strategy = describe(self.case, witness.answer)
+        text = f"in sample {self.number}, {cause}, so {strategy} could not have failed"
+        return Gap(key, f"{text}: {remedy}", True)
+
+    def _could_have_failed(self, witness: Witness, output: Output) -> bool:
+        return any(
+            self._differ(output.name, *pair)
+            and any(self._has_distinct_pieces(witness, how) for how in pair)
+            for pair in itertools.combinations(self._passes[id(witness)], 2)
+        )
+
+    def _output(self, how: str, name: str) -> Output | None:
+        return next((o for o in self.data[how].outputs if o.name == name), None)
+
+    def _outputs_differ(self, name: str, first: str, second: str) -> bool:
+        one, other = self._output(first, name), self._output(second, name)
+        if one is None or other is None:
+            return False
+        return one.tolerance.tells_apart(
+            other.whole, one.whole
+        ) or other.tolerance.tells_apart(one.whole, other.whole)
+
+    def _has_distinct_pieces(self, witness: Witness, how: str) -> bool:
+        """On equal pieces, what a device gets wrong it may get from its own."""
+        inputs = zip(flatten(witness.answer.inputs), self.data[how].case.arrays)
+        cut = [(a, d) for spec, a in inputs for d, axes in enumerate(spec.dims) if axes]
+        return not cut or any((a != a.take([0], d)).any() for a, d in cut if a.size)
+
+    def _wholes(self, output: Output) -> list[Array]:
+        found = (self._output(how, output.name) for how in self.data)
+        return [each.whole for each in found if each is not None]
+
+    def _is_never_finite(self, output: Output) -> bool:
+        """Whether some of its values are NaN or infinite on all the data so far."""
+        alike = [w for w in self._wholes(output) if w.shape == output.whole.shape]
+        return not functools.reduce(np.logical_or, map(np.isfinite, alike)).all()
+
+    def _is_zero_gradient(self, output: Output) -> bool:
+        """As a step function's is, or an index's. No body can declare that."""
+        if self.case.forward is None or any(map(np.any, self._wholes(output))):
+            return False
+        forwards = [each.case.forward for each in self.data.values()]
+        if any(forward and forward.forward for forward in forwards):
+            return True  # the gradient of a constant gradient
+        outputs = (
+            [a for e in f.expected or () for a in as_list(e)] for f in forwards if f
+        )
+        return (
+            len(
+                {
+                    b"".join(a.tobytes() for a in each if a is not None)
+                    for each in outputs
+                }
+            )
+            > 1
+        )
+
+    def _why_alike(self, output: Output) -> tuple[str, str]:
+        wholes, name = self._wholes(output), output.name
+        if any(
+            self._differ(name, *pair) for pair in itertools.combinations(self.data, 2)
+        ):
+            return (
+                "the pieces are alike, or cannot be run",
+                "give it data that vary along every dimension",
+            )
+        if output.whole.size and not np.isfinite(output.whole).any():
+            return (
+                f"every value of {name} is NaN or infinite",
+                "draw the inputs from the kernel's domain, with low= and high=",
+            )
+        if output.tolerance.stated and any(
+            not np.array_equal(w, wholes[0]) for w in wholes
+        ):
+            return f"{name} changes by less than the tolerance", "lower it"
+        remedy = "give data on which it changes, or declare it in the body's constant="
+        return f"{name} is the same on all the data tried", remedy

@@ -1,0 +1,216 @@
+"""One rule's verification: collect its answers, judge each once, and weigh the evidence."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import random
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ..core.errors import SpmdError
+from ..core.mesh import Mesh
+from ..core.spec import flatten
+from ..core.text import explain_command
+from ..op import Rule, op_of
+from . import missed
+from .case import Case
+from .evidence import Evidence
+from .placements import to_try
+from .processes import Death
+from .report import Failure, Report, show_failure
+from .sample import Sample
+from .simulation import Simulation
+from .soundness import Mismatch, judge
+from .structure import Structure
+from .subject import Subject
+from .trials import Given, Runner, Trial, Unsound, Workers
+from .unsharded import run_unsharded
+from .unvaried import unvaried
+from .witnesses import witnesses
+
+# Each with its share of the limit. Sizes of 3 and 4 give uneven and empty pieces.
+MESHES = {(2,): 3.0, (3,): 0.5, (4,): 0.5, (2, 2): 1.0, (2, 3): 0.5, (2, 2, 2): 0.25}
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: int = 0
+    limit: int = 100  # placements per sample, on a mesh with a share of 1
+    timeout: float = 30.0
+    sample: int | None = None
+    mesh: tuple[int, ...] | None = None
+    tolerance: float | None = None  # in place of the samples'
+    misses: bool = True  # look for placements that are resharded without need
+    evidence: bool = (
+        True  # if False, "sound" says only that nothing failed on the samples
+    )
+
+
+class Verification:
+    def __init__(
+        self,
+        rule: Rule,
+        samples: Mapping[int, Sample],
+        settings: Settings,
+        workers: Workers,
+    ) -> None:
+        self.rule = rule
+        self.op = op_of(rule)
+        self.samples = samples
+        self.settings = settings
+        self.runs = run_unsharded(
+            samples, settings.seed, settings.timeout, workers.judge
+        )
+        seconds = max(run.seconds for run in self.runs.values())
+        self.runner = Runner(workers, settings.timeout, seconds)
+        self.cases = {number: run.case for number, run in self.runs.items()}
+        self.judged = {n: c for n, c in self.cases.items() if c.expected is not None}
+        self.trials: list[Trial] = []  # one per distinct answer, the smallest first
+        self.suspects: list[Trial] = []
+        self.placements = 0
+
+    def run(self) -> Report:
+        judge_name = next((case.judge for case in self.judged.values()), "")
+        report = Report(self.op.name, "sound", judge=judge_name)
+        try:
+            self._collect_answers()
+            self._judge_answers(self.judged)
+            report = self._weigh_evidence(report)
+        except Unsound as found:
+            failure = self._failure(found)
+            report = replace(
+                report, status="unsound", reason=found.mismatch.cause, failure=failure
+            )
+        answers = [trial.answer.inputs for trial in self.trials if trial.answer]
+        cases = self.cases.values()
+        unseen = {
+            name
+            for n, case in self.cases.items()
+            for name in (*self.samples[n].options.ignore, *case.states)
+        }
+        return replace(
+            report,
+            placements=0 if report.status == "unverified" else self.placements,
+            judge="" if report.status == "unverified" else judge_name,
+            shards=report.status != "unsound"
+            and any(any(s.dims) for inputs in answers for s in flatten(inputs)),
+            unvaried=unvaried(self.op, [case.values for case in cases]),
+            ignored=tuple(
+                o.name for o in self.op.signature.outputs if o.name in unseen
+            ),
+            notes=_distinct([*report.notes, *(case.note for case in cases)]),
+            warnings=_distinct(slip for case in cases for slip in self._slips(case)),
+        )
+
+    def _collect_answers(self) -> None:
+        settings = self.settings
+        meshes = [settings.mesh] if settings.mesh else list(MESHES)
+        by_size = sorted(
+            self.cases, key=lambda n: sum(a.size for a in self.cases[n].arrays)
+        )
+        for shape in meshes:
+            limit = max(round(settings.limit * MESHES.get(shape, 1.0)), 4)
+            for number in by_size:
+                rng = random.Random(repr((settings.seed, number, shape)))
+                placements = to_try(self.cases[number].arrays, Mesh(shape), limit, rng)
+                self._ask(number, placements)
+
+    def _ask(self, number: int, placements: Sequence[Given]) -> None:
+        sample, case = self.samples[number], self.cases[number]
+        structure = Structure(self.rule, case, placements[0])
+        finds_misses = self.settings.misses and placements[0][0].mesh is missed.MESH
+        seen = set()
+        for given in structure.possible(placements):
+            self.placements += 1
+            answer = mismatch = None
+            try:
+                answer = self.op.infer(*case.with_tensors(given))
+                if is_new := answer not in seen:
+                    mismatch = structure.check(answer, given)
+            except SpmdError as error:
+                mismatch = Mismatch(f"the rule raises: {error}")
+            trial = Trial(number, given, answer)
+            if mismatch is not None or answer is None:
+                raise Unsound(
+                    trial, mismatch or Mismatch("the rule gives no answer"), case
+                )
+            if is_new:
+                seen.add(answer)
+                self.trials.append(trial)
+            if finds_misses and missed.is_suspect(sample, case, given, answer):
+                self.suspects.append(trial)
+
+    def _judge_answers(self, cases: Mapping[int, Case]) -> None:
+        index = {number: i for i, number in enumerate(cases)}
+        groups = [(self.samples[number], case) for number, case in cases.items()]
+        trials = [trial for trial in self.trials if trial.sample in cases]
+        tasks = [
+            (index[trial.sample], trial.answer) for trial in trials if trial.answer
+        ]
+        with contextlib.closing(self.runner.simulate(judge, groups, tasks)) as outcomes:
+            for trial, outcome in zip(trials, outcomes):
+                case = cases[trial.sample]
+                if isinstance(outcome, Death):
+                    outcome = Mismatch(outcome.cause)
+                if outcome and (outcome.wrong is not None or not case.altered):
+                    is_own = case is self.cases[trial.sample]
+                    provenance = "" if is_own else case.altered or "drawn again"
+                    raise Unsound(trial, outcome, case, provenance)
+
+    def _weigh_evidence(self, report: Report) -> Report:
+        reasons = [run.unverified for run in self.runs.values() if run.unverified]
+        cases, notes = dict(self.judged), []
+        compared = (Simulation(self.samples[n], c).outputs for n, c in cases.items())
+        if not reasons and not any(compared):
+            reasons.append(
+                "every output is ignored, so nothing is compared: take one out of ignore="
+            )
+        if self.settings.evidence:
+            mesh = Mesh(self.settings.mesh) if self.settings.mesh else None
+            subjects = [self._subject(number, mesh) for number in cases]
+            evidence = Evidence(subjects, self.runner, mesh)
+            evidence.gather()
+            # Data on which an output stands still have tested none of the answers.
+            livelier = {
+                s.number: c for s in subjects if (c := s.liveliest()) is not s.case
+            }
+            self._judge_answers(livelier)
+            cases.update(livelier)
+            for gap in evidence.gaps():
+                (reasons if gap.is_fatal else notes).append(gap.text)
+        if reasons:
+            judged = (
+                f"{len(cases)} of its {len(self.cases)} samples ran, and none failed"
+            )
+            partly = (judged,) if 0 < len(cases) < len(self.cases) else ()
+            return replace(report, status="unverified", reason=reasons[0], notes=partly)
+        return replace(report, notes=tuple(notes), misses=self._find_misses(cases))
+
+    def _subject(self, number: int, mesh: Mesh | None) -> Subject:
+        sample, case = self.samples[number], self.cases[number]
+        return Subject(number, sample, case, witnesses(sample, case, mesh))
+
+    def _find_misses(self, cases: Mapping[int, Case]) -> tuple[str, ...]:
+        if self.runner.workers.prober.exposed:
+            return ()  # most of these placements are wrong, and a crash would be the caller's
+        probers = {n: missed.Prober(self.samples[n], case) for n, case in cases.items()}
+        tasks = [(trial.sample, trial.given) for trial in self.suspects]
+        outcomes = self.runner.gamble(functools.partial(missed.probe, probers), tasks)
+        return tuple(outcome for outcome in outcomes if isinstance(outcome, str))
+
+    def _slips(self, case: Case) -> Sequence[str]:
+        with contextlib.suppress(SpmdError):  # which the verdict reports
+            return self.op.bind(case.replicated(missed.MESH)).slips
+        return ()
+
+    def _failure(self, found: Unsound) -> Failure:
+        (number, given, answer), case = found.trial, found.case
+        mesh, values = given[0].mesh, case.with_tensors(given)
+        text = show_failure(case, given, answer, found.mismatch, found.provenance)
+        explain = explain_command(self.op.signature, values, mesh, self.op.defaults)
+        return Failure(number, mesh.shape, text, explain)
+
+
+def _distinct(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, texts)))

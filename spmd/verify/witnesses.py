@@ -1,0 +1,194 @@
+"""For each strategy that a rule offers on a call, an answer that puts it to the test."""
+
+from __future__ import annotations
+
+import itertools
+import random
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.mesh import Mesh
+from ..core.result import Result
+from ..core.spec import TensorSpec, flatten
+from ..core.text import format_placement
+from ..engine import BoundCall, Choice, combine
+from .case import Case
+from .data import Array, Recipe, is_inexact, realise, widened
+from .declarations import Call
+from .frameworks import as_numpy
+from .placements import to_try
+from .sample import Sample
+from .shares import kinds_for
+from .simulation import placed_alike
+
+_MESH = Mesh((2,))
+_MOST_DEVICES = 16
+_STATED_PLACEMENTS = 100
+
+
+class Witness(NamedTuple):
+    """``key`` is the same for this strategy in every call that has it."""
+
+    key: Hashable
+    answer: Result
+    is_real: (
+        bool  # False if the call's sizes cannot be split so, or leave one device all
+    )
+
+    @property
+    def cuts(self) -> list[list[bool]]:
+        """Which dimensions of each tensor are sharded."""
+        tensors = flatten(self.answer.inputs + self.answer.outputs)
+        return [
+            [tensor.mesh.ndim - 1 in axes for axes in tensor.dims] for tensor in tensors
+        ]
+
+
+def witnesses(sample: Sample, case: Case, mesh: Mesh | None) -> list[Witness]:
+    """On ``mesh``, or else each on the smallest mesh that suits it."""
+    call = sample.op.bind(case.replicated(mesh or _MESH))
+    if call.stated is not None:
+        return list(_of_stated_answers(sample, case, call.mesh))
+    return [*_of_strategies(sample, case, call, mesh), *_of_unread(sample, case, call)]
+
+
+def describe(case: Case, answer: Result) -> str:
+    """``x S0, w S1``: the tensors that a strategy does not replicate."""
+    signature = case.signature
+    for args, entries in (signature.tensors, answer.inputs), (
+        signature.outputs,
+        answer.outputs,
+    ):
+        shown = [
+            f"{arg.name} {format_placement(spec)}"
+            for arg, entry in zip(args, entries)
+            for spec in flatten([entry])
+            if any(spec.dims) or spec.partial
+        ]
+        if shown:
+            break
+    return ", ".join(dict.fromkeys(shown))
+
+
+def _of_strategies(
+    sample: Sample, case: Case, call: BoundCall, mesh: Mesh | None
+) -> Iterator[Witness]:
+    table = call.table
+    described = str(call.notation._replace(sizes={}))
+    for index, strategy in enumerate(table.strategies):
+        partial = sorted(strategy.partial_inputs)
+        if not all(_can_be(strategy.kind, case.arrays[i]) for i in partial):
+            continue
+        factor, alone = strategy.factor, combine(table, ((0, index),))
+        if alone is None or not any(
+            any(p.dims) or p.partial for p in alone.inputs + alone.outputs
+        ):
+            continue  # only an absent tensor has the factor
+        label = None if factor is None else table.factor_map.labels[factor]
+        key = described, label, strategy.kind, frozenset(case.names[i] for i in partial)
+        if factor is None:
+            yield Witness(key, call.answer(alone), True)
+        elif call.sizes[factor] == 0:
+            continue
+        elif found := _splitting(sample, case, call, factor, mesh):
+            yield Witness(key, found, True)
+        elif not _majors(call, factor):
+            yield Witness(key, call.answer(alone), False)
+
+
+def _can_be(kind: str | None, array: Array) -> bool:
+    return kind in kinds_for(array) and (kind != "avg" or is_inexact(array))
+
+
+def _majors(call: BoundCall, factor: int) -> list[int]:
+    """The factors of a compound that must be split in full before this one can be."""
+    compounds = call.table.factor_map.compounds.values()
+    before = (parts[: parts.index(factor)] for parts in compounds if factor in parts)
+    return [f for f in dict.fromkeys(itertools.chain(*before)) if call.sizes[f] != 1]
+
+
+def _splitting(
+    sample: Sample, case: Case, call: BoundCall, factor: int, mesh: Mesh | None
+) -> Result | None:
+    size, splits = call.sizes[factor], call.table.splits
+    factors = [*_majors(call, factor), factor]
+    if size == 1 or not all(f in splits and call.sizes[f] for f in factors):
+        return None
+    choice: Choice = tuple(enumerate(splits[f] for f in factors))
+    found = combine(call.table, choice)
+    leading = [abs(call.sizes[f]) for f in factors[:-1]]
+    counts = [n for n in range(2, _MOST_DEVICES + 1) if n == 2 or size % n == 0]
+    for candidate in [mesh] if mesh else [Mesh([*leading, n]) for n in counts]:
+        is_usable = candidate.ndim >= len(factors) and candidate.shape[len(leading)] > 1
+        if found and is_usable and (mesh or candidate.size <= _MOST_DEVICES):
+            there = sample.op.bind(case.replicated(candidate))
+            if there.fits(found, pinned=False):
+                return there.answer(found)
+    return None
+
+
+def _of_unread(sample: Sample, case: Case, call: BoundCall) -> Iterator[Witness]:
+    """That an input's values are not read is a claim too: it lets the input stay partial."""
+    given = list(call.tensors)
+    for i, is_unread in enumerate(call.table.unread):
+        if is_unread and i not in call.table.pinned:
+            given[i] = given[i].with_placement(None, {0: kinds_for(case.arrays[i])[0]})
+    if given != call.tensors:
+        yield Witness(None, sample.op.infer(*case.with_tensors(given)), True)
+
+
+def _of_stated_answers(sample: Sample, case: Case, mesh: Mesh) -> Iterator[Witness]:
+    """With no notation, a strategy is a way in which some answer leaves an input."""
+    seen = set()
+    for given in to_try(case.arrays, mesh, _STATED_PLACEMENTS, random.Random(0)):
+        answer = sample.op.infer(*case.with_tensors(given))
+        for i, spec in enumerate(flatten(answer.inputs)):
+            dims = [d for d, axes in enumerate(spec.dims) if axes and spec.shape[d]]
+            for use in (*dims, *spec.partial.values()):
+                if (i, use) not in seen:
+                    seen.add((i, use))
+                    is_real = isinstance(use, str) or spec.shape[use] > 1
+                    yield Witness((case.names[i], use), answer, is_real)
+
+
+def resized(
+    sample: Sample, case: Case, inputs: Sequence[Any], outputs: Sequence[Any]
+) -> Sample:
+    """The sample, with the dimensions that an answer shards long enough to be split."""
+    signature = case.signature
+    if sample.forward is not None and case.forward is not None:
+        source = resized(
+            sample.forward, case.forward, *placed_alike(case, inputs, outputs)
+        )
+        return replace(sample, call=source.call, forward=source)
+    values, specs = sample.op.arguments(*sample.call), iter(inputs)
+    for position, arg in enumerate(signature.args):
+        entry = next(specs) if arg.type == "Tensor" else None
+        if entry and values[position] is not None:
+            if arg.is_list:
+                values[position] = list(map(_lengthened, values[position], entry))
+            else:
+                values[position] = _lengthened(values[position], entry)
+    return replace(sample, call=Call(tuple(values), {}))
+
+
+def _lengthened(origin: Any, spec: TensorSpec) -> Any:
+    """Several draws side by side. Given floats are scaled apart, lest the pieces be equal."""
+    dim = next((d for d, axes in enumerate(spec.dims) if axes), None)
+    if dim is None:
+        return origin
+    count, given = 4 if spec.shape[dim] == 1 else 2, as_numpy(origin)
+
+    def draw(rng: np.random.Generator) -> Array:
+        parts = [realise(given, False, rng) for _ in range(count)]
+        if not isinstance(origin, Recipe) and is_inexact(parts[0]):
+            parts = [
+                (widened(p) * rng.uniform(0.5, 1, p.shape)).astype(p.dtype)
+                for p in parts
+            ]
+        return np.concatenate(parts, dim)
+
+    return Recipe(draw, origin.bounds if isinstance(origin, Recipe) else None)

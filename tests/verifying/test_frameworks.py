@@ -1,0 +1,132 @@
+"""Kernels take and return a framework's tensors, and gradients come from its autodiff."""
+
+import numpy as np
+import pytest
+
+from spmd import get_rule
+from spmd.verify import call, floats, paddle_kernel, verify
+from spmd.verify.check import Settings, Workers, check
+from spmd.verify.declarations import Declarations, Samples
+from spmd.verify.processes import Worker
+from tests.adhoc import described
+from tests.conftest import require
+
+torch, paddle, jax = map(require, ("torch", "paddle", "jax"))
+
+UNARY = "f(Tensor x) -> Tensor out"
+GRADIENT = "f_grad(Tensor x, Tensor out_grad) -> Tensor x_grad"
+
+
+@pytest.fixture(scope="module")
+def judged():
+    with Worker() as worker:
+
+        def judged(rule, kernel, *tensors, **options):
+            group = Samples([call(*tensors)].copy, kernel, **options)
+            settings = Settings(limit=4, mesh=(2,))
+            declared = Declarations({"f": [group]})
+            return check(rule, declared, settings, Workers(worker, worker))
+
+        yield judged
+
+
+def annotated(x: "torch.Tensor"):
+    return x.transpose(0, 1).cumsum(0).transpose(0, 1)  # numpy would transpose nothing
+
+
+def in_place(x):
+    return x.cumsum_(1)
+
+
+ALONG_ROWS = {
+    "a function": (lambda x: torch.softmax(x, 1), "torch autograd"),
+    "a method": (lambda x: x.softmax(dim=1), "torch autograd"),
+    "an annotation": (annotated, "torch autograd"),
+    "in place": (in_place, "torch autograd"),
+    "a module": (torch.nn.Softmax(1), "torch autograd"),
+    "paddle": (lambda x: paddle.cumsum(x, 1), "paddle autograd"),
+    "jax": (lambda x: jax.numpy.cumsum(x, 1), "jax autodiff"),
+    "jax, compiled": (jax.jit(lambda x: x.at[:, 0].add(x.sum(1))), "jax autodiff"),
+    "a wrapper": (
+        lambda x: torch.from_numpy(x).cumsum(1).numpy(),
+        "finite differences",
+    ),
+    "half a wrapper": (lambda x: torch.from_numpy(x).cumsum(1), "finite differences"),
+    "no autograd": (lambda x: torch.cumsum(x.detach(), 1), "finite differences"),
+}
+
+
+@pytest.mark.parametrize("kind", ALONG_ROWS)
+def test_a_kernel_needs_no_wrapper(judged, kind):
+    kernel, judge = ALONG_ROWS[kind]
+    for whole, status in ("b", "sound"), ("a", "unsound"):
+        forward = judged(described(UNARY, "ab->ab", whole=whole), kernel, floats(2, 4))
+        assert forward.status == status, forward
+        rule = described(GRADIENT, "ab->ab", UNARY, whole=whole)
+        backward = judged(rule, kernel, floats(2, 4))
+        assert (backward.status, backward.judge) == (status, judge), backward
+    assert bool(backward.notes) == (kind == "no autograd")
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        lambda x: torch.sum(x, 1),
+        lambda x: jax.numpy.sum(x, 1),
+        lambda x: paddle.sum(paddle.cast(x, "float32"), 1),
+    ],
+)
+def test_bfloat16_reaches_the_kernel(judged, kernel):
+    for kind, status in ("sum", "sound"), ("max", "unsound"):
+        rule = described(UNARY, "ak->a", reduce={"k": kind})
+        report = judged(rule, kernel, floats(4, 16, dtype="bfloat16"))
+        assert report.status == status, report
+
+
+def test_lists_optionals_and_given_tensors_are_converted(judged):
+    signature = "f(Tensor[] xs, Tensor? w) -> Tensor[] outs, Tensor top"
+    rule = described(signature, "*ab,ab->*ab,a", reduce={"b": "max"}, whole="b")
+
+    def kernel(xs, w):
+        return [torch.relu(x) for x in xs], xs[0].max(1).values
+
+    given = torch.randn(4, 2, generator=torch.manual_seed(0), requires_grad=True)
+    report = judged(rule, kernel, [given, floats(4, 2)], None)
+    assert report.status == "sound", report
+
+
+def test_an_error_is_the_kernels_own_and_not_about_arrays(judged):
+    def kernel(x):
+        doubled = torch.add(x, x)
+        return doubled.sum(7)
+
+    report = judged(described(UNARY, "ab->a"), kernel, floats(2, 4))
+    assert (report.broken, "Dimension out of range" in report.reason) == (True, True)
+    assert report.place[1] == kernel.__code__.co_firstlineno + 2
+
+
+def test_paddles_kernel_can_be_named(judged):
+    forward, backward = described(UNARY, "a->a"), described(GRADIENT, "a->a", UNARY)
+    reports = [judged(r, paddle_kernel("tanh"), floats(4)) for r in (forward, backward)]
+    assert [(r.status, r.judge) for r in reports] == [
+        ("sound", "paddle"),
+        ("sound", "paddle autograd"),
+    ]
+    linear = described(UNARY, "a->a", linear="x")
+    assert judged(linear, paddle_kernel("tanh"), floats(4)).status == "unsound"
+    own = verify(get_rule("relu"), [call(floats(4))], kernel=paddle_kernel(), limit=4)
+    assert (own.status, own.judge) == ("sound", "paddle")
+
+
+def test_an_op_that_only_the_caller_has_registered_is_verified():
+    @torch.library.custom_op("verifying::running", mutates_args=())
+    def running(x: torch.Tensor) -> torch.Tensor:
+        return x.cumsum(1)
+
+    def kernel(x):
+        return torch.ops.verifying.running(x)
+
+    rule = described(UNARY, "ab->ab", whole="b")
+    assert verify(rule, [call(floats(2, 4))], kernel=kernel, limit=4).status == "sound"
+    rule = described(UNARY, "ab->ab")
+    assert verify(rule, [call(np.eye(4))], kernel=running, limit=4).status == "unsound"
