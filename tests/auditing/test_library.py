@@ -13,6 +13,8 @@ NORM = "Tensor x, float porder, int axis, float epsilon, bool keepdim, bool asve
 OPS = [
     op("scan", AXIS, "Scan"),
     op("careless", AXIS, "Careless"),
+    op("blank", AXIS, "Careless"),
+    op("narrow", AXIS, "Careless"),
     op("aborting", AXIS, "Aborting"),
     op("hanging", AXIS, "Hanging"),
     op("twice", AXIS, "Twice"),
@@ -85,6 +87,14 @@ def scans():
     yield call(floats(4, 6), 1)
     yield call(floats(4, 6), 0)
 
+@samples("blank", kernel=lambda x, axis: np.cumsum(x, axis) * np.nan)
+def blanks():
+    yield call(floats(4, 6), 0)
+
+@samples("narrow", kernel=np.cumsum)
+def narrows():
+    yield call(floats(1, 6), 0)
+
 @samples("peak", "misnamed_peak", kernel=np.max)
 def peaks():
     yield call(floats(8))
@@ -134,7 +144,7 @@ def reports(audit, project):
 
 def test_the_librarys_rules_are_audited_and_no_others(reports):
     sound = {name for name, report in reports.items() if report["status"] == "sound"}
-    assert sound == {"scan", "picky", "peak", "cube", "spread", "p_norm"}
+    assert sound == {"scan", "picky", "peak", "cube", "spread", "narrow", "p_norm"}
     assert len(reports) == len(OPS) + 1
 
 
@@ -164,6 +174,12 @@ def test_an_answer_that_places_nothing_proves_nothing(reports):
         "unverified",
         ["out"],
     )
+
+
+def test_samples_that_could_not_have_failed_are_named(reports):
+    assert reports["blank"]["status"] == "unverified"
+    assert "NaN" in reports["blank"]["reason"]
+    assert "split dimension 0 of x" in reports["narrow"]["notes"][0]
 
 
 def test_only_what_an_answer_leaves_out_is_doubted(reports):

@@ -5,15 +5,19 @@ from __future__ import annotations
 import contextlib
 import functools
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
+
+import numpy as np
 
 from spmd import Mesh, TensorSpec
 from spmd.core.spec import flatten
 from spmd.core.text import format_mesh
 from spmd.verify.case import Case
 from spmd.verify.check import MESHES, Settings
+from spmd.verify.data import as_list
 from spmd.verify.placements import to_try
 from spmd.verify.processes import Death, Worker
 from spmd.verify.report import Failure, Report, show_call, show_failure
@@ -69,10 +73,9 @@ class Audit:
 
     def run(self) -> Report:
         sizes = {n: sum(a.size for a in case.arrays) for n, case in self.cases.items()}
+        by_size = sorted(sizes, key=sizes.__getitem__)
         for shape in [self.settings.mesh] if self.settings.mesh else MESHES:
-            for number in sorted(
-                sizes.keys() - self.excuses, key=lambda n: (sizes[n], n)
-            ):
+            for number in [n for n in by_size if n not in self.excuses]:
                 if (finding := self._try(number, Mesh(shape))) is None:
                     continue
                 if not (excuse := self._excuse(number, finding)):
@@ -86,10 +89,8 @@ class Audit:
         if finding.is_crash:
             is_unfair, why = self._is_trivial, "it has nothing to shard"
         else:
-            is_unfair, why = (
-                self._untold,
-                f"the rule is not passed {self._untold(number)}",
-            )
+            is_unfair = self._untold
+            why = f"the rule is not passed {self._untold(number)}"
         if not is_unfair(number) or all(map(is_unfair, self.cases)):
             return ""
         return f"sample {number} is left out, as {why}; on it, {finding.cause}"
@@ -212,6 +213,10 @@ class Audit:
             lacks.insert(0, "the rule refuses every call")
         elif not answers:
             lacks.append("no answer could be compared with the kernel")
+        elif not any(map(_has_telling_values, self.cases.values())):
+            lacks.append(
+                "every output is 0, infinite or NaN: give samples other values"
+            )
         return (
             replace(report, status="unverified", reason=lacks[0]) if lacks else report
         )
@@ -220,6 +225,8 @@ class Audit:
         for verdict in self.verdicts:
             yield from verdict.doubts
         yield from self.excuses.values()
+        if unsplit := _never_split(self.cases.values()):
+            yield f"no sample is long enough to split {unsplit}"
         if self.refusals:
             (call, cause), count = self.refusals[0], len(self.refusals)
             yield f"it refuses {count} placement(s), such as {call}: {cause}"
@@ -228,6 +235,22 @@ class Audit:
 def _ask(wheel: Wheel, subject: Subject, case: Case, given: Given) -> Answer | Refusal:
     args = subject.arguments(case.signature, case.with_tensors(given))
     return wheel.ask(subject.registered, subject.method, args)
+
+
+def _has_telling_values(case: Case) -> bool:
+    outputs = (array for entry in case.expected or () for array in as_list(entry))
+    return any(a is not None and (np.isfinite(a) & (a != 0)).any() for a in outputs)
+
+
+def _never_split(cases: Iterable[Case]) -> str:
+    """The dimensions that have size 1 in every sample."""
+    longest: Counter[str] = Counter()
+    for case in cases:
+        for arg, entry in zip(case.signature.tensors, case.entries):
+            for array in as_list(entry):
+                sizes = enumerate(array.shape)
+                longest |= {f"dimension {d} of {arg.name}": size for d, size in sizes}
+    return ", ".join(dim for dim, size in longest.items() if size == 1)
 
 
 def _paddle_can_hold(spec: TensorSpec) -> bool:
