@@ -16,7 +16,7 @@ from spmd.generated import REGISTRY
 from spmd.op import Rule
 from spmd.paddle import contains_spmd_rule
 from spmd.verify import paddle_kernels
-from spmd.verify.check import Settings
+from spmd.verify.check import Settings, selected
 from spmd.verify.declarations import Declarations
 from spmd.verify.files import BrokenSamples, user_declarations
 from spmd.verify.processes import Death, Worker, run_all
@@ -176,15 +176,9 @@ class _Auditor:
         )
         rule = (self.get_own_rule if subject.is_own else spmd.get_rule)(subject.op)
         try:
-            samples = dict(enumerate(samples_of(rule, declared)))
+            samples = selected(samples_of(rule, declared), self.settings)
             if subject.misfit or not samples:
                 return lacking
-            if (number := self.settings.sample) is not None:
-                if number not in samples:
-                    raise BrokenSamples(
-                        f"its samples are numbered 0 to {len(samples) - 1}"
-                    )
-                samples = {number: samples[number]}
             with Worker("paddle") as asker:
                 bench = Bench(self.wheel, asker, self._kernels)
                 return Audit(name, subject, samples, self.settings, bench).run()

@@ -69,7 +69,7 @@ def check(
     op = op_of(rule)
     try:
         body = _import_body(op)
-        samples = _selected(samples_of(rule, declared), settings)
+        samples = selected(samples_of(rule, declared), settings)
         if not samples:
             return Report(op.name, "unverified", reason="it has no samples")
         if is_callers:
@@ -92,7 +92,7 @@ def check(
     return replace(report, declined=declined(body) is not None)
 
 
-def _selected(samples: list[Sample], settings: Settings) -> Mapping[int, Sample]:
+def selected(samples: list[Sample], settings: Settings) -> Mapping[int, Sample]:
     if settings.tolerance is not None:
         samples = [
             replace(s, options=replace(s.options, tolerance=settings.tolerance))

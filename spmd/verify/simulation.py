@@ -185,7 +185,9 @@ class Simulation:
             case = altered(self.sample, self.case, change, self.case.altered)
         except Exception:  # noqa: BLE001 - the kernel need not take such data
             return None
-        return Simulation(self.sample, case)
+        other = Simulation(self.sample, case)
+        other.ignored = self.ignored
+        return other
 
     def _give_own_states(self, values: list[Any], earlier: list[list[Any]]) -> None:
         """An opaque state is no piece of a whole: it is what this device's forward run wrote."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import random
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..core.errors import SpmdError
@@ -45,6 +45,18 @@ class Settings:
     evidence: bool = (
         True  # if False, "sound" says only that nothing failed on the samples
     )
+
+
+def smallest_first(
+    cases: Mapping[int, Case], settings: Settings
+) -> Iterator[tuple[int, Sequence[Given]]]:
+    """For each mesh in turn, each sample's number and its placements."""
+    by_size = sorted(cases, key=lambda n: sum(a.size for a in cases[n].arrays))
+    for shape in [settings.mesh] if settings.mesh else MESHES:
+        limit = max(round(settings.limit * MESHES.get(shape, 1.0)), 4)
+        for number in by_size:
+            rng = random.Random(repr((settings.seed, number, shape)))
+            yield number, to_try(cases[number].arrays, Mesh(shape), limit, rng)
 
 
 class Verification:
@@ -104,17 +116,8 @@ class Verification:
         )
 
     def _collect_answers(self) -> None:
-        settings = self.settings
-        meshes = [settings.mesh] if settings.mesh else list(MESHES)
-        by_size = sorted(
-            self.cases, key=lambda n: sum(a.size for a in self.cases[n].arrays)
-        )
-        for shape in meshes:
-            limit = max(round(settings.limit * MESHES.get(shape, 1.0)), 4)
-            for number in by_size:
-                rng = random.Random(repr((settings.seed, number, shape)))
-                placements = to_try(self.cases[number].arrays, Mesh(shape), limit, rng)
-                self._ask(number, placements)
+        for number, placements in smallest_first(self.cases, self.settings):
+            self._ask(number, placements)
 
     def _ask(self, number: int, placements: Sequence[Given]) -> None:
         sample, case = self.samples[number], self.cases[number]

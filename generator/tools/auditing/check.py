@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import random
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -16,21 +15,19 @@ from spmd import Mesh, TensorSpec
 from spmd.core.spec import flatten
 from spmd.core.text import format_mesh
 from spmd.verify.case import Case
-from spmd.verify.check import MESHES, Settings
 from spmd.verify.data import as_list
-from spmd.verify.placements import to_try
 from spmd.verify.processes import Death, Worker
 from spmd.verify.report import Failure, Report, show_call, show_failure
 from spmd.verify.sample import Sample
 from spmd.verify.soundness import Mismatch
+from spmd.verify.trials import Given
 from spmd.verify.unsharded import run_unsharded
 from spmd.verify.unvaried import unvaried
+from spmd.verify.verification import Settings, smallest_first
 
 from .judging import Judge, Verdict
 from .subjects import Subject
 from .wheel import Answer, Refusal, Wheel
-
-Given = tuple[TensorSpec, ...]
 
 
 class Bench(NamedTuple):
@@ -72,15 +69,13 @@ class Audit:
         self.excuses: dict[int, str] = {}  # by sample, why its failure does not count
 
     def run(self) -> Report:
-        sizes = {n: sum(a.size for a in case.arrays) for n, case in self.cases.items()}
-        by_size = sorted(sizes, key=sizes.__getitem__)
-        for shape in [self.settings.mesh] if self.settings.mesh else MESHES:
-            for number in [n for n in by_size if n not in self.excuses]:
-                if (finding := self._try(number, Mesh(shape))) is None:
-                    continue
-                if not (excuse := self._excuse(number, finding)):
-                    return self._unsound(number, finding)
-                self.excuses[number] = excuse
+        for number, tried in smallest_first(self.cases, self.settings):
+            placements = [given for given in tried if all(map(_paddle_can_hold, given))]
+            if number in self.excuses or not (finding := self._try(number, placements)):
+                continue
+            if not (excuse := self._excuse(number, finding)):
+                return self._unsound(number, finding)
+            self.excuses[number] = excuse
         return self._without_a_finding()
 
     def _excuse(self, number: int, finding: Finding) -> str:
@@ -95,11 +90,11 @@ class Audit:
             return ""
         return f"sample {number} is left out, as {why}; on it, {finding.cause}"
 
-    def _try(self, number: int, mesh: Mesh) -> Finding | None:
+    def _try(self, number: int, placements: Sequence[Given]) -> Finding | None:
         """The first finding of one sample on one mesh."""
-        case, crash = self.cases[number], None
+        case, mesh, crash = self.cases[number], placements[0][0].mesh, None
         answers: dict[str, tuple[Given, Answer]] = {}
-        for given, told in self._ask(case, self._placements(number, mesh)):
+        for given, told in self._ask(case, placements):
             if isinstance(told, Death):
                 crash = Finding(
                     given, Verdict(None, Mismatch(told.cause)), is_crash=True
@@ -113,13 +108,6 @@ class Audit:
         if case.expected is None:
             return crash
         return self._judge(number, mesh, list(answers.values())) or crash
-
-    def _placements(self, number: int, mesh: Mesh) -> list[Given]:
-        settings = self.settings
-        limit = max(round(settings.limit * MESHES.get(mesh.shape, 1.0)), 4)
-        rng = random.Random(repr((settings.seed, number, mesh.shape)))
-        tried = to_try(self.cases[number].arrays, mesh, limit, rng)
-        return [given for given in tried if all(map(_paddle_can_hold, given))]
 
     def _ask(
         self, case: Case, placements: Sequence[Given]
@@ -189,7 +177,7 @@ class Audit:
             "unsound",
             self.answered,
             verdict.mismatch.cause,
-            self.samples[number].judge,
+            self.cases[number].judge,
             Failure(number, given[0].mesh.shape, text),
             notes=tuple(notes),
         )
@@ -198,14 +186,17 @@ class Audit:
         answers = [verdict.answer for verdict in self.verdicts if verdict.answer]
         samples = list(self.samples.values())
         ignored = {name for sample in samples for name in sample.options.ignore}
+        ignored.update(*(case.states for case in self.cases.values()))
+        ignored.update(*(verdict.unsaid for verdict in self.verdicts))
+        outputs = samples[0].op.signature.outputs
         report = Report(
             self.name,
             "sound",
             self.answered,
-            judge=samples[0].judge,
+            judge=next(iter(self.cases.values())).judge,
             shards=any(any(s.dims) for a in answers for s in flatten(a.inputs)),
             unvaried=unvaried(samples[0].op, [c.values for c in self.cases.values()]),
-            ignored=tuple(sorted(ignored.union(*(v.unsaid for v in self.verdicts)))),
+            ignored=tuple(out.name for out in outputs if out.name in ignored),
             notes=tuple(dict.fromkeys(self._notes())),
         )
         lacks = [run.unverified for run in self.runs.values() if run.unverified]

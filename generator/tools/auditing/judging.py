@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from spmd import Result, TensorSpec
@@ -67,10 +66,8 @@ class Judge:
 
     def _simulation(self, unsaid: frozenset[str]) -> Simulation:
         if unsaid not in self._simulations:
-            outputs = zip(self._case.signature.outputs, self._case.expected or ())
-            expected = [None if out.name in unsaid else whole for out, whole in outputs]
-            case = replace(self._case, expected=expected)
-            self._simulations[unsaid] = Simulation(self._sample, case)
+            self._simulations[unsaid] = Simulation(self._sample, self._case)
+            self._simulations[unsaid].ignored |= unsaid
         return self._simulations[unsaid]
 
 

@@ -47,7 +47,7 @@ def read(
         _by_name(subject.answered, answer.inputs, arrays),
         _by_name(subject.outputs, answer.outputs, results),
     )
-    for name in (*sample.options.ignore, *subject.unfolded):
+    for name in (*sample.options.ignore, *case.states, *subject.unfolded):
         attrs[1].pop(name, None)
     omitted, unsaid = _lacking(arrays, attrs[0]), _lacking(results, attrs[1])
     inputs = {
