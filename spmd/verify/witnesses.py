@@ -88,7 +88,13 @@ def _of_strategies(
         ):
             continue  # only an absent tensor has the factor
         label = None if factor is None else table.factor_map.labels[factor]
-        key = described, label, strategy.kind, frozenset(case.names[i] for i in partial)
+        # A partial passes through whatever the ranks, so that strategy is not the notation's.
+        key = (
+            label and described,
+            label,
+            strategy.kind,
+            frozenset(case.names[i] for i in partial),
+        )
         if factor is None:
             yield Witness(key, call.answer(alone), True)
         elif call.sizes[factor] == 0:
