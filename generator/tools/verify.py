@@ -6,7 +6,9 @@ import argparse
 from collections.abc import Sequence
 
 from spmd.verify.batch import check_all
+from spmd.verify.check import check
 from spmd.verify.report import Report
+from spmd.verify.variations import explore
 
 from ..config import Config
 from ..diagnostics import Diagnostic, InputError, suggest
@@ -21,7 +23,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "examples:\n"
         "  spmdgen verify                      every op, on all cores\n"
         "  spmdgen verify matmul matmul_grad\n"
-        "  spmdgen verify matmul --limit 2000  try more placements"
+        "  spmdgen verify matmul --limit 2000  try more placements\n"
+        "  spmdgen verify matmul --explore     and calls that the samples lack"
     )
     add = parser.add_argument
     add("names", nargs="*", metavar="OP", help="default: every op with a rule")
@@ -29,6 +32,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--strict",
         action="store_true",
         help="also fail on missed placements that the body's docstring does not decline",
+    )
+    add(
+        "--explore",
+        action="store_true",
+        help="also try variations of the samples: other axes, flags, numbers, ranks and sizes",
     )
     verifying.add_flags(parser)
 
@@ -38,7 +46,14 @@ def run(args: argparse.Namespace, config: Config) -> int:
     names = _selected(project, args.names)
     settings = verifying.settings_of(args)
     with load_rules(project) as package, verifying.supervised():
-        finished = check_all(package.get_rule, names, config.rules, settings, args.jobs)
+        finished = check_all(
+            package.get_rule,
+            names,
+            config.rules,
+            settings,
+            args.jobs,
+            explore if args.explore else check,
+        )
         reports = verifying.gather(finished, len(names))
 
     verifying.show(reports, args, "verify")

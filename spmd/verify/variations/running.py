@@ -1,0 +1,86 @@
+"""Call a sample's kernel many times, on arguments that may make it crash or hang."""
+
+from __future__ import annotations
+
+import functools
+import statistics
+import time
+import uuid
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from ..case import Case, run
+from ..processes import Death, Worker
+from ..sample import Sample
+
+Values = Sequence[Any]
+Outputs = list[Any]
+
+_PATIENCE = 2.0  # seconds of processor time, beyond the slowest good run's tenfold
+_loaded: dict[str, Sample] = {}  # in a worker, as sending it costs more than a run
+
+
+class Runner:
+    """Gives each call's outputs, less the ignored ones; or None if any call fails."""
+
+    def __init__(self, sample: Sample, worker: Worker, timeout: float) -> None:
+        self._sample, self._worker, self._timeout = sample, worker, timeout
+        self._key = uuid.uuid4().hex
+        self._times: list[float] = []
+        self._slowest = 0.0
+
+    def __call__(self, *calls: Values) -> list[Outputs] | None:
+        return self.each([calls])[0]
+
+    def each(self, batches: Sequence[Sequence[Values]]) -> list[list[Outputs] | None]:
+        """The same for many sets of calls, with one journey to the worker."""
+        outcomes = self._ask(None, batches, _PATIENCE + 10 * self._slowest)
+        lost = [
+            n for n, outcome in enumerate(outcomes) if isinstance(outcome, KeyError)
+        ]
+        # A new worker's first run also pays for the kernel's imports.
+        again = self._ask(self._sample, [batches[n] for n in lost], self._timeout)
+        for n, outcome in zip(lost, again):
+            outcomes[n] = outcome
+        results = []
+        for calls, outcome in zip(batches, outcomes):
+            is_good = outcome is not None and not isinstance(outcome, Death)
+            results.append(outcome[0] if is_good else None)
+            if is_good:
+                self._times.append(outcome[1] / len(calls))
+                self._slowest = max(self._slowest, outcome[1])
+        return results
+
+    @property
+    def seconds(self) -> float:
+        """Of processor time, for a typical run so far."""
+        return statistics.median(self._times or [0.0])
+
+    def _ask(
+        self,
+        sample: Sample | None,
+        batches: Sequence[Sequence[Values]],
+        patience: float,
+    ) -> list[Any]:
+        work = functools.partial(_run_all, self._key, sample)
+        return list(self._worker.map(work, batches, self._timeout, patience))
+
+
+def _run_all(key: str, sample: Sample | None, calls: Sequence[Values]) -> Any:
+    if sample is not None:
+        _loaded.clear()
+        _loaded[key] = sample
+    if key not in _loaded:
+        return KeyError(key)
+    sample, started = _loaded[key], time.process_time()
+    signature = sample.op.signature
+    is_kept = [out.name not in sample.options.ignore for out in signature.outputs]
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            results = [run(sample, Case(signature, [*v], None), v) for v in calls]
+    except Exception:  # noqa: BLE001 - a kernel may refuse a call in any way
+        return None
+    kept = [[o if keep else None for o, keep in zip(r, is_kept)] for r in results]
+    return kept, time.process_time() - started

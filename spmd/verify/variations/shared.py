@@ -1,0 +1,99 @@
+"""What all of an op's examples have in common. A raw kernel takes calls that break it."""
+
+from __future__ import annotations
+
+import itertools
+import operator
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from ..data import as_list
+from .tensors import Distinct, Given, Ints
+from .variants import Variant
+
+Relation = Callable[[Any, Any], Any]
+Quantities = dict[tuple[Hashable, ...], Any]  # the first word of a key is its kind
+
+
+def _divides(part: Any, whole: Any) -> bool:
+    return bool(part > 0 and whole % part == 0)
+
+
+_ORDER = (operator.le, operator.ge, operator.lt, operator.gt)
+_RELATIONS: dict[tuple[str, str], tuple[Relation, ...]] = {
+    ("int", "size"): (*_ORDER, _divides),
+    ("int", "int"): (operator.lt, operator.le),
+    ("int", "zero"): (operator.gt, operator.ge),
+    ("float", "float"): (operator.lt,),
+    ("float", "zero"): (operator.gt, operator.ge, operator.le),
+    ("float", "one"): (operator.lt,),
+    ("bound", "size"): (operator.le,),
+    ("bound", "int"): (operator.le,),
+    ("total", "size"): (operator.eq,),
+    ("shape", "shape"): (operator.eq,),
+    ("length", "length"): (operator.eq,),
+    ("length", "rank"): (operator.eq,),
+    ("rank", "zero"): (operator.gt,),
+    ("axis", "axis"): (operator.ne,),
+    ("axis", "rank"): (operator.lt,),
+    ("axis", "zero"): (operator.ge,),
+}
+# One example cannot tell these from an accident, as when a matrix is square.
+_IF_REPEATED = {("size", "size"), ("rank", "rank")}
+
+
+class Shared:
+    """Relations between sizes, attributes and the range of indices."""
+
+    def __init__(self, examples: Sequence[Variant]) -> None:
+        rows = list(map(_quantities, examples))
+        keys = dict.fromkeys(key for row in rows for key in row)
+        self._relations = []
+        for left, right in itertools.permutations(keys, 2):
+            kinds: Any = left[0], right[0]
+            if kinds not in _RELATIONS and kinds not in _IF_REPEATED:
+                continue
+            pairs = {(r[left], r[right]) for r in rows if left in r and right in r}
+            relations = _RELATIONS.get(kinds, (operator.eq,) * (len(pairs) > 1))
+            if kinds[0] == kinds[1] == "int" and all(a == b for a, b in pairs):
+                continue  # two defaults of 0 or 1 say nothing of each other
+            if kinds == ("int", "size") and all(a < 2 for a, _ in pairs):
+                relations = _ORDER[::2]
+            for holds in relations:
+                if pairs and all(holds(*pair) for pair in pairs):
+                    self._relations.append((left, holds, right))
+
+    def is_kept_by(self, variant: Variant) -> bool:
+        row = _quantities(variant)
+        return all(
+            holds(row[left], row[right])
+            for left, holds, right in self._relations
+            if left in row and right in row
+        )
+
+
+def _quantities(variant: Variant) -> Quantities:
+    found: Quantities = {("zero",): 0, ("one",): 1}
+    rank = variant.rank
+    for spot, tensor in variant.tensors.items():
+        shape = found["shape", spot] = tensor.shape
+        found["rank", spot] = len(shape)
+        found.update({("size", spot, d): shape[d] for d in range(-len(shape), 0)})
+        for position in variant.axes:
+            axis = variant.values[position]
+            if type(axis) is int and -len(shape) <= axis < len(shape):
+                found["size", spot, "at", position] = shape[axis]
+        if isinstance(tensor, (Ints, Distinct)):
+            found["bound", spot] = tensor.high
+        elif isinstance(tensor, Given) and "int" in tensor.dtype:
+            found["bound", spot] = int(tensor.recipe().max(initial=0)) + 1
+            found.update({("total", spot, total): total for total in tensor.totals})
+    for position, value in enumerate(variant.values):
+        if isinstance(value, tuple):
+            found["length", position] = len(value)
+        for index, item in enumerate(as_list(value)):
+            if position in variant.axes:
+                found["axis", position, index] = item + rank * (item < 0)
+            elif type(item) in (int, float):
+                found[type(item).__name__, position, index] = item
+    return found

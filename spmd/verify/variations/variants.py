@@ -1,0 +1,237 @@
+"""One call of an op, in a form that can be changed, compared and printed."""
+
+from __future__ import annotations
+
+import functools
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core.mesh import Mesh
+from ...core.signature import python_name
+from ...core.spec import Shape, TensorSpec
+from ...op import Op
+from ..data import as_list, realise
+from ..declarations import Call
+from .tensors import Distinct, Given, Ints, Tensor, exactly, generalised
+
+_AXIS_NAME = re.compile(
+    r"(?<!head)(^|_)(axis|axes|dims?|perm)_?\d*($|_)", re.IGNORECASE
+)
+
+
+class Spot(NamedTuple):
+    """Where a call holds an integer: a tensor's size, or an attribute if ``dim`` is None."""
+
+    position: int
+    element: int | None = None
+    dim: int | None = None
+
+
+@dataclass(frozen=True)
+class Variant:
+    """``values`` are all the op's arguments. ``axes`` are the positions of those that name
+    dimensions."""
+
+    values: tuple[Any, ...]
+    op: Op = field(compare=False, repr=False)
+    axes: frozenset[int] = field(compare=False, repr=False)
+
+    @functools.cached_property
+    def tensors(self) -> dict[Spot, Tensor]:
+        return {s: item for s, item in self._items() if isinstance(item, Tensor)}
+
+    @functools.cached_property
+    def numbers(self) -> dict[Spot, int]:
+        """Every size, and every integer among the attributes that is no axis."""
+        found = {
+            spot._replace(dim=dim): size
+            for spot, tensor in self.tensors.items()
+            for dim, size in enumerate(tensor.shape)
+        }
+        for spot, item in self._items():
+            if type(item) is int and spot.position not in self.axes:
+                found[spot] = item
+        return found
+
+    @functools.cached_property
+    def ties(self) -> list[list[Spot]]:
+        """The spots that hold each size, attributes among them."""
+        by_value = defaultdict(list)
+        for spot, number in self.numbers.items():
+            if spot.dim is not None or number > 1:
+                by_value[number].append(spot)
+        return list(by_value.values())
+
+    @property
+    def rank(self) -> int:
+        return max((len(tensor.shape) for tensor in self.tensors.values()), default=0)
+
+    @property
+    def elements(self) -> int:
+        return sum(math.prod(tensor.shape) for tensor in self.tensors.values())
+
+    def with_items(self, items: Mapping[Spot, Any]) -> Variant:
+        values = list(self.values)
+        for (position, element, _), item in items.items():
+            if element is not None:
+                old = values[position]
+                item = (*old[:element], item, *old[element + 1 :])
+            values[position] = item
+        return replace(self, values=tuple(values))
+
+    def with_value(self, position: int, value: Any) -> Variant:
+        return self.with_items({Spot(position): value})
+
+    def with_shapes(self, shapes: Mapping[Spot, Sequence[int]]) -> Variant | None:
+        """None if some tensor's values cannot take its shape."""
+        resized = {s: self.tensors[s].resized(tuple(new)) for s, new in shapes.items()}
+        return None if None in resized.values() else self.with_items(resized)
+
+    def with_numbers(self, numbers: Mapping[Spot, int]) -> Variant | None:
+        """Indices stay under the size that bounded them."""
+        shapes: dict[Spot, list[int]] = {}
+        for spot, number in numbers.items():
+            if spot.dim is not None:
+                if number < 1:
+                    return None
+                owner = spot._replace(dim=None)
+                shape = shapes.setdefault(owner, list(self.tensors[owner].shape))
+                shape[spot.dim] = number
+        changed = self.with_shapes(shapes)
+        if changed is None:
+            return None
+        items: dict[Spot, Any] = {s: n for s, n in numbers.items() if s.dim is None}
+        for owner, tensor in changed.tensors.items():
+            old = self.tensors[owner]
+            if isinstance(tensor, (Ints, Distinct)) and old.high == tensor.high:  # type: ignore[attr-defined]
+                items[owner] = replace(tensor, high=self._bound(owner, tensor, numbers))
+        return changed.with_items(items)
+
+    def is_possible(self) -> bool:
+        """Whether its tensors can be drawn."""
+        return bool(self.tensors) and not any(
+            (isinstance(t, Distinct) and t.high < t.shape[-1])
+            or (isinstance(t, Ints) and t.high <= t.low)
+            for t in self.tensors.values()
+        )
+
+    def call(self) -> Call:
+        return Call(tuple(self._mapped(lambda tensor: tensor.recipe())), {})
+
+    def draw(self, rng: np.random.Generator) -> list[Any]:
+        return self._mapped(lambda tensor: realise(tensor.recipe(), False, rng))
+
+    def specs(self, mesh: Mesh) -> list[Any]:
+        """The arguments for a rule, all replicated."""
+        return self._mapped(lambda tensor: TensorSpec(tensor.shape, mesh))
+
+    def source(self) -> str:
+        """``call(floats(4, 6), axis=0)``."""
+        words, by_name = [], False
+        for arg, value in zip(self.op.signature.args, self.values):
+            default = self.op.defaults.get(arg.name, None if arg.optional else ...)
+            is_default = type(value) is type(default) and value == default
+            by_name = by_name or arg.type != "Tensor" or is_default
+            if not is_default:
+                words.append(f"{python_name(arg.name)}=" * by_name + spell(value))
+        return f"call({', '.join(words)})"
+
+    def _items(self) -> Iterator[tuple[Spot, Any]]:
+        for position, value in enumerate(self.values):
+            if isinstance(value, tuple):
+                yield from ((Spot(position, i), item) for i, item in enumerate(value))
+            else:
+                yield Spot(position), value
+
+    def _mapped(self, convert: Any) -> list[Any]:
+        def one(arg: Any, value: Any) -> Any:
+            if arg.type != "Tensor" or value is None:
+                return value
+            return list(map(convert, value)) if arg.is_list else convert(value)
+
+        return list(map(one, self.op.signature.args, self.values))
+
+    def _bound(
+        self, owner: Spot, tensor: Ints | Distinct, new: Mapping[Spot, int]
+    ) -> int:
+        others = {
+            spot: number
+            for spot, number in self.numbers.items()
+            if spot[:2] != owner[:2] and number >= tensor.high > 2
+        }
+        if not others or (isinstance(tensor, Ints) and tensor.low < 0):
+            return tensor.high
+        tightest = min(others.values())
+        bound = min(new.get(s, n) for s, n in others.items() if n == tightest)
+        return bound if tightest == tensor.high else min(bound, tensor.high)
+
+
+def spell(value: Any) -> str:
+    """An argument as Python."""
+    if isinstance(value, Tensor):
+        return value.source()
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(spell, value))}]"
+    if isinstance(value, float) and not math.isfinite(value):
+        return f"float({str(value)!r})"
+    return repr(value)
+
+
+def read_examples(op: Op, calls: Sequence[Call]) -> list[Variant]:
+    """The calls with their very values. They must be valid."""
+    rows = [_read(op, call) for call in calls]
+    plain = [Variant(row, op, frozenset()) for row in rows]
+    axes = frozenset(i for i in range(len(op.signature.args)) if _is_axis(i, plain))
+    return [Variant(row, op, axes) for row in rows]
+
+
+def redrawn(example: Variant) -> Variant:
+    """An example whose tensors follow laws, where their values show one."""
+    given = {s: t for s, t in example.tensors.items() if isinstance(t, Given)}
+    return example.with_items({s: generalised(t) for s, t in given.items()})
+
+
+def _read(op: Op, call: Call) -> tuple[Any, ...]:
+    pairs = list(zip(op.signature.args, op.arguments(*call)))
+    rng = np.random.default_rng(0)
+    shapes: list[Shape] = [
+        array.shape
+        for arg, value in pairs
+        if arg.type == "Tensor"
+        for array in as_list(realise(value, arg.is_list, rng))
+    ]
+    sizes = {size for shape in shapes for size in shape}
+    values = []
+    for arg, value in pairs:
+        if value is None:
+            values.append(value)
+            continue
+        items = [value] if not arg.is_list or isinstance(value, int) else list(value)
+        if arg.type == "Tensor":
+            items = [
+                exactly(item, sizes, [len(values), n]) for n, item in enumerate(items)
+            ]
+        else:
+            items = [i.item() if isinstance(i, np.generic) else i for i in items]
+            cast = {"float": float, "bool": bool}.get(arg.type)
+            items = list(map(cast, items)) if cast else items
+        values.append(tuple(items) if arg.is_list else items[0])
+    return tuple(values)
+
+
+def _is_axis(position: int, examples: Sequence[Variant]) -> bool:
+    """By its name, if its values are in range: ``head_dim=64`` is a size."""
+    arg = examples[0].op.signature.args[position]
+    if arg.type not in ("int", "Scalar") or not _AXIS_NAME.search(arg.name):
+        return False
+    return all(
+        type(item) is int and -example.rank - 2 <= item <= example.rank + 1
+        for example in examples
+        for item in as_list(example.values[position])
+    )
