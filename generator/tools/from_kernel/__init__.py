@@ -35,7 +35,13 @@ def run(name: str, reference: str, config: Config, github: bool = False) -> None
         print(f"give the samples real shapes, then run `spmdgen new {name} --discover`")
 
 
-def start(name: str, reference: str, config: Config, github: bool = False) -> Op:
+def start(
+    name: str,
+    reference: str,
+    config: Config,
+    github: bool = False,
+    exist_ok: bool = False,
+) -> Op:
     """Write the entry and the samples, whichever the op lacks; all of that or nothing."""
     if problem := name_problem(name):
         raise InputError.at(None, problem)
@@ -58,7 +64,7 @@ def start(name: str, reference: str, config: Config, github: bool = False) -> Op
         additions[samples] = format_python(samples.name, text).encode()
     elif additions:
         notes.warning(Location(str(samples)), "these samples are kept as they are")
-    else:
+    elif not exist_ok:
         message = f"'{name}' has its entry and its samples already"
         raise InputError.at(Location(str(samples)), message)
 

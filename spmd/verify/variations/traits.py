@@ -62,6 +62,6 @@ def _of_matrices(array: Array) -> Iterator[Trait]:
 def _of_all(array: Array) -> Iterator[Trait]:
     if (array == array.flat[0]).all():
         yield "constant", 0
-    if array.dtype.kind in "iu" and array.ndim > 1:
-        if len(np.unique(array)) == array.size:
-            yield "distinct", 0
+    is_table = array.dtype.kind in "iu" and array.ndim > 1
+    if is_table and len(np.unique(array)) == array.size:
+        yield "distinct", 0

@@ -1,0 +1,151 @@
+"""``new OP --discover``: write an op's body from its samples and their kernel."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from spmd import terms
+from spmd.discover import Discovery, Request, discover
+from spmd.op import Rule
+from spmd.verify.check import Settings, Workers
+from spmd.verify.files import user_declarations
+from spmd.verify.processes import Worker, run_all
+
+from ... import terminal
+from ...config import DEFAULT_RULES, Config
+from ...diagnostics import InputError, printable
+from ...model import Op
+from ...project import Project, load_project
+from ...targets.spelling import function_name
+from .. import verifying
+from ..live_rules import load_rules
+from ..starting import BODY_GLOBALS, find_op, users_of
+from .files import BodyFile, with_samples
+
+_NAMES_IN_A_BODY = {*terms.__all__, "SpmdError", "letters", "normalize_axis"}
+_NAMES_IN_A_BODY |= {"len", "max", "min", "sum", *BODY_GLOBALS}
+_ALIKE_SHOWN = 3
+
+
+def run(name: str, config: Config) -> int:
+    folder = config.rules or DEFAULT_RULES
+    config = replace(config, rules=folder if folder.exists() else None, catalogue=False)
+    project = load_project(config)
+    op, rule = find_op(name, project)
+    _check_subject(op, rule, project)
+    target = BodyFile(op, project, folder)
+    target.check()
+    gradient = _gradient_to_serve(op, project, folder)
+
+    with load_rules(project) as package, verifying.supervised():
+        work = functools.partial(
+            _discover, package.get_rule, config.rules, gradient and gradient.name
+        )
+        (found,) = run_all(work, [name], 1)
+
+    is_served = gradient is not None and len(found.reports) > 1
+    if found.source and gradient and gradient.rule == op.rule and not is_served:
+        found = Discovery(
+            reason=f"{gradient.name} names the same rule, which does not serve it"
+        )
+    if not found.source:
+        target.write_stub(found.notations)
+        terminal.print_styled(_failure(op, found, target.path))
+        return 1
+    samples = Path(project.samples[name].file)
+    is_own = samples.resolve().is_relative_to(folder.resolve())
+    with with_samples(samples, name, found.samples if is_own else ()) as added:
+        target.write(found.source)
+    if gradient and is_served and gradient.rule != op.rule:
+        BodyFile(gradient, project, folder).remove_stub()
+    terminal.print_styled(_success(op, found, target.path, samples, added))
+    return 0
+
+
+def _check_subject(op: Op, rule: str, project: Project) -> None:
+    others = [
+        o for o in users_of(rule, project) if o not in (op, project.gradient_of(op))
+    ]
+    if op.forward:
+        message = (
+            f"'{op.name}' is a gradient op: `spmdgen new {op.forward.name} --discover`"
+            " writes one body for both"
+        )
+    elif not op.takes_tensors:
+        message = f"'{op.name}' takes no tensor, so there is nothing to shard"
+    elif others:
+        message = (
+            f"'{others[0].name}' names {rule} too, and a body would not be verified for it:"
+            f" give '{op.name}' a rule of its own"
+        )
+    elif op.name not in project.samples:
+        message = (
+            f"'{op.name}' has no samples to discover from: start them with"
+            f" `spmdgen new {op.name} --kernel MODULE:NAME`"
+        )
+    else:
+        return
+    raise InputError.at(op.place, message)
+
+
+def _gradient_to_serve(op: Op, project: Project, folder: Path) -> Op | None:
+    """The gradient op, unless its rule has a body or serves other ops too."""
+    gradient = project.gradient_of(op)
+    if gradient is None or gradient.rule is None:
+        return None
+    if gradient.rule == op.rule:
+        return gradient
+    is_alone = users_of(gradient.rule.text, project) == [gradient]
+    is_open = (
+        gradient.rule.text not in project.bodies
+        or BodyFile(gradient, project, folder).is_stub()
+    )
+    return gradient if is_alone and is_open else None
+
+
+def _discover(
+    get_rule: Callable[[str], Rule],
+    folder: Path | None,
+    gradient: str | None,
+    name: str,
+) -> Discovery:
+    """In a process of its own, which alone imports the user's files."""
+    function = function_name(name, _NAMES_IN_A_BODY)
+    request = Request(
+        get_rule(name), function, get_rule(gradient) if gradient else None
+    )
+    with Worker() as judge, Worker() as prober:
+        workers = Workers(judge, prober)
+        return discover(
+            request, user_declarations(folder), Settings(), workers, _show_progress
+        )
+
+
+def _show_progress(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def _success(
+    op: Op, found: Discovery, body: Path, samples: Path, added: int
+) -> Iterator[tuple[str, str | None]]:
+    yield f"wrote {body}, after trying {len(found.calls)} calls", "bold"
+    yield from ((f"  {sentence}", None) for sentence in found.summary)
+    if added:
+        yield f"added {added} sample(s) to {samples}", None
+    yield from ((str(report).split("\n")[0], "green") for report in found.reports)
+    yield from ((f"could not tell: {doubt}", "yellow") for doubt in found.doubts)
+    yield from ((f"might split with a local attribute: {h}", None) for h in found.hints)
+    if found.alike:
+        names = " or ".join(found.alike[:_ALIKE_SHOWN])
+        yield f"a shipped body fits as well: name {names} instead, and delete {body}", None
+    yield f"read the body, then run `spmdgen` and `spmdgen verify {op.name}`", None
+
+
+def _failure(op: Op, found: Discovery, body: Path) -> Iterator[tuple[str, str | None]]:
+    yield f"found no body for {op.name}: {found.reason}", "red"
+    comments = ", with each sample's notation as a comment" * bool(found.notations)
+    yield f"started {body}{comments}", None

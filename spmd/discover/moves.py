@@ -1,0 +1,106 @@
+"""Moves that leave what the examples share.
+
+``verify --explore`` may not make them, as it would blame a rule for an invalid call. Here
+such a call can only cost a strategy, or earn the body a check that refuses it.
+"""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..verify.data import Recipe
+from ..verify.variations import Variant
+from ..verify.variations.shapes import Step, changing, inserting
+from ..verify.variations.tensors import Bools, Floats, Given, Ints, Tensor, plain
+
+_LONG = (67, 130, 259, 520)  # past the usual blocks and windows
+
+
+def broadcast(variant: Variant, rng: random.Random) -> Iterator[Step]:
+    for spot, tensor in variant.tensors.items() if len(variant.tensors) > 1 else ():
+        shape = tensor.shape
+        for dim in range(len(shape)):
+            yield [variant.with_shapes({spot: (*shape[:dim], 1, *shape[dim + 1 :])})]
+            yield [variant.with_shapes({spot: shape[dim + 1 :]})]
+        for other in variant.tensors.values():
+            if len(other.shape) > len(shape):
+                yield [variant.with_shapes({spot: other.shape})]
+
+
+def stretch(variant: Variant, rng: random.Random) -> Iterator[Step]:
+    for tie in variant.ties:
+        size = variant.numbers[tie[0]]
+        lengths = (n for long in reversed(_LONG) for n in (long, long // size * size))
+        yield (v for n in lengths for v in _few(changing(variant, tie, n, rng)))
+
+
+def deepen(variant: Variant, rng: random.Random) -> Iterator[Step]:
+    """High ranks, which distinct sizes would make too large."""
+    for sizes in ((3, 2), (2, 3, 2), (2, 2, 3, 2)):
+        yield from inserting(variant, sizes)
+
+
+def odd_numbers(variant: Variant, rng: random.Random) -> Iterator[Step]:
+    for spot, number in variant.numbers.items():
+        if spot.dim is None:
+            for new in (0, -1, -2, 4, 5, 8, 3 * abs(number) + 13):
+                yield [variant.with_numbers({spot: new})]
+    for position, value in enumerate(variant.values):
+        if isinstance(value, float):
+            for other in (0.0, -abs(value) or -1.0, 0.01, 0.9, 100.0):
+                yield [variant.with_value(position, other)]
+        elif isinstance(value, tuple) and position in variant.axes:
+            yield [variant.with_value(position, ())]
+
+
+def other_values(variant: Variant, rng: random.Random) -> Iterator[Step]:
+    """Values on both sides of whatever threshold the kernel may have."""
+    for spot, tensor in variant.tensors.items():
+        changed: list[Tensor] = []
+        if isinstance(tensor, Floats):
+            for factor in (100, 0.01):
+                low, high = (
+                    float(f"{b * factor:.3g}") for b in (tensor.low, tensor.high)
+                )
+                changed.append(replace(tensor, low=low, high=high))
+            changed.append(Ints(tensor.shape, tensor.dtype, -(tensor.low < 0), 2))
+        elif isinstance(tensor, Ints) and tensor.dtype.startswith("int"):
+            changed.append(
+                replace(tensor, high=max(min(4 * tensor.high, 127), tensor.high))
+            )
+        elif isinstance(tensor, Bools):
+            changed += [replace(tensor, p=0.1), replace(tensor, p=0.9)]
+        yield from ([variant.with_items({spot: new})] for new in changed)
+    narrow = {s: t for s, t in variant.tensors.items() if isinstance(t, Floats)}
+    wide = {
+        s: replace(t, dtype="float64") for s, t in narrow.items() if "float" in t.dtype
+    }
+    yield [variant.with_items(wide)]
+
+
+def markers(variant: Variant, rng: random.Random) -> Iterator[Step]:
+    """Labels that a kernel may skip: an attribute such as ``ignore_index``, or the usual."""
+    numbers = {n for spot, n in variant.numbers.items() if spot.dim is None}
+    for spot, tensor in variant.tensors.items():
+        if isinstance(tensor, Ints) and tensor.dtype in ("int32", "int64"):
+            for marker in sorted(numbers | {-1, -100}):
+                yield [variant.with_items({spot: replace(tensor, marker=marker)})]
+
+
+def unstructured(example: Variant) -> Variant:
+    """Fixed data, drawn at random: it may be sorted or constant by mere accident."""
+    fixed = {
+        spot: plain(tensor) or tensor
+        for spot, tensor in example.tensors.items()
+        if isinstance(tensor, Given) and not isinstance(tensor.origin, Recipe)
+    }
+    return example.with_items(fixed)
+
+
+def _few(step: Step) -> Step:
+    return (variant for variant, _ in zip(step, range(6)))
+
+
+MOVES = (broadcast, stretch, deepen, odd_numbers, other_values, markers)
