@@ -99,6 +99,17 @@ def add(x: TensorSpec, y: TensorSpec, /, *, axis: int = -1) -> Notation:
     return _broadcast(x, y, axis, linear="x+y")
 
 
+@rule(
+    "AddDoubleGradInferSpmd",
+    declines="The result is split only as the gradients given are.",
+)
+def add_double_grad(
+    y: TensorSpec, grad_out: TensorSpec, x: TensorSpec | None, /, *, axis: int = -1
+) -> Notation:
+    """Only an optional gradient has the shape of x. Without it the output's will do."""
+    return _broadcast(x or grad_out, y, axis, linear="0+1")
+
+
 @rule("AddNInferSpmd", "AddNGradInferSpmd")
 def add_n(inputs: Sequence[TensorSpec], /) -> Notation:
     dims = letters(inputs[0].ndim)

@@ -8,6 +8,7 @@ from spmd import Notation, TensorSpec, letters, normalize_axis, notation, rule
 from spmd.terms import check_rank
 
 _RESIDUAL = "A partial would leave just some outputs partial."
+_RING = "To split the hidden units, the kernel must sum over a ring of its own."
 
 
 def _rows(x: TensorSpec, begin: int = -1) -> tuple[str, str]:
@@ -112,3 +113,28 @@ def cross_entropy_backward(
 ) -> Notation:
     """A label counts along all the classes."""
     return notation("...1,...v,...1->...v", whole="v")
+
+
+@rule("FusedFeedForwardInferSpmd", declines=_RING)
+def fused_feedforward(
+    x: TensorSpec, /, *others: TensorSpec | None, pre_layer_norm: bool, is_test: bool
+) -> Notation:
+    """A norm, before or after two linear layers with dropout. Just that norm's are saved."""
+    rows, row = _rows(x)
+    dims, hidden = rows + row, rows + "F"
+    masks = [None, None] if is_test else [hidden, dims]
+    statistics = [_flat(rows)] * 2
+    norms = [*statistics, None, None] if pre_layer_norm else [None, None, *statistics]
+    return notation(
+        [dims, "1", "1", row + "F", "F", "F" + row, *[row] * 5],
+        [dims, *masks, *norms, hidden, dims if pre_layer_norm else None, hidden, dims],
+        shard=rows,
+    )
+
+
+@rule("FusedFeedForwardGradInferSpmd", declines=_RING)
+def fused_feedforward_grad(
+    out_grad: TensorSpec, /, *, pre_layer_norm: bool
+) -> Notation:
+    """There is no gradient in inference."""
+    return fused_feedforward(out_grad, pre_layer_norm=pre_layer_norm, is_test=False)

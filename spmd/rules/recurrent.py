@@ -31,10 +31,7 @@ def rnn(
     )
 
 
-@rule(
-    "CudnnLstmInferSpmd",
-    declines="The weights that the kernel does not read are settled too.",
-)
+@rule("CudnnLstmInferSpmd")
 def cudnn_lstm(
     x: TensorSpec,
     init_h: TensorSpec,

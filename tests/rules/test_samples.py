@@ -16,11 +16,20 @@ FIXED = {
     # There is no gradient otherwise.
     "eigvalsh_grad": {"is_test"},
     "lu_unpack_grad": {"unpack_ludata"},
+    "moe_gate_dispatch_auto_grad": {"use_pad"},
     "moe_gate_dispatch_grad": {"use_pad"},
     "norm_grad": {"is_test"},
+    "cudnn_lstm_grad": {"weight_list"},
     # The kernel knows no other.
     "linear_interp": {"interp_method"},
     "lp_pool2d": {"pooling_type"},
+    "masked_multihead_attention_": {"cum_offsets"},
+    "fp8_gemm_blockwise_": {"transa", "transb"},
+    # The wheel's CPU kernel fails on any other call.
+    "dequantize_linear": {"scale"},
+    "quantize_linear": {"scale"},
+    "stft": {"onesided"},
+    "warpctc": {"logits_length", "labels_length"},
 }
 
 

@@ -192,3 +192,42 @@ def variable_length_attention(
         whole="se",
         linear="v",
     )
+
+
+@rule(
+    "MaskedMultiheadAttentionInferSpmd",
+    declines="Heads lie within x's rows, and are not split.",
+)
+def masked_multihead_attention(
+    x: TensorSpec,
+    cache: TensorSpec,
+    bias: TensorSpec | None,
+    mask: TensorSpec | None,
+    offsets: TensorSpec | None,
+    lengths: TensorSpec | None,
+    rotary: TensorSpec | None,
+    beams: TensorSpec | None,
+    /,
+    *per_channel: TensorSpec | None,
+) -> Notation:
+    """One step of decoding. Beams and offsets point to other rows, and keep the batch whole."""
+    check_rank("x", x, 2)
+    check_rank("cache_kv", cache, 5)
+    _, _, heads, _, width = cache.shape
+    size = -1 if -1 in (x.shape[1], heads, width) else x.shape[1] - 2 * heads * width
+    whole = [t and "_" * t.ndim for t in (bias, offsets, beams, *per_channel)]
+    return notation(
+        [
+            "b_",
+            "2bhtd",
+            whole[0],
+            stretched(mask, "b___"),
+            whole[1],
+            lengths and "b" + "1" * (lengths.ndim - 1),
+            "2b___",
+            *whole[2:],
+        ],
+        ["bo", "2bhtd", whole[2]],
+        sizes={"o": size},
+        shard="" if offsets or beams else "b",
+    )

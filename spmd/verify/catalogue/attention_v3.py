@@ -82,6 +82,7 @@ def fused_dot_product_attention() -> Iterator[Call]:
     yield call(Q, K, K, floats(1, 2, 3, 4), None, None, 0.7, 0.0, **biased)
     yield call(GROUPED, K, K, None, None, None, 0.7, 0.0, mask_type_str="causal")
     yield call(Q, K, K, None, OFFSETS, OFFSETS, 0.5, 0.1, mask_type_str="padding")
+    yield call(Q, K, K, None, None, None, 0.5, 0.1)
 
 
 def _within(lengths: Array, size: int) -> Array:
@@ -174,3 +175,59 @@ def variable_length_kernel(*args: Any) -> Any:
     return plain.attend(q, k, v, bias if mask is None else bias + mask, scale)[
         0
     ].swapaxes(1, 2)
+
+
+@samples("masked_multihead_attention_")
+def masked_multihead_attention() -> Iterator[Call]:
+    x, cache, row = floats(4, 12), floats(2, 4, 2, 3, 2), floats(4)
+    steps, tables = ints(4, 1, high=3, dtype="int32"), floats(2, 4, 1, 1, 2)
+    beams = ints(2, 2, 3, high=2, dtype="int32")
+    yield call(x, cache, None, floats(4, 1, 1, 3), *[None] * 7, 1, 0)
+    yield call(
+        x, cache, floats(3, 2, 2), None, None, steps, tables, None, None, row, row, 1, 1
+    )
+    yield call(
+        x,
+        cache,
+        None,
+        None,
+        None,
+        steps,
+        None,
+        beams,
+        floats(3, 2, 2),
+        None,
+        None,
+        1,
+        0,
+    )
+
+
+@kernel_of("masked_multihead_attention_")
+def decoding_kernel(x: Array, cache: Array, bias: Any, mask: Any, *rest: Any) -> Any:
+    """As on a GPU, ``cum_offsets`` is not read. With no lengths, the mask tells the step."""
+    _, steps, tables, beams, scales, shift, smooth = rest[:7]
+    _, batch, heads, length, width = cache.shape
+    qkv = x.reshape(batch, 3, heads, width) * (1 if scales is None else scales)
+    qkv = qkv + (0 if bias is None else bias)
+    if tables is not None:
+        turned = (qkv[:, :2].reshape(-1, 2)[:, ::-1] * [-1, 1]).reshape(
+            qkv[:, :2].shape
+        )
+        qkv[:, :2] = qkv[:, :2] * tables[0] + turned * tables[1]
+    rows = np.arange(batch)
+    steps = np.full(batch, mask.shape[-1] - 1) if steps is None else steps.ravel()
+    cache[:, rows, :, steps] = qkv[:, 1:]
+    sources = rows[:, None]
+    if beams is not None:
+        sources = sources // beams.shape[1] * beams.shape[1] + beams.reshape(
+            batch, length
+        )
+    k, v = cache.swapaxes(2, 3)[:, sources, np.arange(length)]
+    bias = plain.hiding(_within(steps + 1, length))[:, None, None] + (
+        0 if mask is None else mask
+    )
+    out = plain.attend(qkv[:, :1], k, v, bias, width**-0.5)[0].reshape(
+        batch, heads * width
+    )
+    return out if shift is None else (out + shift) * smooth, cache, beams

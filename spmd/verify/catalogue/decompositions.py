@@ -43,3 +43,4 @@ def diag() -> Iterator[Call]:
     yield call(floats(4, 4), 1)
     yield call(floats(3), -1)
     yield call(floats(3), padding_value=1.5)
+    yield call(floats(3), -1, padding_value=1.5)

@@ -97,6 +97,7 @@ def fp8_gemm_blockwise() -> Iterator[Call]:
     yield _product(3, 4, 256, has_bias=True, accumulate=True)
     yield _product(256, 2, 128, has_bias=False, accumulate=False)
     yield _product(2, 256, 128, has_bias=False, accumulate=True)
+    yield _product(2, 3, 256, has_bias=False, accumulate=False)
 
 
 @kernel_of("fp8_gemm_blockwise_")

@@ -27,6 +27,8 @@ def batched_gemm() -> Iterator[Call]:
     yield call(rows, floats(3, 5, 4), [1, 0, 5], False, True)
     yield call(rows, floats(6, 3), [3, 3], True, False)
     yield call(rows, floats(6, 3), [2, 4], True, False)
+    yield call(rows, floats(2, 4, 2), [3, 3], False, False)
+    yield call(rows, floats(2, 2, 4), [3, 3], False, True)
 
 
 @kernel_of("batched_gemm")

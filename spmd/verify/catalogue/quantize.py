@@ -95,6 +95,7 @@ def weight_quantize() -> Iterator[Call]:
     yield call(weight, "weight_only_int8", group_size=64)
     yield call(weight, "weight_only_int4")
     yield call(weight, "llm.int8")
+    yield call(weight, "weight_only_int8")
 
 
 # The wheel has no CPU kernels for the rest. These read the rows without any interleaving.
@@ -108,6 +109,7 @@ def _stored(rows: int, width: int = 16) -> Recipe:
 def weight_dequantize() -> Iterator[Call]:
     yield call(_stored(32), floats(32))
     yield call(_stored(16, 64), floats(1, 32), "weight_only_int4", 64)
+    yield call(_stored(16), floats(32), "weight_only_int4")
 
 
 @kernel_of("weight_dequantize")
@@ -126,6 +128,7 @@ def weight_only_linear() -> Iterator[Call]:
     yield call(
         floats(3, 64), _stored(32, 64), None, floats(1, 64), "int4", group_size=64
     )
+    yield call(floats(2, 16), _stored(32), floats(64), floats(64), "int4")
 
 
 @kernel_of("weight_only_linear")

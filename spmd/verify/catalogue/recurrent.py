@@ -70,24 +70,34 @@ def rnn_grad_kernel(
     return leaves[0].grad.numpy(), *([t.grad.numpy() for t in ts] for ts in lists)
 
 
-@samples("cudnn_lstm", ignore=["reserve", "state_out"])
-def cudnn_lstm() -> Iterator[Call]:
-    for hidden, directions, lengths in (2, 1, None), (1, 2, LENGTHS):
+def _lstms() -> Iterator[tuple[tuple[Recipe, ...], list[Recipe], Any, tuple[Any, ...]]]:
+    for hidden, directions, lengths in (2, 1, None), (1, 2, LENGTHS), (1, 1, None):
         state, weights = floats(directions, 4, hidden), _weights(
             "LSTM", hidden, directions
         )
-        flat = None if lengths is None else floats(40)  # the list prevails in training
-        yield call(
-            floats(3, 4, 2),
-            state,
-            state,
-            flat,
-            weights,
-            lengths,
+        yield (floats(3, 4, 2), state, state), weights, lengths, (
             0.0,
             directions > 1,
             hidden,
+            1,
+            False,
+            0,
         )
+
+
+@samples("cudnn_lstm", ignore=["reserve", "state_out"])
+def cudnn_lstm() -> Iterator[Call]:
+    for tensors, weights, lengths, attributes in _lstms():
+        yield call(*tensors, None, weights, lengths, *attributes)
+    yield call(*tensors, floats(20), None, None, 0.0, False, 1, is_test=True)
+
+
+@samples("cudnn_lstm_grad")
+def cudnn_lstm_grad() -> Iterator[Call]:
+    """The gradient exists only for a list of weights."""
+    for (x, h, c), weights, lengths, attributes in _lstms():
+        out, own = floats(3, 4, attributes[2] * (1 + attributes[1])), np.zeros(4)
+        yield call(x, h, c, weights, lengths, out, own, own, out, h, c, *attributes)
 
 
 def _as_rnn(x: Array, attributes: Sequence[Any]) -> tuple[Any, ...]:
@@ -99,6 +109,10 @@ def _as_rnn(x: Array, attributes: Sequence[Any]) -> tuple[Any, ...]:
 @kernel_of("cudnn_lstm")
 def cudnn_lstm_kernel(x: Array, h: Array, c: Array, flat: Any, *rest: Any) -> Any:
     weights, lengths, *attributes = rest
+    if weights is None:  # those of one layer in one direction, end to end
+        rows = 4 * h.shape[2]
+        w, u, *biases = np.split(flat, np.cumsum([x.shape[2], h.shape[2], 1]) * rows)
+        weights = [w.reshape(rows, -1), u.reshape(rows, -1), *biases]
     tensors = (x, [h, c], weights, lengths, np.zeros(1, "uint8"))
     out, dropout_state, state, reserve = rnn_kernel(*tensors, *_as_rnn(x, attributes))
     return out, *state, reserve, dropout_state
@@ -158,5 +172,7 @@ def add_position_encoding() -> Iterator[Call]:
 
 @samples("stft")
 def stft() -> Iterator[Call]:
+    """The wheel's CPU kernel fails unless ``onesided``."""
     yield call(floats(4, 8), floats(4), 4, 2, False, True)
-    yield call(floats(3, 7), floats(3), 3, 3, True, True)
+    yield call(floats(3, 7), floats(3), 3, 2, True, True)
+    yield call(floats(2, 7), floats(3), 3, 3, False, True)

@@ -19,6 +19,7 @@ BIAS = floats(4, dtype="float32")
 def moe_gate_dispatch_auto() -> Iterator[Call]:
     yield call(X, GATES, BIAS, 2, 3, True)
     yield call(X, GATES, None, 1, 4, False)
+    yield call(X, GATES, None, 2, 3, False)
 
 
 @kernel_of("moe_gate_dispatch_auto")
@@ -55,6 +56,9 @@ def dispatch_auto_grad(*args: Any) -> Any:
 def moe_gate_dispatch_permute() -> Iterator[Call]:
     yield call(X, GATES, BIAS, 2, 3, 2)
     yield call(X, GATES, None, 1, 2, 4)
+    yield call(X, GATES, None, 1, 3, 2)
+    yield call(X, GATES, None, 2, 3, 4)
+    yield call(X, GATES, None, 2, 2, 2)
 
 
 @kernel_of("moe_gate_dispatch_permute")
@@ -112,8 +116,11 @@ def moe_permute() -> Iterator[Call]:
     x, routes = floats(4, 3), (EXPERTS, floats(4, 2, dtype="float32"))
     yield call(x, None, *routes, 3, COUNTS, 2, True)
     yield call(x, floats(4, 1, dtype="float32"), *routes, 3, COUNTS, 1, True)
-    yield call(x, None, *routes, 4, [*COUNTS, 0], 4, False, return_expert_indices=True)
+    yield call(x, None, *routes, 4, [*COUNTS, 0], 2, True)
+    yield call(x, None, *routes, 3, [3, 2, 3], 2, True, return_expert_indices=True)
+    yield call(x, None, *routes, 3, COUNTS, 2, False, return_expert_indices=True)
     yield call(x, None, *routes, 3, COUNTS, 2, True, override_buffer_size=10)
+    yield call(x, None, *routes, 4, COUNTS, 2, True, override_buffer_size=10)
 
 
 @kernel_of("moe_permute")
@@ -144,6 +151,7 @@ def moe_unpermute() -> Iterator[Call]:
     yield call(floats(8, 3), rows, EXPERTS, floats(8), 4, 3, True)
     wider = np.pad(rows[:3], [(0, 0), (0, 1)], constant_values=-1)
     yield call(floats(8, 4), wider, EXPERTS[:3], floats(8, 1), 3, 4, True, True)
+    yield call(floats(8, 2), rows[:3], EXPERTS[:3], floats(8), 3, 3, True)
 
 
 @kernel_of("moe_unpermute")

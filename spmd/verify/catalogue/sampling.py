@@ -89,6 +89,7 @@ def top_p_sampling() -> Iterator[Call]:
     yield call(x, ps, None, None, mode="truncated")
     floor = floats(4, 1, low=0.1, high=0.25)
     yield call(x, ps, floor, ints(4, 1), k=2, mode="non-truncated")
+    yield call(x, ps, None, None, k=2, mode="truncated")
 
 
 @kernel_of("top_p_sampling")

@@ -57,6 +57,7 @@ def multiplex() -> Iterator[Call]:
 def repeat_by_tensor() -> Iterator[Call]:
     yield call(floats(4, 3, 2), np.array([2, 0, 3]), 1)
     yield call(floats(3, 4), np.array([1, 2, 2]), -2, output_size=5)
+    yield call(floats(3, 2), np.array([1, 0, 2]), -2)
 
 
 @samples("embedding_grad_add_to")
@@ -89,3 +90,15 @@ def masked_fill() -> Iterator[Call]:
 @samples("masked_fill", differences=True)
 def masked_fill_from_a_tensor() -> Iterator[Call]:
     yield call(floats(4, 3), bools(4, 3), floats(3))
+
+
+@samples("send_u_recv_grad")
+def send_u_recv_grad() -> Iterator[Call]:
+    """Only a maximum or a minimum needs ``out``, and only a mean the counts."""
+    x = np.random.default_rng(0).random((4, 3))
+    edges = np.array([0, 1, 2, 0, 3, 3]), np.array([1, 2, 1, 0, 2, 3])
+    for pool in POOLS:
+        pick = {"MAX": np.max, "MIN": np.min}.get(pool)
+        out = pick and np.array([pick(x[edges[0][edges[1] == n]], 0) for n in range(4)])
+        counts = np.bincount(edges[1]).astype("int32") if pool == "MEAN" else None
+        yield call(x, *edges, out, counts, floats(4, 3), pool)

@@ -15,6 +15,7 @@ from ..declarations import Call, call, kernel_of, samples
 def spread() -> Iterator[Call]:
     yield call(floats(4, 3, 2), [1], False)
     yield call(floats(3, 4, 2), [0, -1], True)
+    yield call(floats(4, 3), [1], True)
     yield call(floats(3, 4), [], False)
 
 
@@ -33,14 +34,22 @@ def _with_gaps(*shape: int) -> Recipe:
 def nansum() -> Iterator[Call]:
     yield call(_with_gaps(4, 3, 2), [1])
     yield call(_with_gaps(3, 4), [], keepdim=True)
-    yield call(_with_gaps(3, 4), [-2], "float64", keepdim=True)
+    yield call(_with_gaps(3, 4), [1], "float64", keepdim=True)
+
+
+@samples("nansum_grad")
+def nansum_grad() -> Iterator[Call]:
+    yield call(_with_gaps(4, 3, 2), floats(4, 2), [1], False)
+    yield call(_with_gaps(3, 4), floats(3, 1), [1], True)
+    yield call(_with_gaps(3, 4), floats(1, 1), [], True)
+    yield call(_with_gaps(3, 4), floats(), [1], False, reduce_all=True)
 
 
 @samples("median")
 def median() -> Iterator[Call]:
     yield call(floats(3, 4, 2), [1], False, "avg")
     yield call(floats(4, 5), [-1], True, "min")
-    yield call(floats(3, 4), [0], True, "avg")
+    yield call(floats(3, 4), [1], True, "min")
     yield call(floats(3, 4), [], False, "min")
 
 
@@ -48,7 +57,7 @@ def median() -> Iterator[Call]:
 def extreme_with_index() -> Iterator[Call]:
     yield call(floats(4, 3, 2), 1)
     yield call(floats(3, 4), -1, keepdim=True)
-    yield call(floats(5), 0, flatten=True)
+    yield call(floats(5), -1, flatten=True)
 
 
 @kernel_of("max_with_index")
@@ -101,6 +110,7 @@ def histogram() -> Iterator[Call]:
     yield call(x, x, 3, -3.0, 2.0)
     yield call(floats(6), None, 3)
     yield call(floats(6), floats(6, low=0.5), 3, -2.0, 3.0, density=True)
+    yield call(floats(6), None, 4, -2.0, 2.0, density=True)
 
 
 @samples("number_count")

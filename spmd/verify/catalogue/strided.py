@@ -16,6 +16,7 @@ def as_strided() -> Iterator[Call]:
     yield call(floats(3, 4, 2), [2, 4], [8, 2])  # a slice
     yield call(floats(4, 4), [3, 4], [3, 1])  # rows that overlap
     yield call(floats(4, 3), [3, 3], [3, 1], 24)
+    yield call(floats(3, 4), [3, 3], [4, 1])
 
 
 def _indexings() -> Iterator[tuple[Any, list[Any], tuple[Any, ...]]]:
@@ -30,6 +31,13 @@ def _indexings() -> Iterator[tuple[Any, list[Any], tuple[Any, ...]]]:
     yield floats(3, 5, 2), both, ([3, 4], [10, 0], [5, 2, -1, 1, 4], [16, 8], 0)
     # x[rows, 1:]
     yield floats(5, 3), [rows], ([4, 2], [0, 1], [5, -1, 4, 1], [24], 8)
+    # x[rows, :2] and x[rows, ::2]
+    yield floats(5, 3), [rows], ([4, 2], [0, 1], [5, -1, 4, 1], [24], 0)
+    yield floats(5, 3), [rows], ([4, 2], [0, 2], [5, -1, 4, 1], [24], 0)
+    # x[rows], of other sizes and types
+    yield floats(6, 3), [rows], ([4, 3], [0, 1], [6, -1, 4, 1], [24], 0)
+    wide = floats(5, 3, dtype="complex128")
+    yield wide, [rows], ([4, 3], [0, 1], [5, -1, 4, 1], [48], 0)
 
 
 @samples("index_elementwise_get")
@@ -55,9 +63,10 @@ def index_elementwise_put() -> Iterator[Call]:
 # The CPU kernel of the gradient leaves the value's unwritten.
 @samples("index_elementwise_put_with_tensor", differences=True)
 def index_elementwise_put_with_tensor() -> Iterator[Call]:
-    values = floats(4, 3), floats(4, 2), floats(3, 1), floats(4, 2)
-    for (x, index, attributes), value in zip(_indexings(), values):
-        yield call(x, index, value, *attributes)
+    for number, (x, index, attributes) in enumerate(_indexings()):
+        shape = attributes[0][number % 2 :]  # every other value broadcasts
+        dtype = "complex128" if attributes[3] == [48] else "float64"
+        yield call(x, index, floats(*shape, dtype=dtype), *attributes)
 
 
 @samples("index_select_strided")

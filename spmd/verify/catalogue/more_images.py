@@ -1,4 +1,4 @@
-"""Samples of the convolutions with a bias or with offsets, and of smoothed resizing."""
+"""Samples of the less common ops on images."""
 
 from __future__ import annotations
 
@@ -7,28 +7,37 @@ from typing import Any
 
 import numpy as np
 
-from ..data import Array, floats
+from ..data import Array, floats, ints
 from ..declarations import Call, call, kernel_of, samples
 from ..paddle_kernels import paddle_op
 
 
+def _depthwise(*more: int) -> Iterator[Call]:
+    """A plain call, then one change at a time. ``more`` are sizes after the second."""
+    ones, zeros = [1] * len(more), [0] * len(more)
+    x, tiles, bias = floats(2, 2, 4, 2, *more), floats(2, 1, 2, 1, *ones), floats(2)
+    plain: dict[str, Any] = {"strides": [2, 1, *ones], "groups": 2}
+    yield call(x, floats(4, 1, 2, 1, *ones), floats(4), **plain)
+    yield call(x, tiles, None, **plain | {"strides": [1, 1, *ones]})
+    yield call(x, tiles, bias, paddings=[1, 0, *zeros], **plain)
+    yield call(
+        x, tiles, None, paddings=[1, 0, *zeros], padding_algorithm="VALID", **plain
+    )
+    yield call(x, tiles, None, dilations=[2, 1, *ones], **plain)
+    last = "NDHWC" if more else "NHWC"
+    yield call(floats(2, 4, 2, *more, 2), tiles, bias, data_format=last, **plain)
+    one = floats(2, 1, 4, 2, *more)
+    yield call(one, tiles, bias, **plain | {"groups": 1})
+
+
 @samples("depthwise_conv2d_bias")
 def depthwise_conv2d_bias() -> Iterator[Call]:
-    x, tiles = floats(2, 2, 4, 4), floats(2, 1, 2, 2)
-    yield call(x, floats(4, 1, 2, 2), floats(4), [2, 2], groups=2)
-    yield call(x, tiles, None, [2, 2], [1, 0], groups=2)
-    yield call(x, tiles, None, [2, 2], [1, 0], "VALID", 2, [2, 1])
-    yield call(
-        floats(2, 4, 2, 3), floats(3, 1, 2, 1), floats(3), groups=3, data_format="NHWC"
-    )
+    return _depthwise()
 
 
 @samples("depthwise_conv3d_bias")
 def depthwise_conv3d_bias() -> Iterator[Call]:
-    x, tiles = floats(2, 2, 4, 2, 2), floats(2, 1, 2, 1, 2)
-    yield call(x, tiles, floats(2), [2, 1, 1], [0, 1, 0], groups=2)
-    last = floats(2, 4, 2, 2, 3), floats(3, 1, 2, 1, 1), None
-    yield call(*last, [1, 1, 1], [0, 0, 0], "VALID", 3, [2, 1, 1], "NDHWC")
+    return _depthwise(1)
 
 
 def _plain(x: Array, attributes: Any) -> tuple[str, tuple[Any, ...], int]:
@@ -77,9 +86,42 @@ def deformable_conv_grad() -> Iterator[Call]:
 
 @samples("interp_antialias")
 def interp_antialias() -> Iterator[Call]:
-    x, absent = floats(2, 3, 4, 5), (None, None, None)
+    x, absent = floats(2, 2, 3, 4), (None, None, None)
     yield call(x, *absent, out_h=2, out_w=3, align_corners=False)
-    yield call(x, *absent, "NHWC", scale=[0.7, 0.5], interp_method="bicubic")
+    yield call(x, *absent, out_h=2, out_w=2)
+    yield call(x, *absent, "NHWC", out_d=1, out_h=3, out_w=2)
+    yield call(
+        x,
+        *absent,
+        "NHWC",
+        out_h=2,
+        out_w=2,
+        interp_method="bicubic",
+        align_corners=False,
+    )
+    yield call(
+        x, *absent, out_d=1, out_h=2, out_w=2, scale=[0.7, 0.5], interp_method="bicubic"
+    )
     yield call(x, np.array([3, 2], "int32"), None, None)
     yield call(x, None, [np.array([2], "int32")] * 2, None)
-    yield call(x, None, None, np.array([0.5, 0.6], "float32"))
+    yield call(x, None, None, np.array([0.7, 0.6], "float32"))
+
+
+@samples("fractional_max_pool2d")
+def fractional_max_pool2d() -> Iterator[Call]:
+    yield call(floats(2, 3, 5, 3), [3, 2], random_u=0.3)
+    yield call(floats(3, 2, 4, 4), [2, 2], [2, 2], 0.6)
+
+
+@samples("fractional_max_pool3d")
+def fractional_max_pool3d() -> Iterator[Call]:
+    yield call(floats(2, 3, 3, 3, 3), [2, 2, 2], random_u=0.3)
+    yield call(floats(3, 2, 3, 3, 4), [2, 2, 3], random_u=0.6)
+
+
+@samples("yolo_box")
+def yolo_box() -> Iterator[Call]:
+    sizes = ints(4, 2, low=32, high=64, dtype="int32")
+    yield call(floats(4, 6, 2, 2), sizes, [10, 13], 1)
+    yield call(floats(4, 7, 2, 2), sizes, [10, 13], 2)
+    yield call(floats(4, 12, 2, 2), sizes, [10, 13, 16, 30], 1)
