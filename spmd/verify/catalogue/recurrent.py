@@ -23,14 +23,10 @@ def _weights(mode: str, hidden: int, directions: int) -> list[Recipe]:
     return matrices * directions + [floats(rows)] * 2 * directions
 
 
-@samples("rnn", ignore=["dropout_state_out", "reserve"])
+@samples("rnn")
 def rnn() -> Iterator[Call]:
-    for mode, hidden, directions, lengths in ("LSTM", 2, 1, None), (
-        "GRU",
-        1,
-        2,
-        LENGTHS,
-    ):
+    layers = ("LSTM", 2, 1, None), ("GRU", 1, 2, LENGTHS), ("RNN_TANH", 1, 1, None)
+    for mode, hidden, directions, lengths in layers:
         state = [floats(directions, 4, hidden)] * (2 if mode == "LSTM" else 1)
         tensors = (floats(3, 4, 2), state, _weights(mode, hidden, directions), lengths)
         yield call(
@@ -85,7 +81,7 @@ def _lstms() -> Iterator[tuple[tuple[Recipe, ...], list[Recipe], Any, tuple[Any,
         )
 
 
-@samples("cudnn_lstm", ignore=["reserve", "state_out"])
+@samples("cudnn_lstm")
 def cudnn_lstm() -> Iterator[Call]:
     for tensors, weights, lengths, attributes in _lstms():
         yield call(*tensors, None, weights, lengths, *attributes)
