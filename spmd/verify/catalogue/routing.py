@@ -164,11 +164,11 @@ def unpermute(x: Array, rows: Array, experts: Array, probs: Array, *rest: Any) -
 
 @samples("cal_aux_loss")
 def cal_aux_loss() -> Iterator[Call]:
-    probs, totals, kept = floats(3, 4, low=0.1), ints(4, low=1), floats(3, low=0.5)
+    probs, totals, kept = floats(5, 4, low=0.1), ints(4, low=1), floats(5, low=0.5)
     yield call(probs, totals, kept, None, 4, False, 2, 1e-6)
     yield call(probs, totals, None, bools(6, p=0.8), 4, True, 2, 1e-6)
     yield call(probs, totals, None, None, 4, False, 2, 1e-6)
-    yield call(probs, ints(3, 4, high=2), kept, None, 4, False, 2, 1e-6)
+    yield call(probs, ints(5, 4, high=2), kept, None, 4, False, 2, 1e-6)
 
 
 @kernel_of("cal_aux_loss")
