@@ -15,6 +15,7 @@ from ..core.result import Result
 from ..core.spec import flatten
 from .alterations import IN_FLOAT64, REPAIRS, Alteration, agrees, one_at_a_time, routine
 from .case import Case, draw, draw_blind
+from .data import epsilon, is_inexact, magnitude
 from .processes import Death
 from .sample import Sample
 from .simulation import Simulation
@@ -57,7 +58,8 @@ class Evidence:
         if gaps:
             shown = set().union(*(subject.shown() for subject in self.subjects))
             gaps = [gap for gap in gaps if gap.key not in shown]
-        split = {witness.key for subject in self.subjects for witness in subject.real}
+        split = {w.key for subject in self.subjects for w in subject.real if w.key}
+        split |= {key._replace(notation="") for key in split}
         for subject, witness in self._unsplit:
             if witness.key not in split:
                 text = (
@@ -77,21 +79,20 @@ class Evidence:
         tasks = [(sample, s.case.seed) for sample, (s, _) in zip(samples, narrow)]
         cases = self._runner.gamble(_drawn, tasks)
         for (subject, witness), sample, case in zip(narrow, samples, cases):
+            assert witness.key is not None
             try:
-                blind = (
-                    case
-                    if isinstance(case, Case)
-                    else draw_blind(sample, subject.case.seed)
-                )
-                alike = [
-                    w
-                    for w in witnesses(sample, blind, self._mesh)
-                    if w.cuts == witness.cuts
-                ]
+                if not isinstance(case, Case):
+                    case = draw_blind(sample, subject.case.seed)
+                offered = witnesses(sample, case, self._mesh)
             except SpmdError:
-                continue  # the rule offers it only where one device has it all
+                # An attribute fixes the size, and with it perhaps the notation.
+                loose = witness._replace(key=witness.key._replace(notation=""))
+                self._unsplit.append((subject, loose))
+                continue
+            # If there is none, the rule offers it only where one device has it all.
+            alike = [w for w in offered if w.cuts == witness.cuts]
             real = [w._replace(key=witness.key) for w in alike if w.is_real]
-            if real and isinstance(case, Case):
+            if real and case.expected is not None:
                 self.subjects.append(Subject(subject.number, sample, case, real, True))
             elif alike:
                 self._unsplit.append((subject, witness))
@@ -117,11 +118,24 @@ class Evidence:
                     outcome = Mismatch(outcome.cause)
                 if isinstance(outcome, set):
                     subject.passed(witness, case, outcome)
-                # A kernel may refuse a share of data that were made up for it.
-                elif outcome and (outcome.wrong is not None or not case.altered):
+                elif outcome and counts(outcome, case, subject.case):
                     given = tuple(flatten(witness.answer.inputs))
                     trial = Trial(subject.number, given, witness.answer)
                     raise Unsound(trial, outcome, case, subject.provenance(case))
+
+
+def counts(mismatch: Mismatch, case: Case, own: Case) -> bool:
+    """Whether a failure on ``case`` is the rule's, where ``own`` has the sample's own data."""
+    if not case.altered:
+        return True
+    if mismatch.wrong is None or mismatch.expected is None or mismatch.actual is None:
+        return False  # a kernel may refuse a share of data that were made up for it
+    if case.altered != IN_FLOAT64.how or not is_inexact(mismatch.expected):
+        return True
+    # More bits show what rounding hid. Any more than that is the kernel's own in float64.
+    error = magnitude(mismatch.actual - mismatch.expected)
+    hidden = min(100 * max(map(epsilon, own.arrays)) ** 0.5, 0.25)
+    return error <= hidden * magnitude(mismatch.expected)
 
 
 def _drawn(task: tuple[Sample, Sequence[int]]) -> Case | None:

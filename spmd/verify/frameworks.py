@@ -222,16 +222,14 @@ def _declared(kernel: Any) -> _Framework | None:
     if own := _of_type(type(kernel)) or _of_module(getattr(kernel, "__module__", "")):
         return own
     known = getattr(kernel, "__globals__", {})
-    for name, annotation in getattr(kernel, "__annotations__", {}).items():
-        for word in re.findall(r"[\w.]+", str(annotation)) if name != "return" else ():
-            named = (
-                known.get(word.partition(".")[0]) if type(annotation) is str else None
-            )
-            origin = getattr(named, "__module__", None) or getattr(
-                named, "__name__", word
-            )
-            if framework := _of_module(origin):
-                return framework
+    annotations = getattr(kernel, "__annotations__", {}) | {"return": None}
+    for word in re.findall(
+        r"[\w.]*(?:Tensor|Array|ndarray)\b", str([*annotations.values()])
+    ):
+        named = known.get(word.partition(".")[0])  # an alias, in a postponed annotation
+        origin = getattr(named, "__module__", None) or getattr(named, "__name__", word)
+        if framework := _of_module(origin):
+            return framework
     return None
 
 

@@ -137,8 +137,11 @@ def to_paddle(value: Any) -> Any:
         paddle = load()
         if value.dtype == _BFLOAT16:  # Paddle takes and gives it as these bits
             value = value.view(_BITS)
-        # Several times quicker than paddle.to_tensor.
-        return paddle.Tensor(np.array(value, order="C"), paddle.CPUPlace())
+        # Its constructor's Python wrapper takes several times as long as a small kernel.
+        tensor = paddle.Tensor.__new__(paddle.Tensor)
+        initialise = getattr(paddle, "original_init", paddle.Tensor.__init__)
+        initialise(tensor, np.asarray(value, order="C"), paddle.CPUPlace())
+        return tensor
     if isinstance(value, (list, tuple)):
         return [to_paddle(item) for item in value]
     return value

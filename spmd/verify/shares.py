@@ -22,7 +22,8 @@ _COMBINE: dict[str, Callable[[Any, Any], Any]] = {
 
 
 def combine(shares: Sequence[Array], kind: str) -> Array:
-    total = functools.reduce(_COMBINE[kind], map(widened, shares))
+    with np.errstate(all="ignore"):
+        total = functools.reduce(_COMBINE[kind], map(widened, shares))
     return np.asarray(total / len(shares) if kind == "avg" else total)
 
 

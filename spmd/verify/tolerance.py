@@ -61,7 +61,10 @@ class Tolerance:
         actual, expected = widened(actual), widened(expected)
         with np.errstate(all="ignore"):
             # An infinity makes NaN here, and takes the long way.
-            right = abs(actual - expected) - self._allowed(expected, shares) <= 0
+            gaps = abs(actual - expected)
+            if self.stated is None and gaps.max(initial=0) <= self.scale * self._least:
+                return None
+            right = gaps - self._allowed(expected, shares) <= 0
             if right.all():
                 return None
             if self.is_lenient:

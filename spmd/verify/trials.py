@@ -46,13 +46,15 @@ class Runner(NamedTuple):
     workers: Workers
     timeout: float
     seconds: float  # of processor time, that the slowest sample takes unsharded
+    warm_up: Callable[[], object]
 
     def gamble(
         self, work: Callable[[_Task], _Outcome], tasks: Sequence[_Task]
     ) -> list[_Outcome | Death]:
         """For input that the kernel need not take: a crash or a hang only says that."""
         limit = 0.1 + 15 * self.seconds
-        return list(self.workers.prober.map(work, tasks, self.timeout, limit))
+        prober = self.workers.prober
+        return list(prober.map(work, tasks, self.timeout, limit, self.warm_up))
 
     def simulate(
         self,

@@ -52,7 +52,9 @@ def keep_faithful(
     first = min(samples.items())
     attempt = functools.partial(_compared, seed)
     (there,) = worker.map(attempt, [(*first, None)], timeout)
-    if isinstance(there, Death) or worker.is_near:
+    if isinstance(there, Death):
+        raise BrokenSamples(f"sample {first[0]} fails unsharded: {there.cause}")
+    if worker.is_near:
         return
     here = on_a_thread(attempt, (*first, there), timeout)
     if here is not None and not isinstance(here, Death):

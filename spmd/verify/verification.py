@@ -14,8 +14,8 @@ from ..core.spec import flatten
 from ..core.text import explain_command
 from ..op import Rule, op_of
 from . import missed
-from .case import Case
-from .evidence import Evidence
+from .case import Case, draw
+from .evidence import Evidence, counts
 from .placements import to_try
 from .processes import Death
 from .report import Failure, Report, show_failure
@@ -42,9 +42,7 @@ class Settings:
     mesh: tuple[int, ...] | None = None
     tolerance: float | None = None  # in place of the samples'
     misses: bool = True  # look for placements that are resharded without need
-    evidence: bool = (
-        True  # if False, "sound" says only that nothing failed on the samples
-    )
+    evidence: bool = True  # without it, "sound" says only that nothing failed
 
 
 def smallest_first(
@@ -75,7 +73,9 @@ class Verification:
             samples, settings.seed, settings.timeout, workers.judge
         )
         seconds = max(run.seconds for run in self.runs.values())
-        self.runner = Runner(workers, settings.timeout, seconds)
+        quickest = min(self.runs, key=lambda number: self.runs[number].seconds)
+        warm_up = functools.partial(draw, samples[quickest], [settings.seed, quickest])
+        self.runner = Runner(workers, settings.timeout, seconds, warm_up)
         self.cases = {number: run.case for number, run in self.runs.items()}
         self.judged = {n: c for n, c in self.cases.items() if c.expected is not None}
         self.trials: list[Trial] = []  # one per distinct answer, the smallest first
@@ -156,7 +156,7 @@ class Verification:
                 case = cases[trial.sample]
                 if isinstance(outcome, Death):
                     outcome = Mismatch(outcome.cause)
-                if outcome and (outcome.wrong is not None or not case.altered):
+                if outcome and counts(outcome, case, self.cases[trial.sample]):
                     is_own = case is self.cases[trial.sample]
                     provenance = "" if is_own else case.altered or "drawn again"
                     raise Unsound(trial, outcome, case, provenance)

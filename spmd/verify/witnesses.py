@@ -29,10 +29,15 @@ _MOST_DEVICES = 16
 _STATED_PLACEMENTS = 100
 
 
-class Witness(NamedTuple):
-    """``key`` is the same for this strategy in every call that has it."""
+class Key(NamedTuple):
+    """Names a strategy across calls. A factor's name has a meaning only in its notation."""
 
-    key: Hashable
+    notation: str
+    use: Hashable
+
+
+class Witness(NamedTuple):
+    key: Key | None  # None for an answer that is only worth a try
     answer: Result
     is_real: (
         bool  # False if the call's sizes cannot be split so, or leave one device all
@@ -88,13 +93,8 @@ def _of_strategies(
         ):
             continue  # only an absent tensor has the factor
         label = None if factor is None else table.factor_map.labels[factor]
-        # A partial passes through whatever the ranks, so that strategy is not the notation's.
-        key = (
-            label and described,
-            label,
-            strategy.kind,
-            frozenset(case.names[i] for i in partial),
-        )
+        use = label, strategy.kind, frozenset(case.names[i] for i in partial)
+        key = Key(described if label else "", use)
         if factor is None:
             yield Witness(key, call.answer(alone), True)
         elif call.sizes[factor] == 0:
@@ -157,7 +157,7 @@ def _of_stated_answers(sample: Sample, case: Case, mesh: Mesh) -> Iterator[Witne
                 if (i, use) not in seen:
                     seen.add((i, use))
                     is_real = isinstance(use, str) or spec.shape[use] > 1
-                    yield Witness((case.names[i], use), answer, is_real)
+                    yield Witness(Key("", (case.names[i], use)), answer, is_real)
 
 
 def resized(

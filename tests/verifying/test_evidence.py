@@ -238,6 +238,11 @@ HARD = {
         lambda x: (p := np.exp(x - x.max(initial=0))) / p.sum(1, keepdims=True),
         single(4, 6),
     ),
+    "a kernel that is wrong in float64": (
+        EACH,
+        lambda x: x + (x.dtype == float and len(x) < 4),
+        single(4, 6),
+    ),
     "large values": (LINEAR_SUM, total, floats(4, 6, low=-1e12, high=1e12)),
     "small values": (LINEAR_SUM, total, single(4, 6, low=-1e-12, high=1e-12)),
     "bytes": (LINEAR_SUM, total, ints(4, 6, high=256, dtype="uint8")),
@@ -296,6 +301,13 @@ def test_what_could_not_fail_is_unverified(
     report = judged(rule, kernel, call(tensor), **options)
     assert (report.status, report.broken) == ("unverified", False), report
     assert all(word in report.reason for word in words), report
+
+
+def test_a_size_that_an_attribute_fixes_at_one_is_unverified(judged):
+    signature = "f(Tensor x, int n) -> Tensor out"
+    rule = make_rule(signature, lambda x, *, n: notation("ab->ab", sizes={"a": n}))
+    report = judged(rule, lambda x, n: x.cumsum(0), call(floats(1, 6), 1))
+    assert (report.status, "x S0" in report.reason) == ("unverified", True)
 
 
 def test_another_sample_may_supply_the_evidence(judged):

@@ -18,6 +18,8 @@ from typing import Any
 
 import cloudpickle
 
+from ...core.result import Result
+from ...core.spec import Placement, TensorSpec, assemble
 from ...op import Op
 from ...runtime.loader import import_file
 
@@ -55,6 +57,10 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
         self._running = {frame.f_globals.get("__name__") for frame, _ in frames}
 
     def reducer_override(self, value: Any) -> Any:
+        if type(value) is TensorSpec:  # there are many, and they need no checking again
+            return assemble, (value.shape, value.mesh, value.placement)
+        if type(value) in (Placement, Result):
+            return NotImplemented
         if isinstance(value, CodeType):  # cloudpickle drops the file, which errors need
             return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, Op):
@@ -85,7 +91,8 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
     def _is_caller(self, module: ModuleType) -> bool:
         name, file = module.__name__, getattr(module, "__file__", None) or ""
         is_library = name.partition(".")[0] == "spmd" or file.startswith(_LIBRARIES)
-        return name in self._running and not is_library
+        is_registered = name in cloudpickle.list_registry_pickle_by_value()
+        return name in self._running and not is_library and not is_registered
 
 
 def _anew(index: int) -> object:

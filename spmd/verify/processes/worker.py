@@ -9,6 +9,7 @@ import selectors
 import signal
 import sys
 import threading
+import time
 import traceback
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -24,7 +25,10 @@ from .server import CAN_FORK, Child, WorkerLost, live_as_worker
 _Task = TypeVar("_Task")
 _Outcome = TypeVar("_Outcome")
 _SECONDS_TO_IMPORT = 600
+# Waking for each outcome costs more than a small kernel does, so they are let pile up.
+_NAP, _WORTH_A_NAP = 0.004, 24
 _FROM_OUTSIDE = {"SIGKILL", "SIGTERM", "SIGHUP"}
+_NONE = cloudpickle.dumps(None)
 _is_contained = False  # whether this process is itself a Worker's
 
 
@@ -90,11 +94,13 @@ class Worker:
         tasks: Sequence[_Task],
         timeout: float,
         gamble: float | None = None,
+        warm_up: Callable[[], object] | None = None,
     ) -> Generator[_Outcome | Death, None, None]:
         """An outcome per task, in order. After a death, a new process takes the next task.
 
         ``gamble`` is for tasks that are expected to fail: they run in silence, and get that
         many seconds of processor time, which unlike ``timeout`` does not depend on the load.
+        ``warm_up`` runs before their clock starts, as a framework's first call is slow.
         What ``work`` raises is raised here, and so is WorkerLost if the process is killed.
         """
         done = 0
@@ -102,7 +108,7 @@ class Worker:
             while done < len(tasks):
                 if _is_contained:
                     outcomes: Iterator[Any] = map(work, tasks[done:])
-                elif self._begin(_Job(work, tasks[done:], gamble)):
+                elif self._begin(_Job(work, tasks[done:], gamble, warm_up)):
                     outcomes = self._receive(len(tasks) - done, timeout)
                 else:
                     outcomes = (on_a_thread(work, t, timeout) for t in tasks[done:])
@@ -148,8 +154,11 @@ class Worker:
         with selectors.DefaultSelector() as watch:
             for end in {channel, self._child.leash}:
                 watch.register(end, selectors.EVENT_READ)
-            for _ in range(count):
-                ready = [key.fileobj for key, _ in watch.select(timeout)]
+            for left in range(count, 0, -1):
+                events = watch.select(0)
+                if not events and left > _WORTH_A_NAP:
+                    time.sleep(_NAP)
+                ready = [key.fileobj for key, _ in events or watch.select(timeout)]
                 try:
                     if channel not in ready:
                         raise EOFError
@@ -196,11 +205,15 @@ class _Job(NamedTuple):
     work: Callable[[Any], Any]
     tasks: Sequence[Any]
     gamble: float | None
+    warm_up: Callable[[], object] | None
 
     def run(self, channel: Connection) -> None:
         global _is_contained
         _is_contained = True
         with _silenced() if self.gamble else contextlib.nullcontext():
+            with contextlib.suppress(Exception):  # a task that fails so will tell
+                if self.warm_up is not None:
+                    self.warm_up()
             for task in self.tasks:
                 signal.setitimer(signal.ITIMER_PROF, self.gamble or 0)
                 try:
@@ -213,7 +226,7 @@ class _Job(NamedTuple):
 
 def send(channel: Connection, outcome: object) -> None:
     try:
-        pickled = cloudpickle.dumps(outcome)
+        pickled = _NONE if outcome is None else cloudpickle.dumps(outcome)
     except Exception as error:  # noqa: BLE001 - pickling may raise anything
         pickled = cloudpickle.dumps(Raised.of(error))
     channel.send_bytes(pickled)
