@@ -75,8 +75,8 @@ def as_strided(x: TensorSpec, /, *, dims: Ints, stride: Ints, offset: int) -> No
 class _Indexing:
     """A view in which ``index`` adds a step for each dimension that it indexes.
 
-    ``index_dims`` lists those dimensions' sizes, then after a -1 the shape in which the
-    indices lie along the view. Their strides are in bytes.
+    ``index_dims`` lists those dimensions' sizes, then for each index a -1 and the shape in
+    which it lies along the view. Their strides are in bytes.
     """
 
     def __init__(
@@ -91,7 +91,7 @@ class _Indexing:
     ) -> None:
         count = len(index)
         check_ints("the indices' strides", index_strides, count=count)
-        self._indexed, self._index_dims = index_dims[:count], index_dims
+        self._indexed = index_dims[:count]
         self._strides, self._index_strides = strides, index_strides
         shape = index_dims[count + 1 : count + 1 + len(sizes)]
         if tuple(index_dims[count : count + 1]) != (-1,) or len(shape) != len(sizes):
@@ -113,12 +113,11 @@ class _Indexing:
     ) -> dict[str, list[int]]:
         sizes = self.sizes | {label: piece.size(label) for label in split}
         shape = [sizes.get(label, 1) for label in self._along]
-        rest = self._index_dims[len(self._indexed) + 1 + len(shape) :]
         strides = self.view.strides(self._index_strides, piece, self._width)
         return {
             "input_dims": list(sizes.values()),
             "input_strides": self.view.strides(self._strides, piece),
-            "index_dims": [*self._indexed, -1, *shape, *rest],
+            "index_dims": [*self._indexed, *[-1, *shape] * len(self._indexed)],
             strides_name: strides,
         }
 

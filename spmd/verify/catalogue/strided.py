@@ -28,7 +28,13 @@ def _indexings() -> Iterator[tuple[Any, list[Any], tuple[Any, ...]]]:
     yield floats(3, 5, 2), [rows], ([3, 4, 2], [10, 0, 1], [5, -1, 1, 4, 1], [16], 0)
     # x[:, rows, columns]
     both = [rows, ints(4, high=2)]
-    yield floats(3, 5, 2), both, ([3, 4], [10, 0], [5, 2, -1, 1, 4], [16, 8], 0)
+    yield floats(3, 5, 2), both, (
+        [3, 4],
+        [10, 0],
+        [5, 2, -1, 1, 4, -1, 1, 4],
+        [16, 8],
+        0,
+    )
     # x[rows, 1:]
     yield floats(5, 3), [rows], ([4, 2], [0, 1], [5, -1, 4, 1], [24], 8)
     # x[rows, :2] and x[rows, ::2]
