@@ -5,6 +5,9 @@ from __future__ import annotations
 import keyword
 from typing import Literal, NamedTuple
 
+# How an adapter hands a body None for an attribute, which a framework's own ops allow.
+NONE = object()
+
 RoleKind = Literal["input", "output", "input_grad", "output_grad"]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..core.errors import SpmdError, SpmdTypeError
-from ..core.signature import Arg
+from ..core.signature import NONE, Arg
 from ..core.spec import TensorSpec
 
 _NONE = type(None)
@@ -83,7 +83,7 @@ def _convert(arg: Arg, value: Any) -> Any:
         return value
     if value is REQUIRED:
         raise SpmdTypeError(f"the argument '{arg.name}' is missing")
-    if value is None and arg.optional:
+    if value is NONE or (value is None and arg.optional):
         return None
     if not arg.is_list:
         return _element(arg, arg.name, value)

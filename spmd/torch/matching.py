@@ -1,9 +1,9 @@
-"""Match a torch op's schema to a rule's signature, and its calls to the rule's values."""
+"""Match a torch op's schema to a rule's signature."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 from torch._ops import OpOverload
@@ -12,62 +12,131 @@ from ..core.errors import SpmdError
 from ..core.signature import Arg, python_name
 from ..op import Op
 
+Names = Mapping[str, str | None]
+
+# The YAML's types that can stand for one of torch's, where only the position matches.
+_ATTRIBUTES = {
+    "bool": ("bool",),
+    "int": ("int", "Scalar"),
+    "float": ("float", "Scalar"),
+    "number": ("Scalar", "float"),
+    "str": ("str",),
+    "ScalarType": ("DataType",),
+    "Device": ("Place",),
+}
+
 
 class Match:
-    """Arguments match by name, so that swapped tensors cannot pass, and outputs by place."""
+    """Arguments match as ``names`` says, then by name, and the rest by position.
 
-    def __init__(self, overload: OpOverload, op: Op) -> None:
+    ``args`` has the YAML's argument for each of torch's parameters that has one. ``unknown``
+    are the other parameters, with their defaults. ``outputs`` numbers the YAML's output for
+    each value returned, and ``written`` that for each tensor that is changed in place.
+    """
+
+    def __init__(self, overload: OpOverload, op: Op, names: Names) -> None:
         self.overload = overload
         self.op = op
-        self._parameters = overload._schema.arguments
-        declared = {python_name(arg.name): arg for arg in op.signature.args}
-        self._args = declared | {arg.name: arg for arg in op.signature.args}
-        if cause := self._argument_misfit() or self._output_misfit():
-            raise SpmdError(f"{overload} does not fit the rule {op.signature}: {cause}")
+        self.parameters = overload._schema.arguments
         # The dispatcher leaves out trailing arguments that are at torch's defaults.
-        self._defaults = {
-            p.name: _default(p) for p in self._parameters if p.has_default_value()
+        self.defaults = {
+            p.name: _default(p) for p in self.parameters if p.has_default_value()
         }
-        self.keywords = [p.name for p in self._parameters if p.kwarg_only]
+        self.args = self._match_arguments(names)
+        self.unknown = {
+            p.name: self.defaults.get(p.name)
+            for p in self.parameters
+            if p.name not in self.args and p.name not in names
+        }
+        self._check_arguments()
+        self.outputs, self.written = self._match_outputs()
 
-    def by_name(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
-        """A call's arguments under the YAML's names, positional ones in torch's order."""
-        passed = {p.name: value for p, value in zip(self._parameters, args)}
-        passed |= kwargs
-        passed |= {k: v for k, v in self._defaults.items() if k not in passed}
-        return {self._args[name].name: value for name, value in passed.items()}
+    def refuse(self, cause: str) -> NoReturn:
+        raise SpmdError(
+            f"{self.overload} does not fit the rule {self.op.signature}: {cause}"
+        )
 
-    def _argument_misfit(self) -> str | None:
-        schema = self.overload._schema
-        # DTensor goes by the name, too.
-        if schema.is_mutable or schema.name.endswith("_"):
-            return "it works in place, and DTensor would give it a redistributed copy"
-        for parameter in self._parameters:
-            arg = self._args.get(parameter.name)
-            if arg is None:
-                return f"the rule has no argument '{parameter.name}'"
-            if _tensors(parameter.type) != _declared_tensors(arg):
-                return f"'{parameter.name}' is {parameter.type}, not '{arg}'"
-            if parameter.kwarg_only and arg.type == "Tensor":
-                return f"DTensor never redistributes the keyword-only '{arg.name}'"
-        taken = {self._args[parameter.name] for parameter in self._parameters}
+    def _match_arguments(self, names: Names) -> dict[str, Arg]:
+        declared = {python_name(arg.name): arg for arg in self.op.signature.args}
+        declared |= {arg.name: arg for arg in self.op.signature.args}
+        matched: dict[str, Arg] = {}
+        for parameter in sorted(self.parameters, key=lambda p: p.name not in names):
+            name = names.get(parameter.name, parameter.name)
+            if name in declared and declared[name] not in matched.values():
+                matched[parameter.name] = declared[name]
+            elif name is not None and parameter.name in names:
+                self.refuse(
+                    f"names gives '{name}', which it lacks or has given already"
+                )
+
+        def pair(parameters: Sequence[Any], args: Sequence[Arg]) -> None:
+            left = [p for p in parameters if p.name not in {*matched, *names}]
+            for parameter, arg in zip(
+                left, [a for a in args if a not in matched.values()]
+            ):
+                if arg.type != "Tensor" and not _could_be(parameter.real_type, arg):
+                    break
+                matched[parameter.name] = arg
+
+        tensors = [p for p in self.parameters if _tensors(p.type)]
+        # torch puts a backward op's gradients first, and the YAML puts them last.
+        pair(
+            [p for p in tensors if "grad" in p.name],
+            [arg for arg in self.op.signature.tensors if "grad" in arg.name],
+        )
+        pair(tensors, self.op.signature.tensors)
+        others = [p for p in self.parameters if not _tensors(p.type)]
+        pair(others, self.op.signature.attributes)
+        return matched
+
+    def _check_arguments(self) -> None:
+        for parameter in self.parameters:
+            name, arg = parameter.name, self.args.get(parameter.name)
+            if arg is not None:
+                if _tensors(parameter.type) != _declared_tensors(arg):
+                    self.refuse(f"'{name}' is {parameter.type}, not '{arg}'")
+            elif _tensors(parameter.type) and self.defaults.get(name, 0) is not None:
+                self.refuse(f"the rule has no argument for the tensor '{name}'")
+            elif name in self.unknown and name not in self.defaults:
+                self.refuse(
+                    f"the rule has no argument '{name}'. If it has no bearing on sharding,"
+                    f" pass names={{{name!r}: None}}"
+                )
         for arg in self.op.signature.args:
-            if not (arg in taken or arg.optional or arg.name in self.op.defaults):
-                return f"it has no argument '{arg.name}'"
-        return None
+            if not (
+                arg in self.args.values()
+                or arg.optional
+                or arg.name in self.op.defaults
+            ):
+                self.refuse(f"it has no argument '{arg.name}'")
 
-    def _output_misfit(self) -> str | None:
+    def _match_outputs(self) -> tuple[Sequence[int], dict[str, int | None]]:
         returns, outputs = self.overload._schema.returns, self.op.signature.outputs
+        mutated = [p for p in self.parameters if p.alias_info and p.alias_info.is_write]
+        if not returns and len(mutated) == len(outputs):
+            names = {
+                self.args[p.name].name: p.name for p in mutated if p.name in self.args
+            }
+            ordered = (names[a.name] for a in self.op.signature.args if a.name in names)
+            return (), {name: number for number, name in enumerate(ordered)}
         if len(returns) != len(outputs):
-            return f"it has {len(returns)} output(s), not {len(outputs)}"
+            self.refuse(f"it has {len(returns)} output(s), not {len(outputs)}")
         for returned, output in zip(returns, outputs):
             if _tensors(returned.type) != _declared_tensors(output):
-                return f"it returns {returned.type} for '{output}'"
-        if len(outputs) > 1 and any(output.is_list for output in outputs):
-            return "DTensor takes a list of tensors only as an op's one output"
-        if not returns or isinstance(returns[0].type, torch.OptionalType):
-            return "DTensor needs a first output that is always there"
-        return None
+                self.refuse(f"it returns {returned.type} for '{output}'")
+        aliases = [r.alias_info and r.alias_info.before_set for r in returns]
+        return range(len(outputs)), {
+            p.name: aliases.index(own) if own in aliases else None
+            for p in mutated
+            if p.alias_info and (own := p.alias_info.before_set) is not None
+        }
+
+
+def _could_be(type_: Any, arg: Arg) -> bool:
+    written = str(type_).replace("SymInt", "int")
+    inner = written.rpartition("[")[2].rstrip("]")
+    fits_list = arg.is_list or "List" not in written
+    return fits_list and arg.type in _ATTRIBUTES.get(inner, ())
 
 
 def attribute(value: Any) -> Any:

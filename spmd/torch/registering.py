@@ -1,58 +1,89 @@
-"""Make a rule the sharding strategy of a custom op."""
+"""Make a rule the way in which an op runs on DTensors.
+
+DTensor's ``register_sharding`` takes strategies for one mesh dimension and combines them
+freely, but sound ones can combine into a wrong one: 6 rows halve evenly, and not twice. Its
+cache also holds an entry for every value of a float. So the op gets a handler of its own.
+"""
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Sequence
 from typing import Any
 
+import torch
 from torch._library.custom_ops import CustomOpDef
 from torch._ops import OpOverload, OpOverloadPacket
-from torch.distributed.device_mesh import DeviceMesh
-from torch.distributed.tensor import DTensor, Replicate
-from torch.distributed.tensor._dtensor_spec import DTensorSpec, TensorMeta
-from torch.distributed.tensor._op_schema import (
-    OpSchema,
-    OpSpec,
-    OpStrategy,
-    RuntimeSchemaInfo,
-    TupleStrategy,
-)
-from torch.distributed.tensor._ops.utils import generate_redistribute_costs
-from torch.distributed.tensor.debug import _clear_sharding_prop_cache
-from torch.utils._pytree import tree_map_only
+from torch.distributed.tensor import DTensor
 
-from ..core.errors import RuleError, SpmdError, SpmdTypeError
-from ..core.mesh import Mesh
-from ..core.spec import Operand, TensorSpec, flatten
-from ..op import Rule, op_of
-from ..sharding.backward import gradient_rule
-from .choosing import LocalInput, choose
-from .converting import read_spec, to_placements
-from .matching import Match, attribute
+from ..core.errors import SpmdError, SpmdTypeError
+from ..op import Rule, op_of, registry_of
+from ..sharding.reporting import Shortfall
+from .dispatching import Handler
+from .matching import Match, Names
 
 TorchOp = CustomOpDef | OpOverload | OpOverloadPacket
-Metas = TensorMeta | Sequence[TensorMeta | None] | None
-_propagator = DTensor._op_dispatcher.sharding_propagator
+
+_DECOMPOSED = Shortfall(
+    "torch breaks this op into others before DTensor sees it, so the rule goes unused",
+    "Register those ops, or call it through sharded()",
+)
+_RANDOM = Shortfall(
+    "DTensor does not coordinate the random numbers of an op that is registered",
+    "Seed devices that hold different shards differently, and replicas alike",
+)
 
 
-def register(rule: Rule, op: TorchOp, backward: TorchOp | None = None) -> None:
+def register(
+    rule: Rule,
+    op: TorchOp,
+    backward: TorchOp | None = None,
+    *,
+    names: Names | None = None,
+    strict: bool = False,
+) -> None:
     """Let ``op`` run on DTensors by ``rule``, and ``backward`` by its gradient rule.
 
-    ``rule`` is what a generated package's ``get_rule`` gives. The ops name their arguments
-    as the YAML does, and each needs ``register_fake``. An earlier strategy is replaced.
+    ``rule`` is what a generated package's ``get_rule`` gives. Arguments match by name, and the
+    rest by position; ``names`` maps torch's names to the YAML's, or to None for one that has no
+    bearing on sharding. Where less is sharded than the rule allows, the op warns, or if
+    ``strict`` raises. An earlier registration is replaced.
     """
-    matches = [Match(_overload(op), op_of(rule))]
+    names = names or {}
+    pairs = [(rule, _overload(op))]
     if backward is not None:
-        matches.append(Match(_overload(backward), op_of(gradient_rule(rule))))
-    for match in matches:
-        # register_sharding keys DTensor's cache on the arguments from the first int on,
-        # so a call that differs in an earlier string would get another call's strategy.
-        every_argument = RuntimeSchemaInfo(0, match.keywords or None, needs_pytree=True)
-        strategy = functools.partial(_strategy, match)
-        _propagator.register_op_strategy(match.overload, strategy, every_argument)
-        _propagator.op_single_dim_strategy_funcs.pop(match.overload, None)  # would win
-    _clear_sharding_prop_cache()  # type: ignore[no-untyped-call]
+        pairs.append((_gradient_rule(rule), _overload(backward)))
+    known = {p.name for _, overload in pairs for p in overload._schema.arguments}
+    for name in sorted(set(names) - known):
+        raise SpmdError(f"names has '{name}', which is no argument of {pairs[0][1]}")
+    handlers = {
+        overload: _handler(own, overload, names, strict) for own, overload in pairs
+    }
+    _custom_handlers().update(handlers)
+
+
+def _handler(rule: Rule, overload: OpOverload, names: Names, strict: bool) -> Handler:
+    if {torch.Tag.dynamic_output_shape, torch.Tag.data_dependent_output} & {
+        *overload.tags
+    }:
+        raise SpmdError(
+            f"the size of what {overload} returns depends on the data, so a rule cannot"
+            " place it ahead of the call: gather its inputs, or call it through sharded()"
+        )
+    handler = Handler(rule, Match(overload, op_of(rule), names), strict)
+    if overload._can_decompose() and overload.namespace == "aten":
+        handler.reporter.report(_DECOMPOSED)
+    if torch.Tag.nondeterministic_seeded in overload.tags:
+        handler.reporter.report(_RANDOM)
+    return handler
+
+
+def _custom_handlers() -> dict[OpOverload, Any]:
+    try:
+        return DTensor._op_dispatcher._custom_op_handlers
+    except AttributeError as error:
+        raise SpmdError(
+            f"register relies on a private part of DTensor that torch {torch.__version__}"
+            f" lacks ({error}). Use sharded(), which does not, or torch 2.13 or 2.14"
+        ) from None
 
 
 def _overload(op: TorchOp) -> OpOverload:
@@ -68,110 +99,8 @@ def _overload(op: TorchOp) -> OpOverload:
     return op
 
 
-def _strategy(match: Match, schema: OpSchema) -> OpStrategy:
-    args = tuple(map(_unwrapped, schema.args_schema))
-    passed = match.by_name(args, schema.kwargs_schema)
-    device_mesh = schema.get_mesh_from_args()
-    if any(strategy.mesh != device_mesh for strategy in schema.args_strategy):
-        raise SpmdError(f"{match.op.name}: its tensors are on different meshes")
-    values, operands = _read_call(match, passed, Mesh(device_mesh.shape))
-    result = choose(match.op, values, operands)
-
-    required = dict(zip((a.name for a in match.op.signature.tensors), result.inputs))
-    wanted = flatten(required.get(name) for name in passed)  # in torch's order
-    inputs = [
-        DTensorSpec(device_mesh, to_placements(tensor), given.tensor_meta)
-        for given, tensor in zip(schema.args_strategy, wanted)
-    ]
-    costs = list(map(generate_redistribute_costs, schema.args_strategy, inputs))
-    outputs = _output_specs(match, result.outputs, _faked(schema, args), device_mesh)
-    return OpStrategy([OpSpec(outputs, inputs, costs)])
-
-
-def _unwrapped(argument: object) -> Any:
-    if isinstance(argument, OpStrategy):
-        return argument.strategies[0].output_spec
-    if isinstance(argument, TupleStrategy):
-        return [_unwrapped(child) for child in argument.children]
-    if isinstance(argument, list):
-        return list(map(_unwrapped, argument))
-    return argument
-
-
-def _replicated(spec: DTensorSpec) -> DTensorSpec:
-    return DTensorSpec(spec.mesh, (Replicate(),) * spec.mesh.ndim, spec.tensor_meta)
-
-
-def _faked(schema: OpSchema, args: tuple[Any, ...]) -> Metas:
-    """The outputs by ``register_fake``, asked without placements so as to hit its cache."""
-    unplaced = tree_map_only(DTensorSpec, _replicated, args)
-    hashable = {
-        name: tuple(value) if isinstance(value, list) else value
-        for name, value in schema.kwargs_schema.items()
-    }
-    call = OpSchema(schema.op, unplaced, hashable, schema.schema_info)
-    return _propagator._propagate_tensor_meta(call)
-
-
-def _read_call(
-    match: Match, passed: dict[str, Any], mesh: Mesh
-) -> tuple[list[Any], list[LocalInput]]:
-    operands: list[LocalInput] = []
-
-    def read(value: Any) -> Any:
-        if isinstance(value, (list, tuple)):
-            return tuple(map(read, value))
-        if not isinstance(value, DTensorSpec):
-            return attribute(value)
-        operands.append(_operand(value, mesh))
-        return operands[-1].spec
-
-    names = [arg.name for arg in match.op.signature.args if arg.name in passed]
-    values = match.op.arguments((), {name: read(passed[name]) for name in names})
-    return values, operands
-
-
-def _operand(spec: DTensorSpec, mesh: Mesh) -> LocalInput:
-    assert spec.tensor_meta is not None
-    dtype = spec.tensor_meta.dtype
-    try:
-        return LocalInput(
-            read_spec(spec, mesh), dtype.is_floating_point or dtype.is_complex
-        )
-    except SpmdError:
-        return LocalInput(read_spec(_replicated(spec), mesh), is_opaque=True)
-
-
-def _output_specs(
-    match: Match,
-    entries: Sequence[Operand],
-    faked: Metas,
-    device_mesh: DeviceMesh,
-) -> DTensorSpec | tuple[DTensorSpec, ...]:
-    is_one = faked is None or isinstance(faked, TensorMeta)
-    metas: Any = [faked] if is_one else faked
-    is_list = match.op.signature.outputs[0].is_list
-    tensors: Sequence[Any] = flatten(entries) if is_list else entries
-    inferred = [tensor and tensor.shape for tensor in tensors]
-    if len(tensors) != len(metas) or not all(map(_same_shape, tensors, metas)):
-        raise RuleError(
-            f"the rule of {match.op.name} gives outputs of shapes {inferred}, but"
-            f" {match.overload} gives {[meta and tuple(meta.shape) for meta in metas]}"
-        )
-    # Where the rule has no output, a custom op still has to return some placeholder.
-    whole = (Replicate(),) * device_mesh.ndim
-    specs = tuple(
-        DTensorSpec(device_mesh, whole if tensor is None else to_placements(tensor))
-        for tensor in tensors
-    )
-    return specs[0] if is_one else specs
-
-
-def _same_shape(tensor: TensorSpec | None, meta: TensorMeta | None) -> bool:
-    """DTensor trusts any strategy, so outputs in another order would go unnoticed."""
-    if tensor is None or meta is None:
-        return True
-    return tensor.ndim == len(meta.shape) and all(
-        ours == -1 or not isinstance(theirs, int) or ours == theirs
-        for ours, theirs in zip(tensor.shape, meta.shape)
-    )
+def _gradient_rule(rule: Rule) -> Rule:
+    registry, name = registry_of(rule), op_of(rule).name
+    if registry is None or (gradient := registry.entries[name].backward) is None:
+        raise SpmdError(f"{name} has no backward op that names a rule")
+    return registry.get_rule(gradient)

@@ -264,7 +264,8 @@ def foreign_placements(mesh):
     for tensor in inputs:
         out = ops.linear(tensor, spread(mesh, weight, "R,S1"))
         kind = type(tensor.placements[0]).__name__
-        found.append([kind, placement_of(out), agrees(out, x @ weight)])
+        is_right = torch.allclose(out.full_tensor(), x @ weight)
+        found.append([kind, ",".join(map(str, out.placements)), is_right])
     return found
 
 

@@ -94,3 +94,58 @@ def concat_grad(x: list[Tensor], out_grad: Tensor, axis: int) -> list[Tensor]:
 @custom
 def total(x: Tensor, *, axis: list[int], dtype: torch.dtype = torch.bool) -> Tensor:
     return x.sum(axis, dtype=dtype)
+
+
+@custom
+def scaled(x: Tensor, scale: float) -> Tensor:
+    return x * scale
+
+
+@custom
+def divided(x: Tensor, y: Tensor) -> Tensor:
+    return x // y
+
+
+@custom
+def average(x: Tensor, axis: list[int] | None = None) -> Tensor:
+    return x.mean(axis)
+
+
+@custom
+def largest(x: Tensor, axis: int | None = None) -> Tensor:
+    return x.argmax(axis)
+
+
+@custom
+def heads(x: Tensor, shape: list[int]) -> Tensor:
+    return x.reshape(shape).clone()
+
+
+@torch.library.custom_op("spmd_tests::accumulate", mutates_args=["x"])
+def accumulate(x: Tensor, y: Tensor) -> None:
+    x += y
+
+
+@torch.library.custom_op("spmd_tests::normalise", mutates_args=["x"])
+def normalise(x: Tensor, axis: int) -> None:
+    x.copy_(x.softmax(axis))
+
+
+def defined(name, schema, function):
+    """For a schema that annotations cannot give."""
+    torch.library.define(f"spmd_tests::{name}", schema)
+    torch.library.impl(f"spmd_tests::{name}", "cpu", function)
+    return getattr(torch.ops.spmd_tests, name).default
+
+
+joined = defined(
+    "joined",
+    "(Tensor?[] x, int axis) -> Tensor",
+    lambda x, axis: torch.cat([t for t in x if t is not None], axis),
+)
+rotated = defined("rotated", "(Tensor x, Scalar scale) -> Tensor", torch.mul)
+halves = defined(
+    "halves",
+    "(Tensor x) -> (Tensor[], Tensor)",
+    lambda x: ([x + 1, x - 1], x.sum(0)),
+)

@@ -2,11 +2,13 @@
 
 import importlib
 import itertools
+import operator
 import re
 
 import pytest
 
-from spmd import Mesh, SpmdError, TensorSpec, get_rule
+from spmd import Mesh, MissingBodyError, SpmdError, TensorSpec, get_rule
+from spmd.op import Op, op_of
 from tests.conftest import require
 from tests.generating.workspace import python
 from tests.specs import spec
@@ -76,8 +78,8 @@ def test_a_plain_tensor_is_refused():
         adapter.from_dtensor(torch.ones(2))
 
 
-def define(schema, suffix=""):
-    name = f"op{next(_numbers)}{suffix}"
+def define(schema):
+    name = f"op{next(_numbers)}"
     torch.library.define(f"spmd_misfits::{name}", schema)
     return getattr(torch.ops.spmd_misfits, name).default
 
@@ -85,15 +87,13 @@ def define(schema, suffix=""):
 @pytest.mark.parametrize(
     ("schema", "cause"),
     [
-        ("(Tensor x, Tensor w) -> Tensor", "the rule has no argument 'w'"),
+        ("(Tensor x, Tensor y, Tensor z) -> Tensor", "no argument for the tensor 'z'"),
+        ("(Tensor x, Tensor y, str how) -> Tensor", "pass names={'how': None}"),
         ("(Tensor x) -> Tensor", "it has no argument 'y'"),
         ("(Tensor x, Tensor[] y) -> Tensor", "'y' is List[Tensor], not 'Tensor y'"),
         ("(Tensor x, float y) -> Tensor", "'y' is float, not 'Tensor y'"),
-        ("(Tensor x, *, Tensor y) -> Tensor", "the keyword-only 'y'"),
-        ("(Tensor(a!) x, Tensor y) -> Tensor", "it works in place"),
         ("(Tensor x, Tensor y) -> (Tensor, Tensor)", "it has 2 output(s), not 1"),
         ("(Tensor x, Tensor y) -> int", "it returns int for 'Tensor out'"),
-        ("(Tensor x, Tensor y) -> Tensor?", "a first output that is always there"),
     ],
 )
 def test_an_op_that_does_not_fit_is_refused(schema, cause):
@@ -101,13 +101,55 @@ def test_an_op_that_does_not_fit_is_refused(schema, cause):
         adapter.register(get_rule("matmul"), define(schema))
 
 
-def test_a_name_that_dtensor_takes_for_in_place_is_refused():
-    with pytest.raises(SpmdError, match="it works in place"):
-        adapter.register(get_rule("relu"), define("(Tensor x) -> Tensor", "_"))
+@pytest.mark.parametrize(
+    ("rule", "op", "names", "matched"),
+    [
+        ("matmul", "mm.default", {}, "self=x mat2=y"),
+        ("matmul", "mm.default", {"self": "y"}, "self=y mat2=x"),
+        ("embedding", "embedding.default", {}, "weight=weight indices=x"),
+        ("sum", "sum.dim_IntList", {}, "self=x dim=axis keepdim=keepdim dtype=dtype"),
+        ("tanh_grad", "tanh_backward.default", {}, "grad_output=out_grad output=out"),
+        ("softmax", "_softmax.default", {"half_to_float": None}, "self=x dim=axis"),
+    ],
+)
+def test_arguments_match_by_name_and_then_by_position(rule, op, names, matched):
+    overload = operator.attrgetter(op)(torch.ops.aten)
+    match = importlib.import_module("spmd.torch.matching").Match
+    found = match(overload, op_of(get_rule(rule)), names).args
+    assert {f"{name}={arg.name}" for name, arg in found.items()} >= set(matched.split())
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [({"z": "x"}, "no argument of"), ({"a": "z"}, "names gives 'z', which it lacks")],
+)
+def test_a_wrong_name_is_refused(names, cause):
+    with pytest.raises(SpmdError, match=cause):
+        adapter.register(get_rule("relu"), define("(Tensor a) -> Tensor"), names=names)
+
+
+def test_what_cannot_work_is_said_at_registration():
+    with pytest.raises(SpmdError, match="depends on the data"):
+        adapter.register(get_rule("nonzero"), torch.ops.aten.nonzero.default)
+    with pytest.raises(SpmdError, match="before DTensor sees it"):
+        adapter.register(get_rule("matmul"), torch.ops.aten.matmul.default, strict=True)
+
+    def bodiless(x):
+        raise AssertionError
+
+    bodiless.op = Op("f(Tensor x) -> Tensor out", rule="Unwritten")
+    with pytest.raises(MissingBodyError, match="Unwritten has no body"):
+        adapter.register(bodiless, define("(Tensor x) -> Tensor"))
+
+
+def test_a_private_name_that_goes_missing_is_named(monkeypatch):
+    monkeypatch.delattr(dtensor.DTensor._op_dispatcher, "_custom_op_handlers")
+    with pytest.raises(SpmdError, match="private part.*_custom_op_handlers.*sharded"):
+        adapter.register(get_rule("relu"), define("(Tensor x) -> Tensor"))
 
 
 def test_nothing_is_registered_if_the_backward_op_does_not_fit():
-    known = dtensor.DTensor._op_dispatcher.sharding_propagator.op_strategy_funcs
+    known = dtensor.DTensor._op_dispatcher._custom_op_handlers
     forward = define("(Tensor x, Tensor y) -> Tensor")
     with pytest.raises(SpmdError, match="does not fit the rule matmul_grad"):
         adapter.register(get_rule("matmul"), forward, forward)

@@ -41,21 +41,14 @@ def test_a_bias_counts_once(outputs):
     assert outputs("addend_gradients")["S0,S1 R,S0 R,R"] == "S0,P"
 
 
-def test_a_bias_is_made_partial_only_from_a_replica(outputs):
+def test_a_bias_is_made_partial_however_it_lies(outputs):
     found = outputs("addend")
-    assert found["S1,S1 S0,S0 S0,R"] == "S1,P"
-    assert found["S1,S1 S0,S0 P(avg),R"] == "R,P"
+    for bias in ("S0,R", "P(avg),R", "R,P(prod)"):
+        assert found[f"S1,S1 S0,S0 {bias}"] == "P,P"
 
 
-def test_a_pending_product_is_not_divided(outputs):
-    assert outputs("addend")["S1,S1 S0,S0 R,P(prod)"] == "R,R"
-
-
-def test_integers_are_not_divided(outputs):
-    assert outputs("integer_addend") == {
-        "S1,R S0,R R,R": "R,R",
-        "S1,R S0,R P(sum),R": "P,R",
-    }
+def test_an_integer_bias_counts_once_without_a_division(outputs):
+    assert outputs("integer_addend")["S1,R S0,R R,R"] == "P,R"
 
 
 @pytest.mark.parametrize(
@@ -75,16 +68,15 @@ def test_strategies_combine_only_where_that_is_sound(
     assert found["S1,S1"] == "S0,S0"
 
 
-def test_answers_with_local_attributes_are_left_out(outputs):
+def test_each_device_gets_its_own_attributes(outputs):
     found = outputs("local_attributes")
-    assert (found["S0,S1"], found["P(sum),S0"]) == ("R,R", "P,R")
+    assert (found["S0,S1"], found["P(sum),S0"]) == ("S0,S1", "P,S0")
 
 
 def test_lists(outputs):
     found = outputs("lists")
     assert found["S1,P(prod) R,P(prod)"] == "S1,P(prod)"
     assert found["R,P(avg) R,R"] == "R,P(avg)"
-    assert found["P(prod),R R,R"] == "R,R"  # no replica becomes a pending product
 
 
 def test_a_body_that_places_tensors_in_an_order_that_dtensor_lacks(outputs):
@@ -105,14 +97,17 @@ def test_registering_again_forgets_cached_strategies(ranks):
     assert ranks("registering_again") == [["R,R", "P,R", "R,R"]] * 4
 
 
-def test_only_the_tensor_with_a_foreign_placement_is_gathered(ranks):
-    expected = [["_StridedShard", "R,S1", True], ["_MaskPartial", "R,S1", True]]
+def test_a_strided_shard_is_kept_and_a_masked_partial_is_reduced(ranks):
+    expected = [
+        ["_StridedShard", "_S(0, 2),S(0)", True],
+        ["_MaskPartial", "R,S(1)", True],
+    ]
     assert ranks("foreign_placements") == [expected] * 4
 
 
 def test_an_op_whose_output_is_not_the_rules_is_refused(ranks):
     for message in ranks("wrong_output_shape"):
-        assert "shapes [(6,)], but spmd_tests.misfolded.default gives [(4,)]" in message
+        assert "the rule says [6] (in spmd_tests.misfolded.default)" in message
 
 
 def test_under_torch_compile(ranks, outputs):

@@ -1,4 +1,4 @@
-"""Run every case on four processes: python -m tests.torch_adapter.workers FOLDER
+"""Run every case on four processes: python -m tests.torch_adapter.workers FOLDER [CASE...]
 
 FOLDER holds the generated packages `ours` and `example`, and gets a report per rank.
 """
@@ -22,6 +22,7 @@ from spmd.torch import register
 
 from . import ops
 from .cases import CASES
+from .training import TRAINING
 
 
 def register_all():
@@ -34,9 +35,12 @@ def register_all():
     register(spmd.get_rule("reshape"), ops.reshape)
     register(spmd.get_rule("concat"), ops.concat, ops.concat_grad)
     register(spmd.get_rule("sum"), ops.total)
+    register(ours("halves"), ops.halves)
+    for name, op in TRAINING.items():
+        register(spmd.get_rule(name.rstrip("_")), op, strict=name != "argmax")
 
 
-def work(rank, folder):
+def work(rank, folder, names):
     torch.set_num_threads(1)
     dist.init_process_group(
         "gloo",
@@ -48,10 +52,10 @@ def work(rank, folder):
     register_all()
     mesh = init_device_mesh("cpu", (2, 2))
     report = {}
-    for name, run in CASES.items():
+    for name in names or CASES:
         torch.manual_seed(0)
         try:
-            report[name] = {"value": run(mesh)}
+            report[name] = {"value": CASES[name](mesh)}
         except Exception:  # noqa: BLE001 (the case's own test reports it)
             report[name] = {"error": traceback.format_exc()}
     Path(folder, f"{rank}.json").write_text(json.dumps(report))
@@ -63,5 +67,5 @@ if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
     multiprocessing.set_forkserver_preload(["spmd.torch", "torch._dynamo"])
     torch.multiprocessing.start_processes(
-        work, (sys.argv[1],), nprocs=4, start_method="forkserver"
+        work, (sys.argv[1], sys.argv[2:]), nprocs=4, start_method="forkserver"
     )

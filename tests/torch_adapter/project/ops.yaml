@@ -17,3 +17,9 @@
   output: Tensor(out)
   infer_meta:
     spmd_rule: Twice
+
+- op: halves
+  args: (Tensor x)
+  output: Tensor[](both){2}, Tensor(total)
+  infer_meta:
+    spmd_rule: Halves

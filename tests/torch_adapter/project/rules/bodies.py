@@ -17,3 +17,8 @@ def twice(x, /):
     """Asks for the mesh dimensions of the rows in an order that DTensor lacks."""
     wanted = x.with_placement([x.dims[0][::-1], x.dims[1]])
     return placed([wanted], [wanted])
+
+
+@rule("Halves")
+def halves(x, /):
+    return notation("ab->[ab,ab],b", reduce={"a": "sum"})
