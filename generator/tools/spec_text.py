@@ -17,6 +17,7 @@ from ..diagnostics import Diagnostics, InputError, suggest
 
 _NONE = ("none", "None")
 _TRUTH = {"true": True, "false": False, "1": True, "0": False}
+_NUMBERS: dict[str, list[type]] = {"float": [float], "Scalar": [float, complex]}
 _PLACEMENT = re.compile(r"R\b|S[0-9]|P\b")
 
 
@@ -202,7 +203,7 @@ def _parse_value(type_: str, text: str) -> Any:
         return int(text)
     if type_ in ("bool", "Scalar") and text.lower() in _TRUTH:
         return _TRUTH[text.lower()]
-    for number in {"float": [float], "Scalar": [float, complex]}.get(type_, ()):
+    for number in _NUMBERS.get(type_, ()):
         with suppress(ValueError):
             return number(text)
     wanted = {"int": "an integer", "bool": "true or false"}.get(type_, "a number")

@@ -99,9 +99,11 @@ def differences(outcomes: Sequence[tuple[Outcome, Outcome]]) -> Iterator[Change]
             sightings, key=lambda s: (len(s.strategy.probe[0]), s.strategy.probe[0])
         )
         spelt = first.outcome.spell(first.strategy.probe)
-        sides = (spelt, None) if first.kind == "strategy-lost" else (None, spelt)
+        before, after = (
+            (spelt, None) if first.kind == "strategy-lost" else (None, spelt)
+        )
         summary = _summary(first, sightings)
-        yield Change(op.name, first.kind, *sides, op.rule.text, summary=summary)
+        yield Change(op.name, first.kind, before, after, op.rule.text, summary=summary)
 
 
 def _sightings(old: Outcome, new: Outcome) -> Iterator[_Sighting]:

@@ -91,7 +91,8 @@ def _calls(
     old: Op | None, new: Op, before: Any, after: Any
 ) -> list[tuple[Values, ...]]:
     """Each distinct call, with the values that the base takes and that the head takes."""
-    theirs, ours = (s[0] if isinstance(s, tuple) else [] for s in (before, after))
+    theirs: list[Values] = before[0] if isinstance(before, tuple) else []
+    ours: list[Values] = after[0] if isinstance(after, tuple) else []
     pairs = [pair[::-1] for pair in carried(ours, new, old or new)]
     pairs += carried(theirs, old, new) if old else []
     return list({repr(pair): pair for pair in pairs}.values())

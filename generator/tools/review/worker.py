@@ -32,7 +32,8 @@ def calls(package: Any, rules: str | None) -> dict[str, Any]:
     from spmd.verify.case import draw_blind
     from spmd.verify.sample import samples_of, user_declarations
 
-    declared, found = user_declarations(rules), {}
+    declared = user_declarations(rules)
+    found: dict[str, Any] = {}
     for name in package.REGISTRY.entries:
         rule, listed, notations = package.get_rule(name), [], []
         try:
@@ -105,13 +106,15 @@ def _kept(rule: Callable[..., Any], positions: list[int], values: Values) -> Kep
         kept[sizes, tensors, use] = _encoded(result.inputs), _encoded(result.outputs)
         return True
 
-    replicas = {
+    replicas: dict[tuple[int, ...], list[Any]] = {
         sizes: [TensorSpec(shape, Mesh(sizes)) for shape in shapes]
         for sizes in ((2,), *HARDER_MESHES)
     }
     ask(replicas[2,])
     for use, tensors in _uses(shapes):
-        groups = [(i,) for i in tensors if probe((2,), (i,), use)]
+        groups: list[tuple[int, ...]] = [
+            (i,) for i in tensors if probe((2,), (i,), use)
+        ]
         # A body that places tensors itself may want them all placed alike already.
         together = not groups and len(tensors) > 1 and use not in KINDS[1:]
         if together and probe((2,), tensors, use):
