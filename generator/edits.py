@@ -31,11 +31,19 @@ class Change(NamedTuple):
     old: bytes | None
     new: bytes | None
     edited: bool = False
+    stays: bool = False  # an edited skeleton, whose tests should still run
 
 
 def mark_edits(changes: Sequence[Change], output: Output) -> list[Change]:
     judge = _Judge(changes, output)
-    return [change._replace(edited=judge.is_edited(change)) for change in changes]
+    return [
+        (
+            c._replace(edited=True, stays=output.is_skeleton(c.path))
+            if judge.is_edited(c)
+            else c
+        )
+        for c in changes
+    ]
 
 
 class _Judge:
@@ -44,7 +52,7 @@ class _Judge:
         self._output = output
 
     def is_edited(self, change: Change) -> bool:
-        path, old, new, _ = change
+        path, old, new = change.path, change.old, change.new
         if old is None or not is_stamped(path, old):
             return False
         if (new or b"").startswith(old) or essence(new or b"").startswith(essence(old)):

@@ -53,7 +53,7 @@ def update(folder: Path, output: Output) -> list[Change]:
             untouched = first is not None and not os.listdir(folder)
             changes = first if first and untouched else find_changes(folder, output)
             _refuse_foreign(folder, output, changes)
-            due = [c for c in changes if not (c.edited and output.is_skeleton(c.path))]
+            due = [change for change in changes if not change.stays]
             for change in due:
                 if change.edited and change.old:
                     copy = place_of_copy(folder, change)

@@ -49,7 +49,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     terminal.print_diagnostics([*warnings, *output.problems], args.github)
 
     changes = (writer.find_changes if args.check else writer.update)(config.out, output)
-    edits = [_edit(config.out, c, output, args.check) for c in changes if c.edited]
+    edits = [_edit(config.out, c, args.check) for c in changes if c.edited]
     terminal.print_diagnostics(edits, args.github)
     if project.refused:
         ops = f"{len(project.refused)} op{'s' * (len(project.refused) > 1)}"
@@ -65,14 +65,14 @@ def run(args: argparse.Namespace, config: Config) -> int:
         print(f"{folder} is out of date: {cure} the same command without --check")
         return 1
     else:
-        done = [c for c in changes if not (c.edited and output.is_skeleton(c.path))]
+        done = [change for change in changes if not change.stays]
         removed = sum(change.new is None for change in done)
         print(f"{folder}: {len(done) - removed} written, {removed} removed")
     return 0
 
 
-def _edit(folder: Path, change: Change, output: Output, is_check: bool) -> Diagnostic:
-    if output.is_skeleton(change.path):
+def _edit(folder: Path, change: Change, is_check: bool) -> Diagnostic:
+    if change.stays:
         message = (
             "this generated file was edited, so it is left as it is. Put tests in a file"
             " of your own, and expected placements under @answers beside the op's samples;"

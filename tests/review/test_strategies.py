@@ -6,6 +6,12 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+import spmd
+from spmd import Mesh, get_rule
+from spmd.core.text import parse_tensor, split_named
+from spmd.engine import strategies
+from spmd.generator.tools.review.worker import answers
+from spmd.op import op_of
 from tests.conftest import ROOT
 from tests.generating.workspace import op, snapshot
 
@@ -207,3 +213,33 @@ def test_in_its_own_repository_each_side_has_its_engine_and_bodies(empty):
         )
     found = summaries(empty, "../old", "--ops", "one.yaml")
     assert "g: x S0 now stays sharded" in found
+
+
+@pytest.mark.parametrize(
+    ("name", "given"),
+    [
+        ("divide", "x=[], y=[4,6]"),
+        ("matmul", "x=[2,4,6], y=[6,8]"),
+        ("layer_norm", "x=[4,6], scale=[6], bias=[6]"),
+        ("where_grad", "condition=[4,1], x=[6], y=[4,6], out_grad=[4,6]"),
+    ],
+)
+def test_asking_a_rule_finds_every_strategy_that_the_engine_lists(name, given):
+    """This holds only while the default policy keeps a placement that costs nothing."""
+    definition = op_of(get_rule(name))
+    texts = split_named(given)
+    specs = {key: parse_tensor(text, Mesh((2,))) for key, text in texts.items()}
+    values = definition.arguments((), specs)
+    listed = {
+        tuple((t.shape, t.dims, tuple(t.partial.items())) for t in result.inputs)
+        for result in strategies(definition.bind(values))
+    }
+    shapes = [getattr(value, "shape", value) for value in values]
+    (kept,) = answers(spmd, {name: (range(len(specs)), [shapes])})[name]
+    found = {
+        tuple(tensor for (tensor,) in inputs)
+        for (mesh, _, _), (inputs, _) in kept.items()
+        if mesh == (2,)
+    }
+    replicated = tuple((t.shape, t.dims, ()) for t in specs.values())
+    assert found == listed - {replicated} != set()

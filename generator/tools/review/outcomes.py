@@ -11,7 +11,7 @@ from spmd.core.text import format_call, format_mesh, format_named, format_placem
 from ...model import Argument, Op
 from .changes import Change, Kind
 from .pairing import counterparts
-from .worker import Kept, Operands, Probe, Values
+from .worker import KINDS, Kept, Operands, Probe, Values
 
 # A tensor as both sides know it: whether it is an output, its argument's position among the
 # working tree's tensors or outputs, and its index in a list.
@@ -160,7 +160,8 @@ def _summary(first: _Sighting, sightings: Sequence[_Sighting]) -> str:
     when = "no longer" if first.kind == "strategy-lost" else "now"
     if isinstance(use, str):
         kinds = dict.fromkeys(sighting.strategy.probe[2] for sighting in sightings)
-        subject += "".join(f" or P({kind})" for kind in kinds if kind != use)
+        others = "".join(f" or P({kind})" for kind in kinds if kind != use)
+        subject += " or any other partial" if len(kinds) == len(KINDS) else others
     if first.changed:
         verb = "gives" if first.changed[0] else "goes with"
         fate = f"{verb} {names[first.changed]} {placements[first.changed]}"

@@ -6,6 +6,7 @@ everything crosses to and from it as Python's own types.
 
 from __future__ import annotations
 
+import functools
 import gc
 import importlib
 import pickle
@@ -16,7 +17,9 @@ from typing import Any
 
 # A value per argument. A tensor is its shape, and a list of tensors a list of shapes.
 Values = list[Any]
-Probe = tuple[tuple[int, ...], tuple[int, ...], int | str]  # mesh, tensors, dim or kind
+Shape = tuple[int, ...]
+Use = int | str  # a dimension to shard, or a kind of partial
+Probe = tuple[Shape, tuple[int, ...], Use]  # the mesh, and the tensors that get the use
 Tensor = tuple[Any, ...]  # shape, dims, partial
 Operands = list[list[Tensor] | None]
 Kept = dict[Probe, tuple[Operands, Operands]]
@@ -76,41 +79,35 @@ def _kept(rule: Callable[..., Any], positions: list[int], values: Values) -> Kep
 
     Slicing a replica is free, so the rule keeps that placement if any strategy has it.
     """
-    from spmd import Mesh, SpmdError, TensorSpec
+    from spmd import SpmdError
 
     shapes = [shape for at in positions for shape in _spread(values[at], list)]
     kept: Kept = {}
 
-    def ask(specs: list[Any]) -> Any:
-        rest, given = iter(specs), list(values)
+    def ask(mesh: Shape, tensors: tuple[int, ...], use: Use) -> Any:
+        specs = (
+            _spec(s, mesh, use if i in tensors else None) for i, s in enumerate(shapes)
+        )
+        given = list(values)
         for at in positions:
-            taken = [next(rest) for _ in _spread(values[at], list)]
-            given[at] = (
-                taken if isinstance(values[at], list) else next(iter(taken), None)
-            )
+            if isinstance(values[at], list):
+                given[at] = [next(specs) for _ in values[at]]
+            elif values[at] is not None:
+                given[at] = next(specs)
         return rule(*given)
 
-    def probe(sizes: tuple[int, ...], tensors: tuple[int, ...], use: int | str) -> bool:
-        specs, axes = list(replicas[sizes]), tuple(range(len(sizes)))
-        for i in tensors:
-            dims = [axes if dim == use else () for dim in range(len(shapes[i]))]
-            partial = {0: use} if isinstance(use, str) else None
-            specs[i] = specs[i].with_placement(dims, partial)
+    def probe(mesh: Shape, tensors: tuple[int, ...], use: Use) -> bool:
         try:
-            result = ask(specs)
+            result = ask(mesh, tensors, use)
         except SpmdError:
             return False
         required = [spec for entry in result.inputs for spec in _spread(entry, tuple)]
-        if any(required[i] != specs[i] for i in tensors):
+        if any(required[i] != _spec(shapes[i], mesh, use) for i in tensors):
             return False
-        kept[sizes, tensors, use] = _encoded(result.inputs), _encoded(result.outputs)
+        kept[mesh, tensors, use] = _encoded(result.inputs), _encoded(result.outputs)
         return True
 
-    replicas: dict[tuple[int, ...], list[Any]] = {
-        sizes: [TensorSpec(shape, Mesh(sizes)) for shape in shapes]
-        for sizes in ((2,), *HARDER_MESHES)
-    }
-    ask(replicas[2,])
+    ask((2,), (), 0)  # an invalid call raises here
     for use, tensors in _uses(shapes):
         groups: list[tuple[int, ...]] = [
             (i,) for i in tensors if probe((2,), (i,), use)
@@ -120,12 +117,22 @@ def _kept(rule: Callable[..., Any], positions: list[int], values: Values) -> Kep
         if together and probe((2,), tensors, use):
             groups = [tensors]
         for group in groups if isinstance(use, int) else ():
-            for sizes in HARDER_MESHES:
-                probe(sizes, group, use)
+            for mesh in HARDER_MESHES:
+                probe(mesh, group, use)
     return kept
 
 
-def _uses(shapes: list[tuple[int, ...]]) -> Iterator[tuple[int | str, tuple[int, ...]]]:
+@functools.cache
+def _spec(shape: Shape, mesh: Shape, use: Use | None) -> Any:
+    from spmd import Mesh, TensorSpec
+
+    dims = [range(len(mesh)) if dim == use else () for dim in range(len(shape))]
+    return TensorSpec(
+        shape, Mesh(mesh), dims, {0: use} if isinstance(use, str) else None
+    )
+
+
+def _uses(shapes: list[Shape]) -> Iterator[tuple[Use, tuple[int, ...]]]:
     """Each dimension to shard and each kind of partial, with the tensors that can take it."""
     for dim in range(max(map(len, shapes))):
         yield dim, tuple(i for i, s in enumerate(shapes) if len(s) > dim and s[dim] > 1)
@@ -138,11 +145,12 @@ def _spread(entry: Any, sequence: type) -> Any:
 
 
 def _encoded(entries: tuple[Any, ...]) -> Operands:
-    return [
-        [(t.shape, t.dims, tuple(t.partial.items())) for t in _spread(entry, tuple)]
-        or None
-        for entry in entries
-    ]
+    return [list(map(_tensor, _spread(entry, tuple))) or None for entry in entries]
+
+
+@functools.cache
+def _tensor(spec: Any) -> Tensor:
+    return spec.shape, spec.dims, tuple(spec.partial.items())
 
 
 def _plain(value: Any, is_list: bool = False) -> Any:
