@@ -105,6 +105,13 @@ def magnitude(array: Array) -> float:
     )
 
 
+def typical(array: Array) -> float:
+    """The median size of its floats but 0, which a mask's -1e30 does not move."""
+    sizes = abs(widened(array)).ravel()
+    sizes = np.sort(sizes[(sizes > 0) & (sizes < np.inf)])
+    return float(sizes[(sizes.size - 1) // 2]) if sizes.size else 0.0
+
+
 @functools.cache
 def _precision(dtype: np.dtype[Any]) -> tuple[float, float]:
     if dtype.kind not in "fc" and "float" not in dtype.name:  # as in bfloat16

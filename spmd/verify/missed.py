@@ -15,9 +15,9 @@ from ..core.result import Result
 from ..core.spec import Placement, TensorSpec, assemble, flatten
 from ..core.text import format_tensor
 from ..engine import received
-from .alterations import altered_alike
 from .case import Case, draw
 from .data import Array, is_inexact
+from .evidence import altered_alike
 from .report import show_call
 from .sample import Sample
 from .shares import kinds_for

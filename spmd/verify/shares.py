@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .data import Array, is_inexact, widened
+from .data import Array, is_inexact, typical, widened
 
 _COMBINE: dict[str, Callable[[Any, Any], Any]] = {
     "sum": np.add,
@@ -33,8 +33,6 @@ def kinds_for(array: Array) -> tuple[str, ...]:
         return ("any", "all")
     if array.dtype.kind == "c":
         return ("sum", "avg")
-    if array.dtype.kind == "u":  # the shares of an average would not fit
-        return ("sum", "max", "min", "prod")
     return ("sum", "avg", "max", "min", "prod")
 
 
@@ -46,9 +44,7 @@ def split(value: Array, kind: str, count: int, rng: np.random.Generator) -> list
     if value.dtype.kind == "c":
         noise = noise + 1j * rng.uniform(-3, 3, shape)
     if kind != "prod" and not is_whole:  # shares of another scale would drown the value
-        noise = noise * _typical(value)
-    if value.dtype.kind == "u" and kind == "sum":  # none may wrap round
-        noise = np.minimum(abs(noise), (value // count).astype(noise.dtype))
+        noise = noise * (typical(value) or 1)
     # Each element has one device that holds whatever the others' shares leave.
     holder = np.equal.outer(np.arange(count), rng.integers(0, count, value.shape))
     shares: Any
@@ -57,23 +53,17 @@ def split(value: Array, kind: str, count: int, rng: np.random.Generator) -> list
         others = value | coins if kind in ("all", "min", "prod") else value & coins
         shares = np.where(holder, value, others)
     elif kind in ("sum", "avg"):
-        total = value * count if kind == "avg" else value
+        total = value * np.full(value.shape, count) if kind == "avg" else value
         shares = np.where(holder, total - (noise * ~holder).sum(0), noise)
     elif kind == "prod":
-        factors = np.where((noise.real < 0) & (dtype.kind != "u"), -1, 1) + (
-            0 if is_whole else noise
-        )
+        factors = np.where(noise.real < 0, -1, 1) + (0 if is_whole else noise)
         shares = np.where(holder, value / np.where(holder, 1, factors).prod(0), factors)
     else:
         away = -abs(noise) if kind in ("max", "any") else abs(noise)
         shares = np.where(holder, value, value + away)
-        if is_whole:
-            shares = shares.clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
+    if dtype.kind in "iu":  # where a share would wrap round, the holder has it all
+        limits = np.iinfo(dtype)
+        fits = ((limits.min <= shares) & (shares <= limits.max)).all(0)
+        neutral = {"sum": 0, "prod": 1}.get(kind, value)
+        shares = np.where(fits, shares, np.where(holder, value, neutral))
     return [np.asarray(share) for share in shares.astype(dtype)]
-
-
-def _typical(value: Array) -> float:
-    """The median size, which a mask's -1e9 does not move."""
-    sizes = abs(value).ravel()
-    sizes = np.sort(sizes[(sizes > 0) & (sizes < np.inf)])
-    return float(sizes[(sizes.size - 1) // 2]) if sizes.size else 1.0

@@ -129,6 +129,21 @@ class Simulation:
         )
         return other if is_better else None
 
+    @functools.cached_property
+    def jittered(self) -> list[Simulation | None]:
+        """On values that are each a few units in the last place off."""
+        rng = np.random.default_rng(0)
+
+        def jitter(array: Array, _: object) -> Array:
+            factors = 1 + epsilon(array) * rng.integers(-4, 5, array.shape)
+            return (
+                (widened(array) * factors).astype(array.dtype)
+                if is_inexact(array)
+                else array
+            )
+
+        return [self._altered(jitter) for _ in range(3)]
+
     def nudged(self, number: int) -> Simulation | None:
         """On slightly greater values, which keep their order, ties and zeros."""
         if number not in self._nudged:

@@ -184,7 +184,10 @@ def _is_rounding(
         tolerance.stated is not None and not tolerance.is_lenient and not reorders
     ):
         return False
-    if reorders and (precise := simulation.in_float64) and not judge(precise, answer):
+    precise = simulation.in_float64
+    if precise and judge(precise, answer):
+        return False
+    if precise and reorders:  # however great: a long sum in bfloat16 stops growing
         return True
     if tolerance.is_exact:
         return False
@@ -193,9 +196,15 @@ def _is_rounding(
         error = (widened(mismatch.actual) - widened(mismatch.expected))[mismatch.wrong]
     if not np.isfinite(error).all():
         return False
-    scale = max(tolerance.scale, *map(magnitude, simulation.case.arrays))
+    if magnitude(error) <= 4 * _shift(output, precise):
+        return True  # the whole's own values are no better
+    scale = max(map(magnitude, (output.whole, *simulation.case.arrays)))
     if magnitude(error) > scale * min(max(100 * tolerance.epsilon**0.5, 1e-3), 0.25):
         return False
+    if reorders and magnitude(error) <= 4 * max(
+        _shift(output, s) for s in simulation.jittered
+    ):
+        return True  # the last bits of the inputs decide as much
     # A wrong answer is as wrong on nearly the same data, where roundings fall otherwise.
     for number in range(1, _NUDGES + 1):
         nudged = simulation.nudged(number)
@@ -205,6 +214,15 @@ def _is_rounding(
             tolerance.noise[reorders] = max(seen, 2 * magnitude(error))
             return True
     return False
+
+
+def _shift(output: Output, other: Simulation | None) -> float:
+    """How far an output's whole values are from what they are in another simulation."""
+    for theirs in other.outputs if other else ():
+        if theirs.name == output.name and theirs.whole.shape == output.whole.shape:
+            with np.errstate(all="ignore"):
+                return magnitude(widened(theirs.whole) - widened(output.whole))
+    return 0
 
 
 def _error(

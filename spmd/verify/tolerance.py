@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from .data import Array, epsilon, is_inexact, magnitude, smallest, widened
+from .data import Array, epsilon, is_inexact, magnitude, smallest, typical, widened
 
 _ULPS = 4
-_NEGLIGIBLE = 1e-12  # of the largest value: float64 kernels seldom round by more
+_NEGLIGIBLE = 1e-12  # of the output's scale: float64 kernels seldom round by more
 _UNDERFLOW = 1e-30  # where a kernel that has float32 inside runs out of digits
+_OUTLIER = 1e3  # times the median: a greater value is a mask, and sets no scale
 _MOST = 0.04  # that is granted unseen, however coarse the floats
 
 
@@ -35,7 +36,9 @@ class Tolerance:
         self.stated = stated
         self.is_lenient = is_lenient
         self.is_exact = not is_inexact(whole)
-        self.scale = magnitude(whole)
+        self.scale = (
+            0 if self.is_exact else min(magnitude(whole), _OUTLIER * typical(whole))
+        )
         self.epsilon = max(map(epsilon, (whole, *inputs)))
         self.noise = {
             False: 0.0,
@@ -87,8 +90,8 @@ class Tolerance:
             self._tiny + self.noise[bool(shares)]
         )
         if shares:
-            scale = max(self.scale, *map(magnitude, shares))
-            allowed += scale * (self._least + self._summing * len(shares))
+            scale = self.scale + sum(abs(widened(share)) for share in shares)
+            allowed += scale * (self._least + self._summing)
         else:
             allowed += self.scale * self._least
         if self.stated is None:

@@ -15,7 +15,7 @@ from ..core.text import explain_command
 from ..op import Rule, op_of
 from . import missed
 from .case import Case, draw
-from .evidence import Evidence, counts
+from .evidence import NOTHING_COMPARED, Evidence, Subject, counts, witnesses
 from .placements import to_try
 from .processes import Death
 from .report import Failure, Report, show_failure
@@ -23,11 +23,9 @@ from .sample import Sample
 from .simulation import Simulation
 from .soundness import Mismatch, judge
 from .structure import Structure
-from .subject import Subject
 from .trials import Given, Runner, Trial, Unsound, Workers
 from .unsharded import run_unsharded
 from .unvaried import unvaried
-from .witnesses import witnesses
 
 # Each with its share of the limit. Sizes of 3 and 4 give uneven and empty pieces.
 MESHES = {(2,): 3.0, (3,): 0.5, (4,): 0.5, (2, 2): 1.0, (2, 3): 0.5, (2, 2, 2): 0.25}
@@ -166,9 +164,7 @@ class Verification:
         cases, notes = dict(self.judged), []
         compared = (Simulation(self.samples[n], c).outputs for n, c in cases.items())
         if not reasons and not any(compared):
-            reasons.append(
-                "every output is ignored, so nothing is compared: take one out of ignore="
-            )
+            reasons.append(f"each sample {NOTHING_COMPARED}")
         if self.settings.evidence:
             mesh = Mesh(self.settings.mesh) if self.settings.mesh else None
             subjects = [self._subject(number, mesh) for number in cases]

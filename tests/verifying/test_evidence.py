@@ -128,6 +128,24 @@ WEAK = {
     ),
     "small halves": (softmax, [floats(4, 2048, dtype="float16")], EACH, BY_ROW),
     "bfloat16": (softmax, [floats(4, 64, dtype="bfloat16")], EACH, BY_ROW),
+    "a steep kernel in bfloat16": (
+        lambda x: softmax(x * x.dtype.type(30)) / x.dtype.type(8),
+        [floats(4, 8, low=1, high=2, dtype="bfloat16")],
+        EACH,
+        BY_ROW,
+    ),
+    "beside a mask": (
+        lambda x: np.where(np.arange(x.shape[1]), x.cumsum(0), -1e30),
+        [floats(4, 6)],
+        BY_ROW,
+        described(UNARY, "ab->ab", shard=""),
+    ),
+    "a count beside a bias": (
+        lambda x, b: count_above(60)(x) + b,
+        [floats(4, 8, low=0, high=1), floats(4)],
+        described(BINARY, "ak,a->a", reduce={"k": "max"}),
+        described(BINARY, "a_,a->a"),
+    ),
     "tiny values": (
         lambda x: x.cumsum(1),
         [floats(4, 6, low=0, high=1e-12)],
@@ -243,6 +261,29 @@ HARD = {
         lambda x: x + (x.dtype == float and len(x) < 4),
         single(4, 6),
     ),
+    "terms that are lost": (
+        LINEAR_SUM,
+        total,
+        np.array([[1e17, 1, -1e17, 1], [3e17, 2, -3e17, 5]]),
+    ),
+    "another way to add up": (
+        described(UNARY, "ka->a"),
+        lambda x: x.sum(0),
+        floats(3000, 2, low=0, dtype="float16"),
+    ),
+    "a count of all": (described(UNARY, "k->", reduce={"k": "sum"}), len, floats(6)),
+    "one given index": (
+        described(BINARY, "_b,i->ib"),
+        lambda x, i: x[i],
+        floats(3, 2),
+        np.array([2]),
+    ),
+    "chance that the data rule out": (
+        described(UNARY, "a_->a"),
+        lambda x: np.array([np.random.choice(len(r), p=r / r.sum()) for r in x], int),
+        np.eye(8)[::2] * 3,
+    ),
+    "signed bytes": (LINEAR_SUM, total, ints(4, 6, low=-128, high=128, dtype="int8")),
     "large values": (LINEAR_SUM, total, floats(4, 6, low=-1e12, high=1e12)),
     "small values": (LINEAR_SUM, total, single(4, 6, low=-1e-12, high=1e-12)),
     "bytes": (LINEAR_SUM, total, ints(4, 6, high=256, dtype="uint8")),
@@ -277,7 +318,7 @@ def test_a_right_rule_stays_sound(judged, kind):
     [
         (MAX, lambda x: total(x) * np.nan, floats(4, 6), {}, ["NaN", "low="]),
         (MAX, count_above(100), ints(4, 6), {}, ["is the same", "constant="]),
-        (EACH, np.flip, floats(4, 6), {"ignore": ("out",)}, ["nothing", "ignore="]),
+        (EACH, np.flip, floats(4, 6), {"ignore": ("out",)}, ["no output", "ignore="]),
         (EACH, softmax, floats(4, 6), {"tolerance": 2}, ["less than the tolerance"]),
         (
             EACH,
@@ -308,6 +349,25 @@ def test_a_size_that_an_attribute_fixes_at_one_is_unverified(judged):
     rule = make_rule(signature, lambda x, *, n: notation("ab->ab", sizes={"a": n}))
     report = judged(rule, lambda x, n: x.cumsum(0), call(floats(1, 6), 1))
     assert (report.status, "x S0" in report.reason) == ("unverified", True)
+
+
+def test_an_empty_sample_shows_nothing(judged):
+    report = judged(EACH, lambda x: x.cumsum(0), call(floats(0, 6)))
+    assert (report.status, "x S0" in report.reason) == ("unverified", True)
+
+
+def test_a_verdict_says_if_no_sample_has_leading_dimensions(judged):
+    rule = described(UNARY, "...a->...a")
+    assert "has ..." in judged(rule, np.negative, call(floats(4))).notes[0]
+    assert not judged(rule, np.negative, call(floats(2, 4))).notes
+
+
+def test_a_gradient_may_be_zero_if_its_forward_op_is_not():
+    signature = "f_grad(Tensor x, Tensor out_grad) -> Tensor x_grad"
+    rule = described(signature, "a->a", UNARY)
+    for kernel, status in (np.sign, "sound"), (np.zeros_like, "unverified"):
+        declared = Declarations({"f": [Samples([call(floats(4))].copy, kernel)]})
+        assert check(rule, declared, Settings(limit=4)).status == status
 
 
 def test_another_sample_may_supply_the_evidence(judged):

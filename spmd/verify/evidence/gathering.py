@@ -1,27 +1,24 @@
-"""No verdict without evidence: a strategy is verified only if a run of it could have failed.
-
-So each must run on real pieces, and on two sets of data for which each output differs.
-Where a sample falls short of that, it is resized, drawn again or rescaled.
-"""
+"""Run each strategy on more data, until there is evidence or nothing left to try."""
 
 from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterable, Sequence
 
-from ..core.errors import SpmdError
-from ..core.mesh import Mesh
-from ..core.result import Result
-from ..core.spec import flatten
+from ...core.errors import SpmdError
+from ...core.mesh import Mesh
+from ...core.result import Result
+from ...core.spec import flatten
+from ...engine import ELLIPSIS
+from ..case import Case, draw, draw_blind
+from ..data import epsilon, is_inexact, magnitude
+from ..processes import Death
+from ..sample import Sample
+from ..simulation import Simulation
+from ..soundness import Mismatch, is_repeatable, judge, rivals
+from ..trials import Runner, Trial, Unsound
 from .alterations import IN_FLOAT64, REPAIRS, Alteration, agrees, one_at_a_time, routine
-from .case import Case, draw, draw_blind
-from .data import epsilon, is_inexact, magnitude
-from .processes import Death
-from .sample import Sample
-from .simulation import Simulation
-from .soundness import Mismatch, judge, rivals
 from .subject import Gap, Subject
-from .trials import Runner, Trial, Unsound
 from .witnesses import Witness, describe, resized, witnesses
 
 
@@ -68,7 +65,18 @@ class Evidence:
                     " longer there, or keep that dimension whole"
                 )
                 gaps.append(Gap(witness.key, text, True))
+        if self._never_has_leading_dimensions():
+            gaps.append(
+                Gap(None, "no sample has a dimension where the notation has ...", False)
+            )
         return sorted(gaps, key=lambda gap: not gap.is_fatal)
+
+    def _never_has_leading_dimensions(self) -> bool:
+        calls = [s.sample.op.bind(s.case.replicated(Mesh((1,)))) for s in self.subjects]
+        written = [call for call in calls if ELLIPSIS in call.notation.parsed.text]
+        return bool(written) and not any(
+            ELLIPSIS in c.table.factor_map.labels for c in calls
+        )
 
     def _resize(self) -> None:
         narrow = [(s, w) for s in self.subjects for w in s.witnesses if not w.is_real]
@@ -147,14 +155,15 @@ def _drawn(task: tuple[Sample, Sequence[int]]) -> Case | None:
 def _altered(task: tuple[Sample, Case, Alteration]) -> Case | None:
     sample, case, alteration = task
     with contextlib.suppress(Exception):  # nor such data
-        new = alteration.applied(sample, case)
+        new = Simulation(sample, alteration.applied(sample, case))
+        if [a.shape for a in new.case.arrays] != [a.shape for a in case.arrays]:
+            return None  # a saved output's shape depends on the data
         if alteration.how == IN_FLOAT64.how:
-            pairs = zip(
-                Simulation(sample, case).outputs, Simulation(sample, new).outputs
-            )
+            pairs = zip(Simulation(sample, case).outputs, new.outputs)
             if not all(agrees(old.whole, precise.whole) for old, precise in pairs):
                 return None
-        return new
+        # The sample's own data may have been chosen to leave nothing to chance.
+        return new.case if not new.case.altered or is_repeatable(new) else None
     return None
 
 

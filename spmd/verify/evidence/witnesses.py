@@ -10,19 +10,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.mesh import Mesh
-from ..core.result import Result
-from ..core.spec import TensorSpec, flatten
-from ..core.text import format_placement
-from ..engine import BoundCall, Choice, combine
-from .case import Case
-from .data import Array, Recipe, is_inexact, realise, widened
-from .declarations import Call
-from .frameworks import as_numpy
-from .placements import to_try
-from .sample import Sample
-from .shares import kinds_for
-from .simulation import placed_alike
+from ...core.mesh import Mesh
+from ...core.result import Result
+from ...core.spec import TensorSpec, flatten
+from ...core.text import format_placement
+from ...engine import BoundCall, Choice, combine
+from ..case import Case
+from ..data import Array, Recipe, is_inexact, realise, widened
+from ..declarations import Call
+from ..frameworks import as_numpy
+from ..placements import to_try
+from ..sample import Sample
+from ..shares import kinds_for
+from ..simulation import placed_alike
 
 _MESH = Mesh((2,))
 _MOST_DEVICES = 16
@@ -97,8 +97,8 @@ def _of_strategies(
         key = Key(described if label else "", use)
         if factor is None:
             yield Witness(key, call.answer(alone), True)
-        elif call.sizes[factor] == 0:
-            continue
+        elif call.sizes[factor] == 0:  # any other call that splits it will do
+            yield Witness(Key("", use), call.answer(alone), False)
         elif found := _splitting(sample, case, call, factor, mesh):
             yield Witness(key, found, True)
         elif not _majors(call, factor):
@@ -182,7 +182,7 @@ def resized(
 
 
 def _lengthened(origin: Any, spec: TensorSpec) -> Any:
-    """Several draws side by side. Given floats are scaled apart, lest the pieces be equal."""
+    """Several draws side by side."""
     dim = next((d for d, axes in enumerate(spec.dims) if axes), None)
     if dim is None:
         return origin
@@ -190,11 +190,18 @@ def _lengthened(origin: Any, spec: TensorSpec) -> Any:
 
     def draw(rng: np.random.Generator) -> Array:
         parts = [realise(given, False, rng) for _ in range(count)]
-        if not isinstance(origin, Recipe) and is_inexact(parts[0]):
-            parts = [
-                (widened(p) * rng.uniform(0.5, 1, p.shape)).astype(p.dtype)
-                for p in parts
-            ]
+        if not isinstance(origin, Recipe):
+            parts[1:] = [_lessened(part, rng) for part in parts[1:]]
         return np.concatenate(parts, dim)
 
     return Recipe(draw, origin.bounds if isinstance(origin, Recipe) else None)
+
+
+def _lessened(array: Array, rng: np.random.Generator) -> Array:
+    """Given data, unlike itself but likely as valid: an index stays in range."""
+    if array.dtype == bool:
+        return np.asarray(rng.random(array.shape) < 0.5)
+    least = 0.5 if is_inexact(array) else 0
+    return np.asarray(widened(array) * rng.uniform(least, 1, array.shape)).astype(
+        array.dtype
+    )

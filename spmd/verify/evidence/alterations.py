@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .case import GRADIENT, Case, altered, draw, origins
-from .data import ANY_FLOATS, Array, Recipe, is_coarse, is_inexact, magnitude, widened
-from .sample import Sample
+from ..case import GRADIENT, Case, altered, draw, origins
+from ..data import ANY_FLOATS, Array, Recipe, is_coarse, is_inexact, magnitude, widened
+from ..sample import Sample
 
 _Selects = Callable[[Array, Any], bool]  # takes an array and what it was drawn from
 _Change = Callable[[Array, Any, np.random.Generator], Any]
@@ -22,6 +22,8 @@ class Alteration(NamedTuple):
     only: int | None = None  # the one array to change
 
     def applies(self, sample: Sample, case: Case) -> bool:
+        if sample.forward and any(self.selects(a, GRADIENT) for a in case.arrays):
+            return True
         while sample.forward is not None and case.forward is not None:
             sample, case = sample.forward, case.forward
         return any(map(self.selects, case.arrays, origins(sample)))
@@ -67,8 +69,12 @@ def _is_given(array: Array, origin: Any) -> bool:
     return origin is not GRADIENT and not isinstance(origin, Recipe)
 
 
+def _is_given_float(array: Array, origin: Any) -> bool:
+    return is_inexact(array) and _is_given(array, origin)
+
+
 def _is_counter(array: Array, origin: Any) -> bool:
-    return array.size == 1 and array.dtype.kind in "iu"
+    return array.size == 1 and array.dtype.kind in "iu" and origin is not GRADIENT
 
 
 def _times(factor: float, selects: _Selects) -> Alteration:
@@ -108,10 +114,14 @@ IN_FLOAT64 = Alteration("in float64", lambda a, _: is_coarse(a), lambda a, *_: a
 # what the sample states come first.
 REPAIRS = (
     Alteration(
+        "with other gradients", lambda _, o: o is GRADIENT, lambda a, *_: a * 0.75
+    ),
+    Alteration(
         "times 0.75",
-        lambda a, o: is_inexact(a) and _is_given(a, o),
+        _is_given_float,
         lambda a, *_: a * 0.75,
     ),
+    Alteration("reversed", _is_given_float, lambda a, *_: np.flip(a)),
     *(_crowded(end, share) for share in (0.5, 0.9) for end in (1, 0)),
     Alteration("made positive", _is_float, lambda a, *_: abs(a)),
     Alteration("shuffled", _is_given, _shuffled),
@@ -120,6 +130,9 @@ REPAIRS = (
     _within(1.1, 4),
     *(_within(-bound, bound) for bound in (10, 100, 1e4, 1e7, 1e-4)),
     _within(-100, 0),
+    Alteration(
+        "mostly 0", _is_float, lambda a, _, rng: a * (rng.random(a.shape) < 0.3)
+    ),
     Alteration("with counters raised", _is_counter, lambda a, *_: a + 1),
     Alteration("with counters halved", _is_counter, lambda a, *_: a // 2),
 )

@@ -9,13 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.mesh import Mesh
-from ..core.spec import flatten
-from .case import Case
-from .data import Array, as_list, widened
-from .sample import Sample
-from .simulation import Output, Simulation
+from ...core.errors import MissingBodyError
+from ...core.mesh import Mesh
+from ...core.spec import flatten
+from ..case import Case
+from ..data import Array, widened
+from ..sample import Sample
+from ..simulation import Output, Simulation
 from .witnesses import Witness, describe
+
+NOTHING_COMPARED = "has no output that is compared: take one out of ignore="
 
 
 class Gap(NamedTuple):
@@ -42,6 +45,7 @@ class Subject:
         self.data: dict[str, Simulation] = {
             "": Simulation(sample, case)
         }  # by provenance
+        self._outputs = _varying(self.data[""])
         self._passes: dict[int, list[str]] = {id(w): [] for w in self.real}
         self._rivals: dict[int, set[tuple[str, str]]] = {}
         self._differ = functools.cache(self._outputs_differ)
@@ -61,20 +65,27 @@ class Subject:
 
     def is_weak(self) -> bool:
         """Whether other data might show more."""
-        return bool(self.gaps()) or any(map(self._is_never_finite, self._outputs))
+        has_gaps = bool(self._outputs and self.gaps())
+        return has_gaps or any(map(self._is_never_finite, self._outputs))
 
     def shown(self) -> set[Hashable]:
         """The keys of the gaps that this sample closes."""
-        keys: set[Hashable] = set()
+        keys: set[Hashable] = {w.key for w in self.real if self.data[""].outputs}
         for witness, output in itertools.product(self.real, self._outputs):
             gap = self._gap(witness, output)
             if gap is None or gap.key == (witness.key, output.position, "kind"):
                 keys.add((witness.key, output.position))
+                keys.add(
+                    (witness.key and witness.key._replace(notation=""), output.position)
+                )
             if gap is None:
                 keys.add((witness.key, output.position, "kind"))
         return keys
 
     def gaps(self) -> list[Gap]:
+        if not self.data[""].outputs:
+            text = f"sample {self.number} {NOTHING_COMPARED}"
+            return [Gap(witness.key, text, True) for witness in self.real]
         pairs = itertools.product(self.real, self._outputs)
         return list(filter(None, itertools.starmap(self._gap, pairs)))
 
@@ -90,24 +101,6 @@ class Subject:
 
     def _how(self, case: Case) -> str:
         return case.altered or "drawn again" * (case.seed != self.case.seed)
-
-    @functools.cached_property
-    def _outputs(self) -> list[Output]:
-        """Those that should depend on the data."""
-        call = self.sample.op.bind(self.case.replicated(Mesh((1,))))
-        factor_map = call.table.factor_map
-        if all(call.table.unread):
-            return []
-        exempt = {
-            use.name
-            for use, dims in zip(factor_map.results, call.table.outputs)
-            if (
-                use.key.side == "output"
-                and use.key.position in factor_map.named.constant
-            )
-            or any(call.sizes[factor] == 0 for factor in dims)
-        }
-        return [output for output in self.data[""].outputs if output.name not in exempt]
 
     def _gap(self, witness: Witness, output: Output) -> Gap | None:
         if witness.key is None:
@@ -125,11 +118,18 @@ class Subject:
         if self._is_zero_gradient(output):
             return Gap(key, f"{output.name} is 0 on all the data tried", False)
         cause, remedy = self._why_alike(output)
+        if np.isfinite(output.whole).all():
+            # Some calls are constant by right, as a power of 0 is, under another notation.
+            key = witness.key._replace(notation=""), output.position
         strategy = describe(self.case, witness.answer)
         text = f"in sample {self.number}, {cause}, so {strategy} could not have failed"
         return Gap(key, f"{text}: {remedy}", True)
 
     def _could_have_failed(self, witness: Witness, output: Output) -> bool:
+        is_partial = bool(output.pick(witness.answer.outputs).partial)
+        rivals = self._rivals.get(id(witness))
+        if is_partial and rivals is not None and output.name not in dict(rivals):
+            return True  # a count, say: its shares make it up in this way alone
         return any(
             self._differ(output.name, *pair)
             and any(self._has_distinct_pieces(witness, how) for how in pair)
@@ -164,23 +164,17 @@ class Subject:
 
     def _is_zero_gradient(self, output: Output) -> bool:
         """As a step function's is, or an index's. No body can declare that."""
-        if self.case.forward is None or any(map(np.any, self._wholes(output))):
+        source, forward = self.sample.forward, self.case.forward
+        if source is None or forward is None or any(map(np.any, self._wholes(output))):
             return False
-        forwards = [each.case.forward for each in self.data.values()]
-        if any(forward and forward.forward for forward in forwards):
+        if source.forward is not None:
             return True  # the gradient of a constant gradient
-        outputs = (
-            [a for e in f.expected or () for a in as_list(e)] for f in forwards if f
-        )
-        return (
-            len(
-                {
-                    b"".join(a.tobytes() for a in each if a is not None)
-                    for each in outputs
-                }
-            )
-            > 1
-        )
+        runs = [
+            Simulation(source, each.case.forward or forward)
+            for each in self.data.values()
+        ]
+        values = {b"".join(o.whole.tobytes() for o in run.outputs) for run in runs}
+        return len(values) > 1 or not _varying(runs[0])
 
     def _why_alike(self, output: Output) -> tuple[str, str]:
         wholes, name = self._wholes(output), output.name
@@ -202,3 +196,21 @@ class Subject:
             return f"{name} changes by less than the tolerance", "lower it"
         remedy = "give data on which it changes, or declare it in the body's constant="
         return f"{name} is the same on all the data tried", remedy
+
+
+def _varying(simulation: Simulation) -> list[Output]:
+    """The outputs that should depend on the data: all but the empty and declared ones."""
+    try:
+        call = simulation.sample.op.bind(simulation.case.replicated(Mesh((1,))))
+    except MissingBodyError:  # a gradient's forward op need have no rule
+        return simulation.outputs
+    factor_map = call.table.factor_map
+    if all(call.table.unread):
+        return []
+    exempt = {
+        use.name
+        for use, dims in zip(factor_map.results, call.table.outputs)
+        if (use.key.side == "output" and use.key.position in factor_map.named.constant)
+        or any(call.sizes[factor] == 0 for factor in dims)
+    }
+    return [output for output in simulation.outputs if output.name not in exempt]

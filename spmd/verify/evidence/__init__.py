@@ -1,0 +1,19 @@
+"""No verdict without evidence: a strategy is verified only if a run of it could have failed.
+
+So each must run on real pieces, and on two sets of data for which each output differs.
+Where a sample falls short of that, it is resized, drawn again or rescaled.
+"""
+
+from .alterations import altered_alike
+from .gathering import Evidence, counts
+from .subject import NOTHING_COMPARED, Subject
+from .witnesses import witnesses
+
+__all__ = [
+    "NOTHING_COMPARED",
+    "Evidence",
+    "Subject",
+    "altered_alike",
+    "counts",
+    "witnesses",
+]
