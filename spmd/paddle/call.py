@@ -135,6 +135,7 @@ class PaddleCall:
         if isinstance(entry, tuple):
             return [convert.write(self.mesh, t.dims, t.partial) for t in entry]
         if entry is not None:
+            entry = self._summed(arg, entry)
             dims = entry.dims
             # An input keeps the rank that it came with, though it was adapted.
             if arg in self.inputs:
@@ -146,6 +147,20 @@ class PaddleCall:
         if rank is None:
             return TensorDistAttr()
         return convert.write(self.mesh, [()] * rank)
+
+    def _summed(self, arg: Arg, gradient: TensorSpec) -> TensorSpec:
+        """A kernel may leave a gradient's last dimensions to be summed, as moe_combine's does.
+
+        Where Paddle's outputs are not the op's, it answers for that sum.
+        """
+        source = self.values.get(arg.name.removesuffix("_grad"))
+        if arg in self.inputs or self.direction.outputs is None:
+            return gradient
+        if not isinstance(source, TensorSpec) or source.ndim >= gradient.ndim:
+            return gradient
+        kept, summed = gradient.dims[: source.ndim], gradient.dims[source.ndim :]
+        partial = dict.fromkeys(chain.from_iterable(summed), "sum")
+        return source.with_placement(kept, {**gradient.partial, **partial})
 
     def _unfold(self, call: BoundCall, mesh_strategy: MeshStrategy, name: str) -> Attrs:
         ((_, dims),) = terms(call, name)

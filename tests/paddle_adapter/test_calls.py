@@ -247,3 +247,14 @@ def test_a_scalar_index_keeps_the_length_of_its_mapping(given, answered):
 def test_reshape_in_reverse_with_unknown_sizes(x, out, shape, wanted, required):
     answer = backward("reshape", tensor(x, "R,R"), tensor(out, wanted), shape)
     assert answer == [[required], [required]]
+
+
+def test_a_gradient_that_its_kernel_leaves_unsummed_has_its_inputs_rank():
+    x, weights, y_grad = tensor([12, 4], "S1"), tensor([6, 2]), tensor([6, 4], "S1")
+    _, outputs = get_phi_spmd_rule("moe_combine").infer_backward(
+        x, weights, weights, y_grad
+    )
+    assert (outputs[1].dims_mapping, outputs[1].partial_status) == (
+        [-1, -1],
+        {0: "sum"},
+    )
