@@ -165,10 +165,12 @@ class Subject:
     def _is_zero_gradient(self, output: Output) -> bool:
         """As a step function's is, or an index's. No body can declare that."""
         source, forward = self.sample.forward, self.case.forward
-        if source is None or forward is None or any(map(np.any, self._wholes(output))):
+        if self.case.signature.forward is None or any(
+            map(np.any, self._wholes(output))
+        ):
             return False
-        if source.forward is not None:
-            return True  # the gradient of a constant gradient
+        if source is None or forward is None or source.forward is not None:
+            return True  # no forward output is at hand to tell, or it may be 0 itself
         runs = [
             Simulation(source, each.case.forward or forward)
             for each in self.data.values()
