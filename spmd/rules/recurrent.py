@@ -63,8 +63,16 @@ def cudnn_lstm_grad(
     is_bidirec: bool,
     hidden_size: int,
 ) -> Notation:
-    sizes = {"is_bidirec": is_bidirec, "hidden_size": hidden_size}
-    return cudnn_lstm(x, init_h, init_c, None, weights, None, **sizes)
+    return cudnn_lstm(
+        x,
+        init_h,
+        init_c,
+        None,
+        weights,
+        None,
+        is_bidirec=is_bidirec,
+        hidden_size=hidden_size,
+    )
 
 
 @rule("GruUnitInferSpmd", "GruUnitGradInferSpmd")

@@ -41,7 +41,8 @@ def _view(x: TensorSpec, sizes: Ints, strides: Ints, more: Any = ()) -> _View:
     """``more`` holds other steps, each a size and a stride; None if they are unknown."""
     check_ints("the view's strides", strides, count=len(sizes))
     check_ints("the view's sizes", sizes, lowest=0)
-    dims, base, spans = letters(len(sizes)), ["_"] * x.ndim, {}
+    dims, base = letters(len(sizes)), ["_"] * x.ndim
+    spans: dict[str, tuple[int, int]] = {}
     steps = [*zip(sizes, strides), *(more or ())]
     if more is None or min(x.shape, default=1) < 1 or min(strides, default=0) < 0:
         return _View("".join(base), dims, spans)

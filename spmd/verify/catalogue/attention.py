@@ -9,6 +9,7 @@ import numpy as np
 
 from ..data import Array, floats, ints
 from ..declarations import Call, call, kernel_of, samples
+from . import _attending as plain
 
 _SEED = np.array([7, 0])
 RANDOM = "dropout draws a random mask in training, so only calls without it are judged"
@@ -64,16 +65,8 @@ def masked_in_training() -> Iterator[Call]:
     yield call(*[floats(2, 3, 2, 2)] * 3, rows, None, 0.25)
 
 
-def _per_query_head(tensor: Array, heads: int, axis: int = 2) -> Array:
-    return np.repeat(tensor, heads // max(tensor.shape[axis], 1), axis)
-
-
-def _scores(q: Array, k: Array, mask: Array | None, causal: bool) -> Array:
-    scores: Array = np.einsum("bshd,bthd->bhst", q, _per_query_head(k, q.shape[2]))
-    scores = scores / np.sqrt(q.shape[3]) + (0 if mask is None else mask)
-    queries, keys = scores.shape[2:]
-    visible = np.tri(queries, keys, keys - queries, dtype=bool)
-    return np.where(visible, scores, -np.inf) if causal else scores
+def _bias(q: Array, k: Array, mask: Array | None, causal: bool) -> Array:
+    return plain.window(q.shape[1], k.shape[1], causal) + (0 if mask is None else mask)
 
 
 @kernel_of("flash_attn")
@@ -83,17 +76,11 @@ def attend(
     dropout, causal, return_softmax, is_test, _ = rest
     if dropout and not is_test:
         raise NotImplementedError(RANDOM)
-    scores = _scores(q, k, mask, causal)
-    lse = np.log(np.exp(scores).sum(-1))
-    softmax = _softmax(scores, lse)
-    out = np.einsum("bhst,bthe->bshe", softmax, _per_query_head(v, q.shape[2]))
+    out, lse, softmax = plain.attend(
+        q, k, v, _bias(q, k, mask, causal), q.shape[3] ** -0.5
+    )
     tiles = [(0, 0), (0, 0), *((0, -size % 128) for size in softmax.shape[2:])]
     return out, np.pad(softmax, tiles) if return_softmax else None, lse, _SEED
-
-
-def _softmax(scores: Array, lse: Array) -> Array:
-    """A query that sees no key attends to nothing."""
-    return np.where(np.isneginf(scores), 0, np.exp(scores - lse[..., None]))
 
 
 @kernel_of("flash_attn_grad")
@@ -101,17 +88,8 @@ def attend_grad(q: Array, k: Array, v: Array, out: Array, *rest: Any) -> Any:
     lse, _, mask, grad, dropout, causal = rest
     if dropout:
         raise NotImplementedError(RANDOM)
-    heads = q.shape[2]
-    softmax = _softmax(_scores(q, k, mask, causal), lse)
-    slopes = np.einsum("bshe,bthe->bhst", grad, _per_query_head(v, heads))
-    slopes -= np.einsum("bshe,bshe->bhs", grad, out)[..., None]
-    slopes *= softmax / np.sqrt(q.shape[3])
-    owners = _per_query_head(np.eye(k.shape[2]), heads, axis=0)
-    return (
-        np.einsum("bhst,bthd->bshd", slopes, _per_query_head(k, heads)),
-        owners.T @ np.einsum("bhst,bshd->bthd", slopes, q),
-        owners.T @ np.einsum("bhst,bshe->bthe", softmax, grad),
-    )
+    bias = _bias(q, k, mask, causal)
+    return plain.attend_grad(q, k, v, bias, q.shape[3] ** -0.5, out, lse, grad)[:3]
 
 
 def _unpack(qkv: Array) -> tuple[Array, Array, Array]:
@@ -133,30 +111,17 @@ def attend_packed_grad(qkv: Array, *rest: Any) -> Any:
     return np.concatenate([q, k[:, :, None], v[:, :, None]], axis=2)
 
 
-def _dense_mask(q: Array, bounds: Array, causal: bool) -> Array:
-    """Each key hides from one or two ranges of queries. Ends that are left out are open."""
-    ends = list(np.moveaxis(bounds, -1, 0)[:, :, :, None, :])
-    if len(ends) == 1:
-        ends.append(np.inf)
-    elif len(ends) == 2 and not causal:
-        ends[1:1] = [np.inf, 0]
-    rows = np.arange(q.shape[1])[:, None]
-    hidden = [(low <= rows) & (rows < high) for low, high in zip(ends[::2], ends[1::2])]
-    mask = np.where(np.any(hidden, axis=0), -np.inf, 0)
-    return _per_query_head(mask, q.shape[2], axis=1)
-
-
 @kernel_of("flashmask_attention")
 def attend_masked(q: Array, k: Array, v: Array, bounds: Array, *rest: Any) -> Any:
     seed, dropout, causal, *flags = rest
-    mask = _dense_mask(q, bounds, causal)
+    mask = plain.between_rows(q, bounds, causal)
     return attend(q, k, v, seed, mask, dropout, causal, *flags)
 
 
 @kernel_of("flashmask_attention_grad")
 def attend_masked_grad(q: Array, k: Array, v: Array, bounds: Array, *rest: Any) -> Any:
     out, lse, seed, grad, dropout, causal = rest
-    mask = _dense_mask(q, bounds, causal)
+    mask = plain.between_rows(q, bounds, causal)
     return attend_grad(q, k, v, out, lse, seed, mask, grad, dropout, causal)
 
 

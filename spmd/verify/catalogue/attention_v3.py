@@ -52,7 +52,7 @@ def flashmask_attention_v2() -> Iterator[Call]:
     yield call(K, K, K, ints(2, 1, 4, 4, high=5, dtype="int32"), None, 0.5, False)
 
 
-def _flashmask(q: Array, rows: Array, blocks: Array | None, causal: bool) -> Array:
+def _flashmask(q: Array, rows: Array, blocks: Array | None, causal: bool) -> Any:
     length = q.shape[1]
     bias = plain.between_rows(q, rows, causal) + plain.window(
         length, rows.shape[2], causal

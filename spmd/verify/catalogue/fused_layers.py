@@ -159,7 +159,7 @@ def bias_activation() -> Iterator[Call]:
 @kernel_of("fused_bias_act")
 def bias_activation_kernel(x: Array, bias: Any, scales: Any, *rest: Any) -> Any:
     shift, smooth, method, _, scale, _, high, low = rest
-    x, value = _affine(x, scales, bias), 1
+    x, value = _affine(x, scales, bias), np.ones(1)
     if method.endswith("glu"):
         x, value = np.split(x, 2, -1)
     gate = paddle_op("silu", x) if method == "swiglu" else paddle_op("gelu", x, True)

@@ -103,7 +103,11 @@ def bmm_double_grad() -> Iterator[Call]:
 @samples("conv2d_grad_grad", kernel=_through("conv2d_grad", 2), empty_pieces=False)
 def conv2d_grad_grad() -> Iterator[Call]:
     x, tiles, out = floats(2, 2, 4, 2), floats(2, 2, 2, 1), floats(2, 2, 2, 2)
-    plain = {"strides": [2, 1], "paddings": [0, 0], "padding_algorithm": "EXPLICIT"}
+    plain: dict[str, Any] = {
+        "strides": [2, 1],
+        "paddings": [0, 0],
+        "padding_algorithm": "EXPLICIT",
+    }
     plain |= {"dilations": [1, 1], "groups": 1, "data_format": "NCHW"}
     taller, shorter = floats(2, 2, 3, 2), floats(2, 2, 1, 2)
     yield call(x, tiles, out, x, tiles, **plain)
@@ -197,12 +201,6 @@ def add_triple_grad() -> Iterator[Call]:
     yield call(X, COLUMN, X, 0)
 
 
-@samples("maximum_double_grad", kernel=lambda x, y, *d: where_kernel(x > y, *d))
-@samples("minimum_double_grad", kernel=lambda x, y, *d: where_kernel(x < y, *d))
-def extreme_of_two() -> Iterator[Call]:
-    return _each_absent([X, ROW], [X, ROW])
-
-
 @samples("where_double_grad")
 def where_double_grad() -> Iterator[Call]:
     return _each_absent([bools(3, 4)], [X, X])
@@ -211,6 +209,12 @@ def where_double_grad() -> Iterator[Call]:
 @kernel_of("where_double_grad")
 def where_kernel(condition: Array, dx: Array | None, dy: Array | None) -> Any:
     return np.where(condition, 0 if dx is None else dx, 0 if dy is None else dy)
+
+
+@samples("maximum_double_grad", kernel=lambda x, y, *d: where_kernel(x > y, *d))
+@samples("minimum_double_grad", kernel=lambda x, y, *d: where_kernel(x < y, *d))
+def extreme_of_two() -> Iterator[Call]:
+    return _each_absent([X, ROW], [X, ROW])
 
 
 @kernel_of("sqrt_double_grad")

@@ -39,8 +39,8 @@ def concentrations() -> Iterator[Call]:
 @samples("binomial")
 def certain_trials() -> Iterator[Call]:
     for shape in (4, 3), (5,):
-        counts, chances = ints(*shape, low=1, dtype="float64"), ints(*shape, high=2)
-        yield call(counts, drawn(lambda rng, p=chances: p.draw(rng) * 1.0))
+        chances = ints(*shape, high=2, dtype="float64")
+        yield call(ints(*shape, low=1, dtype="float64"), chances)
 
 
 @samples("rrelu")

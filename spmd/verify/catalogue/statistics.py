@@ -63,7 +63,7 @@ def extreme_with_index() -> Iterator[Call]:
 @kernel_of("max_with_index")
 def max_kernel(x: Array, dim: int, keepdim: bool, flatten: bool) -> Any:
     """The wheel has these two for GPUs alone."""
-    axis = None if flatten else dim
+    axis: Any = None if flatten else dim
     return x.max(axis, keepdims=keepdim), x.argmax(axis, keepdims=keepdim)
 
 
