@@ -15,7 +15,7 @@ from ..core.mesh import Coordinate
 from ..core.spec import TensorSpec
 from ..engine import Transposed
 from ..op import CACHE_SIZE, Rule
-from .calls import Call, pack, refill
+from .calls import Call, unpack
 from .crossing import Border, Crossing, Seen
 from .function import Kernel, Sharded, Tensors
 from .planning import Given, Plan
@@ -75,16 +75,14 @@ class Eager(Crossing, Sharded):
         plan = step.plan
         self.log(call, plan)
         inputs = self.enter(step.mesh, step.inputs, tensors, seen, step.tracked)
+        returned = self._run_kernel(call, step, inputs)
         outputs = plan.read_outputs(
-            call.signature,
-            self._run_kernel(call, step, inputs),
-            step.local_shapes,
-            self.is_local,
+            call.signature, returned, step.local_shapes, self.is_local
         )
         shapes = plan.whole_shapes(outputs, tensors)
         sources = inputs if step.tracked else ()
         placed = self.leave(step.mesh, step.outputs, outputs, shapes, sources)
-        return pack(refill(plan.answer.outputs, placed))
+        return plan.pack(unpack(call.signature, returned), placed)
 
     def step(self, call: Call, tensors: Tensors, seen: tuple[Seen, ...]) -> Step:
         attributes = key = self.for_rule(call)

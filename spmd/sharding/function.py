@@ -129,7 +129,7 @@ class Sharded(Autodiff):
         )
 
     def bind(self, call: Call, given: Sequence[Given]) -> BoundCall:
-        known = call._replace(attributes=self.for_rule(call))
+        known = Call(call.signature, _closed_up(call.outline), self.for_rule(call))
         return self.op.bind(known.values(tensor.spec for tensor in given))
 
     def plan(
@@ -149,7 +149,8 @@ class Sharded(Autodiff):
 
     def log(self, call: Call, plan: Plan) -> None:
         if self.reporter.is_logging:
-            self.reporter.log(call.values(plan.call.tensors), plan.answer)
+            shown = call._replace(outline=_closed_up(call.outline))
+            self.reporter.log(shown.values(plan.call.tensors), plan.answer)
 
     def _arguments(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
         values = self.op.arguments(args, kwargs)
@@ -192,3 +193,8 @@ class Sharded(Autodiff):
 
         outputs = self.differentiable(forward, pullback, tensors)
         return pack(refill(outlines["outputs"], outputs))
+
+
+def _closed_up(entries: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A rule is not told of a None in a list."""
+    return tuple(tuple(leaves(e)) if isinstance(e, tuple) else e for e in entries)

@@ -9,10 +9,10 @@ from ..core.errors import RuleError, SpmdError
 from ..core.mesh import count_pieces
 from ..core.result import Result
 from ..core.signature import Signature
-from ..core.spec import LINEAR_KINDS, TensorSpec, flatten
+from ..core.spec import LINEAR_KINDS, Operand, TensorSpec, flatten
 from ..core.text import format_shape
 from ..engine import BoundCall, transpose
-from .calls import unpack
+from .calls import leaves, pack, refill, unpack
 from .reporting import Shortfall
 
 # A replica becomes partial by staying on the first device, where the others take these.
@@ -121,6 +121,8 @@ class Plan:
             items = [entry]
             if arg.is_list:
                 items = [None] * len(spec) if entry is None else entry
+                if _has_gaps(items, spec):
+                    items = leaves(items)
                 if not isinstance(items, (list, tuple)) or len(items) != len(spec):
                     raise RuleError(
                         f"{signature.name}: the kernel must return"
@@ -137,6 +139,11 @@ class Plan:
                 found.append(item)
         return found
 
+    def pack(self, entries: Sequence[Any], tensors: Sequence[Any]) -> Any:
+        """What the kernel returned as ``entries``, with ``tensors`` for the ``outputs``."""
+        pairs = zip(entries, self.answer.outputs)
+        return pack(refill([e if _has_gaps(e, s) else s for e, s in pairs], tensors))
+
     def _source(self, output: int, dim: int) -> tuple[int, int] | None:
         """An input and its dimension that are as long as that of an output."""
         table = self.call.table
@@ -146,6 +153,12 @@ class Plan:
                 if factor in dims:
                     return number, dims.index(factor)
         return None
+
+
+def _has_gaps(entry: Any, spec: Operand) -> bool:
+    """Whether a list has a None for each tensor that the rule does not count."""
+    is_list = isinstance(spec, tuple) and isinstance(entry, (list, tuple))
+    return is_list and len(entry) > len(flatten([spec]))
 
 
 def _check_shape(

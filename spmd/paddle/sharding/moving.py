@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import paddle
 import paddle.distributed as dist
+from paddle.distributed.auto_parallel.api import dtensor_from_local
 
 from ...core.mesh import Axes, Mesh, count_pieces, cut
 from ...core.spec import KINDS, Placement
@@ -165,7 +166,8 @@ def _replicate(local: Any, shape: Sequence[int], line: Any, placement: Any) -> A
     if 0 in shape:
         return paddle.zeros(shape, local.dtype)
     tensor = _wrap(local, shape, line, [placement])
-    return dist.reshard(tensor, line, [dist.Replicate()])._local_value()
+    whole = dist.reshard(tensor, line, [dist.Replicate()])._local_value()
+    return whole if shape else whole.reshape([])  # averaging gives a scalar a dimension
 
 
 def _slice(local: Any, dim: int, start: int, length: int) -> Any:
@@ -176,7 +178,9 @@ def _slice(local: Any, dim: int, start: int, length: int) -> Any:
 
 
 def _wrap(local: Any, shape: Sequence[int], mesh: Any, placements: list[Any]) -> Any:
-    """``dtensor_from_local`` would guess the shape, and collectives ignore strides."""
+    if not shape:  # with no dims, Tensor would take the value for the whole one
+        return dtensor_from_local(local.detach(), mesh, placements)
+    # dtensor_from_local would guess an uneven shape, and collectives ignore strides.
     return paddle.Tensor(
         local.contiguous(), dims=list(shape), process_mesh=mesh, placements=placements
     )

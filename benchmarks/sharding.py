@@ -1,0 +1,138 @@
+"""Time a call through ``sharded`` beside one through the framework's own map.
+
+The op is ``x @ w`` on tiny tensors, with x's rows sharded, so nothing is communicated and the
+time is all overhead. Each framework runs in a process of its own.
+"""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from spmd import get_rule
+
+ROOT = Path(__file__).resolve().parent.parent
+ROUNDS, CALLS = 15, 200
+
+Call = Callable[[], object]
+Pairs = Iterator[tuple[str, Call, Call]]  # a label, the framework's call, and ours
+
+
+def run() -> list[str]:
+    """A Markdown table. A time is the least of several rounds, which take turns."""
+    lines = ["| Call | The framework's map | `sharded` | Ratio |", "|---|---|---|---|"]
+    for framework in FRAMEWORKS:
+        command = [sys.executable, "-m", "benchmarks.sharding", framework]
+        lines += subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
+    return lines
+
+
+def _product(x: Any, w: Any, *flags: bool) -> Any:
+    return x @ w
+
+
+def _torch() -> Pairs:
+    import torch
+    import torch.distributed as dist
+    from torch.distributed.device_mesh import init_device_mesh
+    from torch.distributed.tensor import DTensor, Partial, Replicate, Shard
+    from torch.distributed.tensor.experimental import local_map
+
+    from spmd.torch import sharded
+
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
+    torch.set_num_threads(1)
+    dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+    mesh = init_device_mesh("cpu", (1,))
+    rows, whole = (Shard(0),), (Replicate(),)
+    x, w, seed = (
+        DTensor.from_local(torch.ones(8, 8), mesh, placements).requires_grad_()
+        for placements in (rows, whole, rows)
+    )
+    theirs = local_map(_product, [*rows], (rows, whole), (rows, (Partial(),)))
+    ours = sharded(get_rule("matmul"), _product)
+
+    def forward(function: Any) -> Call:
+        return lambda: function(x, w)
+
+    def both(function: Any) -> Call:
+        return lambda: torch.autograd.grad(function(x, w), (x, w), seed)
+
+    yield "PyTorch `local_map`", forward(theirs), forward(ours)
+    yield "and its backward pass", both(theirs), both(ours)
+    with torch.no_grad():
+        yield "without gradients", forward(theirs), forward(ours)
+    dist.destroy_process_group()
+
+
+def _jax() -> Pairs:
+    import jax
+
+    from spmd.jax import sharded
+
+    jax.config.update("jax_num_cpu_devices", 4)
+    jax.set_mesh(jax.make_mesh((4,), ("rows",)))
+    rows, whole = jax.P("rows"), jax.P()
+    x, w = (jax.numpy.ones((8, 8), out_sharding=spec) for spec in (rows, whole))
+    theirs = jax.jit(jax.shard_map(_product, in_specs=(rows, whole), out_specs=rows))
+    ours = sharded(get_rule("matmul"), _product)
+
+    def forward(function: Any) -> Call:
+        return lambda: jax.block_until_ready(function(x, w))
+
+    def both(function: Any) -> Call:
+        return forward(jax.jit(jax.grad(lambda *xs: function(*xs).sum(), (0, 1))))
+
+    yield "JAX `shard_map` under `jit`", forward(theirs), forward(jax.jit(ours))
+    yield "and its backward pass", both(theirs), both(ours)
+    yield "with `sharded` outside of `jit`", forward(theirs), forward(ours)
+
+
+def _paddle() -> Pairs:
+    import paddle
+    import paddle.distributed as dist
+
+    from spmd.paddle import sharded
+
+    mesh = dist.ProcessMesh([0], ["rows"])
+    rows, whole = [dist.Shard(0)], [dist.Replicate()]
+    x, w, seed = (
+        dist.shard_tensor(paddle.ones([8, 8]), mesh, placements)
+        for placements in (rows, whole, rows)
+    )
+    x.stop_gradient = w.stop_gradient = False
+    theirs = dist.local_map(_product, [rows], [rows, whole], mesh)
+    ours = sharded(get_rule("matmul"), _product)
+
+    def forward(function: Any) -> Call:
+        return lambda: function(x, w)
+
+    def both(function: Any) -> Call:
+        return lambda: paddle.grad(function(x, w), (x, w), seed)
+
+    yield "Paddle `local_map`", forward(theirs), forward(ours)
+    yield "and its backward pass", both(theirs), both(ours)
+    with paddle.no_grad():
+        yield "without gradients", forward(theirs), forward(ours)
+
+
+FRAMEWORKS = {"torch": _torch, "jax": _jax, "paddle": _paddle}
+
+
+def _microseconds(call: Call) -> float:
+    started = time.process_time()
+    for _ in range(CALLS):
+        call()
+    return (time.process_time() - started) / CALLS * 1e6
+
+
+if __name__ == "__main__":
+    for label, *calls in FRAMEWORKS[sys.argv[1]]():
+        rounds = [list(map(_microseconds, calls)) for _ in range(ROUNDS)]
+        base, new = map(min, zip(*rounds))
+        print(f"| {label} | {base:.0f} µs | {new:.0f} µs | {new / base:.2f} |")

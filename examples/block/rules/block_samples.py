@@ -1,0 +1,41 @@
+"""Calls on which ``verify`` runs the kernels, with numpy as their framework."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from block_model import Kernels
+
+from spmd.verify import call, floats, ints, samples
+
+kernels = Kernels(np)
+
+
+@samples("embed", kernel=kernels.embed)
+def embed() -> Iterator[object]:
+    yield call(floats(6, 4), ints(4, 3, high=6))
+    yield call(floats(5, 2), ints(2, 4, high=8), start=2)
+
+
+@samples("rms_norm", kernel=kernels.rms_norm)
+def rms_norm() -> Iterator[object]:
+    yield call(floats(4, 3, 4), floats(4))
+
+
+@samples("project_in", kernel=kernels.project_in)
+def project_in() -> Iterator[object]:
+    yield call(floats(2, 3, 4), floats(4, 4, 2), floats(4, 2, 2), floats(4, 2, 2))
+
+
+@samples("attend", kernel=kernels.attend)
+def attend() -> Iterator[object]:
+    yield call(floats(2, 3, 4, 2), floats(2, 3, 2, 2), floats(2, 3, 2, 2))
+
+
+@samples("project_out", kernel=kernels.project_out)
+def project_out() -> Iterator[object]:
+    yield call(floats(2, 3, 4, 2), floats(4, 2, 4))
+
+
+@samples("squared_error", kernel=kernels.squared_error)
+def squared_error() -> Iterator[object]:
+    yield call(floats(4, 3, 2), floats(4, 3, 2))

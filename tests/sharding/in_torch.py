@@ -1,0 +1,92 @@
+"""``spmd.torch.sharded`` on four processes."""
+
+import functools
+import multiprocessing
+import os
+import sys
+from datetime import timedelta
+
+import torch
+import torch.distributed as dist
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import DTensor
+
+from spmd import Mesh
+from spmd.sharding.calls import leaves
+from spmd.torch import sharded, to_placements
+
+from . import cases, workers
+
+
+@functools.cache
+def device_mesh(shape):
+    if shape == (2,):
+        return device_mesh((2, 2))["1"]
+    return init_device_mesh("cpu", shape, mesh_dim_names=tuple("01"[: len(shape)]))
+
+
+def distribute(array, spec):
+    mesh = device_mesh(spec.mesh.shape)
+    local = torch.tensor(cases.shard(array, spec, mesh.get_coordinate()))
+    whole = torch.empty(array.shape, device="meta")
+    return DTensor.from_local(
+        local, mesh, to_placements(spec), shape=whole.shape, stride=whole.stride()
+    )
+
+
+def differentiate(case, function, tensors, seeds):
+    wanted = [t.requires_grad_() for t in tensors if t.is_floating_point()]
+    outputs = case.outputs(function, tensors)
+    return outputs, torch.autograd.grad(outputs, wanted, seeds, allow_unused=True)
+
+
+class Torch:
+    shown = staticmethod(to_placements)
+
+    def holds(self, spec):
+        return all(list(axes) == sorted(axes) for axes in spec.dims)
+
+    def gradients(self, case, seeds):
+        tensors = list(map(torch.tensor, leaves(case.tensors)))
+        seeds = list(map(torch.tensor, seeds))
+        _, found = differentiate(case, case.unsharded(torch), tensors, seeds)
+        return [
+            (t * 0 if g is None else g).detach().numpy() for t, g in zip(tensors, found)
+        ]
+
+    def run(self, case, specs, seeds, seed_specs):
+        tensors = list(map(distribute, leaves(case.tensors), specs))
+        seeds = list(map(distribute, seeds, seed_specs))
+        function = case.function(sharded, torch)
+        outputs, gradients = differentiate(case, function, tensors, seeds)
+        found = [
+            t if t is None else t.detach().full_tensor().numpy()
+            for t in (*outputs, *gradients)
+        ]
+        return [y.placements for y in outputs], found
+
+
+def work(rank, options):
+    from . import torch_checks
+
+    torch.set_num_threads(1)
+    dist.init_process_group(
+        "gloo",
+        init_method=f"file://{options.folder}/rendezvous",
+        rank=rank,
+        world_size=4,
+        timeout=timedelta(seconds=120),
+    )
+    meshes = {Mesh((2,)): None, Mesh((2, 2)): options.sample}
+    checks = cases.sweeps(meshes, Torch()) | workers.checks_in(torch_checks)
+    workers.run_checks(checks, options, rank)
+    dist.barrier()
+    dist.destroy_process_group()
+
+
+if __name__ == "__main__":
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
+    multiprocessing.set_forkserver_preload(["spmd.torch", "torch._dynamo"])
+    torch.multiprocessing.start_processes(
+        work, (workers.options(sample=12),), nprocs=4, start_method="forkserver"
+    )
