@@ -16,7 +16,7 @@ from ..runtime.binding import bind
 from ..runtime.body import Body, parameters
 from ..verify.variations import Variant
 from .fitting import Fit
-from .guards import Ladder, admits, rank_check
+from .guards import OF_VALUES, Ladder, admits, rank_check
 from .observations import Observation, Observer
 from .writing import Draft, Header
 
@@ -63,7 +63,7 @@ def draft_of(op: Op, fit: Fit, observer: Observer) -> Draft:
     signature = op.signature
     checks = {ladder: check for ladder, check in fit.checks.items() if check}
     kept = [c for ladder, c in checks.items() if _is_stated(ladder, c, fit, observer)]
-    kept += _highest_ranks(signature, fit)
+    kept += dict.fromkeys(_highest_ranks(signature, fit))
     # Equal shapes imply equal ranks, so those checks are weighed first.
     for ladder, check in sorted(checks.items(), key=lambda pair: ".ndim" in pair[1]):
         calls = [*observer.seen, *observer.rejected * (ladder.kind == "rank")]
@@ -119,7 +119,7 @@ def _takes(op: Op, variant: Variant) -> bool:
 
 def _is_stated(ladder: Ladder, check: str, fit: Fit, observer: Observer) -> bool:
     """A value that was never seen is refused, whether the kernel takes it or not."""
-    if ladder.position is None:
+    if ladder.kind not in OF_VALUES:
         return "len(" in check
     is_bound = ladder.kind != "switch" and "check_choice" not in check
     return not is_bound or any(not admits(check, variant) for variant in observer.seen)
@@ -127,6 +127,10 @@ def _is_stated(ladder: Ladder, check: str, fit: Fit, observer: Observer) -> bool
 
 def _highest_ranks(signature: Signature, fit: Fit) -> Iterator[str]:
     """Any rank will do only if the kernel was seen to take a high one."""
+    for key in fit.keys:
+        if key.is_rank:
+            ranks = sorted({key.of(seen.variant) for seen in fit.worth})
+            yield rank_check(signature.args[key.position], ", ".join(map(str, ranks)))
     frames = {d.terms.frame for d in fit.branches.values() if d.terms.frame.runs}
     for lead in sorted({frame.lead for frame in frames}):
         ranks = sorted(

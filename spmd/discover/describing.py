@@ -86,14 +86,13 @@ class Describer:
         failures = (first_failure(self._trials, seen, polynomial, k) for k in others)
         if polynomial and not any(failures):
             return replace(found, kinds=KINDS)
-        kinds = {split.kind for split in found.splits.values()}.intersection(others)
-        if (
-            len(kinds) == 1
-            and not polynomial
-            and not found.constant
-            and self.is_linear_allowed
-        ):
-            kind = str(kinds.pop())
+        reductions = {split.kind for split in found.splits.values() if split.kind}
+        # A polynomial would give a sum addends, with which it was not tried.
+        if polynomial or found.constant or "sum" in reductions:
+            return found
+        is_joint = sum(map(bool, seen[0].inputs)) > 1
+        tried = sorted(reductions) or ["avg", *others * is_joint]
+        for kind in tried if self.is_linear_allowed else ():
             if polynomial := find_polynomial(self._trials, seen, kind):
                 return replace(found, polynomial=polynomial, kinds=[kind])
         return found

@@ -77,8 +77,8 @@ def discover(
     if not judged:
         return _without_a_judge(samples[0], runs[0].unverified)
     judged = by_kernel(judged)[0]
-    examples = read_examples(op, [sample.call for sample in judged])
     run = Runner(judged[0], workers.prober, settings.timeout)
+    examples = read_examples(op, [sample.call for sample in judged], run)
     progress(f"varying {len(examples)} sample(s) of {op.name}")
     search = Search(examples, run, settings.seed, progress)
     if not search.examples:

@@ -13,7 +13,7 @@ from .. import rules
 from ..core.errors import RuleError
 from ..core.signature import python_name
 from ..op import Op, op_of
-from ..verify.variations import Runner, Variant
+from ..verify.variations import Runner, Variant, redrawn
 from .candidate import offered, rule_with
 from .describing import Description
 from .fitting import Fit
@@ -142,7 +142,7 @@ def notations(search: Search) -> Iterator[str]:
             if _outline(other) == _outline(seen) and not other.is_random
         ]
         found = search.describer.describe(alike, Frame())
-        yield example.source()
+        yield redrawn(example).source()
         if found is None:
             shapes = (f"{shapes}" for shapes in seen.shapes[len(seen.inputs) :])
             yield f"    gives the shapes {', '.join(shapes)}, and fits no notation"

@@ -13,7 +13,7 @@ from ..core.signature import python_name
 from ..verify.variations import Variant
 from .describing import Describer, Description
 from .frames import Frame
-from .guards import Ladder, admits, literal
+from .guards import OF_VALUES, Ladder, admits, literal
 from .observations import Observation
 
 _MOST_BRANCHES = 16
@@ -27,11 +27,12 @@ class Key(NamedTuple):
     position: int
     name: str
     special: Any = _ANY
+    is_rank: bool = False
 
     def of(self, variant: Variant) -> Any:
         value = variant.values[self.position]
         if self.special is _ANY:
-            return value
+            return len(value.shape) if self.is_rank else value
         return value is None if self.special is None else bool(value == self.special)
 
     def test(self, outcome: Any) -> str:
@@ -138,7 +139,7 @@ class Fitter:
     def _narrowest(self) -> Fit | None:
         """The examples' own values, with a branch for whichever of them matter."""
         checks = {ladder: ladder.rungs[0] for ladder in self._ladders}
-        switches, numbers = [], []
+        switches, numbers, ranks = [], [], []
         for position, arg in enumerate(self._args):
             values = {example.values[position] for example in self._examples}
             name = python_name(arg.name)
@@ -150,6 +151,10 @@ class Fitter:
                     self._specials(position) if is_number else [Key(position, name)]
                 )
                 numbers += [Key(position, name)] * is_number
+            is_plain = arg.type == "Tensor" and not (arg.is_list or None in values)
+            if is_plain and len({len(value.shape) for value in values}) > 1:
+                ranks.append(Key(position, f"{name}.ndim", is_rank=True))
+        switches += [] if len(ranks) > 2 else ranks
         best = self._attempt(checks, ())
         for count in (1, 2, 3):
             for keys in itertools.combinations(switches, count) if best is None else ():
@@ -250,14 +255,14 @@ class Fitter:
         return rungs
 
     def _is_frozen(self, found: Fit, ladder: Ladder) -> bool:
-        """A body that branches on a number's values knows no others."""
+        """A body that branches on a number's values, or on a rank, knows no others."""
         is_keyed = any(
             k.position == ladder.position and k.special is _ANY for k in found.keys
         )
         return is_keyed and ladder.kind != "switch"
 
     def _keys_for(self, ladder: Ladder) -> Iterator[Key]:
-        if ladder.position is not None:
+        if ladder.position is not None and ladder.kind in OF_VALUES:
             arg = self._args[ladder.position]
             if arg.optional:
                 yield Key(ladder.position, python_name(arg.name), None)

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 from .. import terms
 from ..core.errors import SpmdError
-from ..core.signature import Signature, python_name
+from ..core.signature import Arg, Signature, python_name
+from ..verify.data import as_list
 from .observations import Observation
 
 Setup = tuple[tuple[str, str], ...]  # assignments
@@ -24,6 +25,17 @@ HELPERS = {
     name: getattr(terms, name)
     for name in ("along", "letters", "normalize_axis", "normalize_axes", "reduced")
 }
+_VARIABLES = [
+    "dims",
+    "before",
+    "after",
+    "kept",
+    "ones",
+    "gone",
+    "at",
+    "other",
+    "swapped",
+]
 _MOST_LEADING, _MOST_TRAILING = 2, 3
 
 
@@ -44,12 +56,14 @@ class Frame(NamedTuple):
 
     def evaluate(self, seen: Observation) -> dict[str, str] | None:
         """The value of each run and unit, or None if the body would refuse the call."""
+        if self.index and not seen.shapes[self.lead][0]:
+            return None
         if self not in seen.memo:
             names = {**HELPERS, **arguments(seen)}
             try:
                 exec(_compiled(self), names)  # noqa: S102 - the text is this module's
                 seen.memo[self] = names["__values__"]
-            except (SpmdError, TypeError):
+            except (SpmdError, TypeError, IndexError):
                 seen.memo[self] = None
         return seen.memo[self]  # type: ignore[no-any-return]
 
@@ -103,48 +117,59 @@ def _with_axes(
     signature: Signature, seen: Sequence[Observation], lead: int, ranks: Sequence[int]
 ) -> Iterator[Frame]:
     ndim = f"{tensor_source(signature, lead)}.ndim"
-    dims, before, after, kept, ones, gone, at, other = (
-        unused_name(name, signature)
-        for name in ("dims", "before", "after", "kept", "ones", "gone", "at", "other")
+    dims, before, after, kept, ones, gone, at, other, swapped = (
+        unused_name(name, signature) for name in _VARIABLES
     )
     all_dims = dims, f"letters({ndim})"
+
+    def reducing(axes: str) -> Frame:
+        setup = (
+            (f"{dims}, {kept}, {gone}", f"reduced({ndim}, {axes}, False)"),
+            (ones, f"reduced({ndim}, {axes}, True)[1]"),
+        )
+        return Frame(lead, setup, (dims, kept, ones, gone), (kept, gone))
+
+    if len(set(ranks)) > 1:
+        yield Frame(lead, (all_dims, (ones, f'"1" * {ndim}')), (dims, ones), (dims,))
     single = []
-    for position, arg in enumerate(signature.args):
-        values, name = [s.values[position] for s in seen], python_name(arg.name)
-        if arg.type not in ("int", "Scalar") or None in values:
-            continue
-        items = [
-            (i, r) for v, r in zip(values, ranks) for i in (v if arg.is_list else [v])
-        ]
-        if not all(type(i) is int and -r - 1 <= i <= r for i, r in items):
-            continue
-        if len(set(values)) == 1:
-            continue
+    for arg in _axis_like(signature, seen, ranks):
+        name = python_name(arg.name)
         if arg.is_list:
-            setup = (
-                (f"{dims}, {kept}, {gone}", f"reduced({ndim}, {name}, False)"),
-                (ones, f"reduced({ndim}, {name}, True)[1]"),
-            )
-            yield Frame(lead, setup, (dims, kept, ones, gone), (kept, gone))
+            yield reducing(name)
             order = f'"".join({dims}[i] for i in normalize_axes({name}, {ndim}))'
             yield Frame(lead, (all_dims, (kept, order)), (dims, kept), (dims,))
             continue
         single.append(name)
         # An axis that inserts a dimension counts among the output's.
         for span, width in ((ndim, ""), (ndim, " + 1"), (f"{ndim} + 1", "")):
-            slices = f"{dims}[:{at}], {dims}[{at}{width}:]"
-            steps = all_dims, (at, f"normalize_axis({name}, {span})")
+            slices = f"{before}, {after}", f"{dims}[:{at}], {dims}[{at}{width}:]"
+            setup = all_dims, (at, f"normalize_axis({name}, {span})"), slices
             runs = before, after
-            index = name if width else ""
-            yield Frame(
-                lead, (*steps, (", ".join(runs), slices)), runs, runs, None, index
-            )
+            yield Frame(lead, setup, runs, runs, None, name if width else "")
+        if 0 in ranks:  # a scalar has no dimension for the axis to stand on
+            yield reducing(f"[{name}]")
     for first, second in itertools.combinations(single, 2):
         pair = f"({dims}[i] for i in normalize_axes([{first}, {second}], {ndim}))"
         swap = f"{dims}.translate(str.maketrans({at} + {other}, {other} + {at}))"
         rest = f'{dims}.replace({at}, "").replace({other}, "")'
-        steps2 = all_dims, (f"{at}, {other}", pair), (after, swap), (kept, rest)
-        yield Frame(lead, steps2, (dims, after, kept), (kept, at, other))
+        steps = all_dims, (f"{at}, {other}", pair), (swapped, swap), (kept, rest)
+        yield Frame(lead, steps, (dims, swapped, kept), (kept, at, other))
+
+
+def _axis_like(
+    signature: Signature, seen: Sequence[Observation], ranks: Sequence[int]
+) -> Iterator[Arg]:
+    """The attributes that vary, and are always within the rank."""
+    for position, arg in enumerate(signature.args):
+        values = [s.values[position] for s in seen]
+        if (
+            arg.type in ("int", "Scalar")
+            and None not in values
+            and len(set(values)) > 1
+        ):
+            items = ((i, r) for value, r in zip(values, ranks) for i in as_list(value))
+            if all(type(i) is int and -r - 1 <= i <= r for i, r in items):
+                yield arg
 
 
 @functools.cache

@@ -34,6 +34,8 @@ KINDS: Sequence[Kind] = (
     "modest",
 )
 
+OF_VALUES = ("number", "axis", "switch")
+
 _NAMES = {"SpmdError": SpmdError, "math": math}
 _NAMES |= {name: getattr(terms, name) for name in terms.__all__}
 _MESH = Mesh((1,))
@@ -42,7 +44,7 @@ _MESH = Mesh((1,))
 class Ladder(NamedTuple):
     """Each rung is a statement, and an empty one checks nothing.
 
-    ``position`` is that of the argument whose value it checks.
+    ``position`` is that of the argument whose value or rank it checks.
     """
 
     kind: Kind
@@ -132,7 +134,8 @@ def _of_values(examples: Sequence[Variant]) -> Iterator[Ladder]:
         choices = values + [None] * arg.optional
         items = [item for value in given for item in as_list(value)]
         if arg.type == "bool" and not arg.is_list:
-            yield Ladder("switch", (choice(choices), ""), position)
+            first = [choice(choices)] if len(given) < 2 else []
+            yield Ladder("switch", (*first, ""), position)
         elif arg.type in ("int", "float", "Scalar") and all(
             type(i) in (int, float) for i in items
         ):
@@ -203,20 +206,22 @@ def _of_ranks(
         }
         counts = Counter((len(a) in ranks, len(a) - len(b) in gaps) for a, b in pairs)
         if position == lead or len(gaps) > 1 < len(ranks):
-            yield Ladder("rank", (exact, *lower, ""))
-        elif len(gaps) > 1 or counts[True, False] >= counts[False, True]:
-            yield Ladder("modest", (exact, *lower, ""))
+            yield Ladder("rank", (exact, *lower, ""), position)
+        elif len(gaps) > 1 or (
+            len(ranks) == 1 and counts[True, False] >= counts[False, True]
+        ):
+            yield Ladder("modest", (exact, *lower, ""), position)
         else:
-            args, gap = (arg, signature.args[lead]), gaps.pop()
-            wanted = f"{_source(args[1])}.ndim" + f" {gap:+}".replace(
-                "+", "+ "
-            ).replace("-", "- ") * bool(gap)
-            check = _between(
-                args,
-                f"{_source(arg)}.ndim != {wanted}",
-                f"{arg.name} needs rank {wanted}",
-            )
+            check = _relative_rank(arg, signature.args[lead], gaps.pop())
             yield Ladder("shape", (check, *lower[-2:], ""))
+
+
+def _relative_rank(arg: Arg, lead: Arg, gap: int) -> str:
+    wanted = f"{_source(lead)}.ndim" + f" {'+' if gap > 0 else '-'} {abs(gap)}" * bool(
+        gap
+    )
+    condition = f"{_source(arg)}.ndim != {wanted}"
+    return _between((arg, lead), condition, f"{arg.name} needs rank {wanted}")
 
 
 def _of_sizes(
@@ -247,6 +252,9 @@ def _of_sizes(
             if is_shown and holds(text, examples) and holds(text, usual):
                 yield Ladder("shape", (text, ""))
                 break
+        text = check(q, "", p, "")
+        if _shapes(examples, p, q) and holds(text, examples) and not holds(text, usual):
+            yield Ladder("accident", (text, ""))
     sizes = {
         s: n
         for s, n in examples[0].numbers.items()

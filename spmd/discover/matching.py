@@ -274,7 +274,8 @@ def _candidates(
     if frame.around and operand == frame.lead:
         yield (*[None] * frame.around[0], ELLIPSIS, *[None] * frame.around[1])
         return
-    if frame.around and len(ranks) > 1:
+    is_number = operand < found.inputs and all(math.prod(d) == 1 for *_, d in shapes)
+    if frame.around and len(ranks) > 1 and not is_number:
         counts = Counter(len(shape) - len(sizes) for _, sizes, shape in shapes)
         for count, _ in counts.most_common(2):
             yield from _spread((ELLIPSIS,), count)

@@ -14,6 +14,7 @@ from ..verify.data import Recipe
 from ..verify.variations import Variant
 from ..verify.variations.shapes import Step, changing, inserting
 from ..verify.variations.tensors import Bools, Floats, Given, Ints, Tensor, plain
+from ..verify.variations.variants import Spot
 
 _LONG = (67, 130, 259, 520)  # past the usual blocks and windows
 
@@ -40,6 +41,22 @@ def deepen(variant: Variant, rng: random.Random) -> Iterator[Step]:
     """High ranks, which distinct sizes would make too large."""
     for sizes in ((3, 2), (2, 3, 2), (2, 2, 3, 2)):
         yield from inserting(variant, sizes)
+
+
+def flatten(variant: Variant, rng: random.Random) -> Iterator[Step]:
+    """Vectors and scalars, which are many single moves away."""
+    for axis in (0, -1):
+        axes = {
+            Spot(position): (
+                (axis,) if isinstance(variant.values[position], tuple) else axis
+            )
+            for position in variant.axes
+        }
+        for keep in (slice(-1, None), slice(0, 0)):
+            lower = variant.with_shapes(
+                {s: t.shape[keep] for s, t in variant.tensors.items()}
+            )
+            yield [lower and lower.with_items(axes)]
 
 
 def odd_numbers(variant: Variant, rng: random.Random) -> Iterator[Step]:
@@ -103,4 +120,4 @@ def _few(step: Step) -> Step:
     return (variant for variant, _ in zip(step, range(6)))
 
 
-MOVES = (broadcast, stretch, deepen, odd_numbers, other_values, markers)
+MOVES = (broadcast, stretch, deepen, flatten, odd_numbers, other_values, markers)

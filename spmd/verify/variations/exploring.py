@@ -19,9 +19,10 @@ from ..files import BrokenSamples
 from ..report import Report
 from ..sample import Sample, samples_of
 from ..verification import Verification
+from .reading import read_examples, redrawn
 from .running import Runner
 from .shared import Shared
-from .variants import Variant, read_examples, redrawn
+from .variants import Variant
 from .walk import Walk, in_turn
 
 VARIATIONS = 60  # for each kernel, at the default limit
@@ -88,7 +89,9 @@ class Variations:
         self._op = sources[0].op
         self._run = Runner(sources[0], workers.prober, settings.timeout)
         self._settings = settings
-        self._examples = read_examples(self._op, [source.call for source in sources])
+        self._examples = read_examples(
+            self._op, [source.call for source in sources], self._run
+        )
         self._shared = Shared([*self._examples, *map(redrawn, self._examples)])
         self._most = _MOST_DIFFERENCES if samples[0].kernel is None else np.inf
         self.refused = 0

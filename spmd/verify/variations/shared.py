@@ -25,7 +25,7 @@ _RELATIONS: dict[tuple[str, str], tuple[Relation, ...]] = {
     ("int", "int"): (operator.lt, operator.le),
     ("int", "zero"): (operator.gt, operator.ge),
     ("float", "float"): (operator.lt,),
-    ("float", "zero"): (operator.gt, operator.ge, operator.le),
+    ("float", "zero"): (operator.gt, operator.ge, operator.lt),
     ("float", "one"): (operator.lt,),
     ("bound", "size"): (operator.le,),
     ("bound", "int"): (operator.le,),

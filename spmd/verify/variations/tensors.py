@@ -14,6 +14,7 @@ from ..data import Array, Recipe, bools, drawn, floats, ints, realise
 from .traits import DISTINCT_ROWS, Trait, traits_of
 
 _DRAWS = 24  # a trait of so many draws is no accident
+_MOST_TILES = 40
 _ENOUGH_VALUES = 100_000
 
 
@@ -156,7 +157,11 @@ class Given(Tensor):
     def resized(self, shape: Shape) -> Tensor | None:
         if shape == self.shape:
             return self
-        if self.totals or 0 in self.shape:
+        if (
+            self.totals
+            or 0 in self.shape
+            or math.prod(shape) > _MOST_TILES * math.prod(self.shape)
+        ):
             return None
         array = self._tiled(shape, np.random.default_rng(0))
         # A dimension of size 1 has every trait.

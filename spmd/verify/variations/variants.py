@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,15 +13,11 @@ import numpy as np
 
 from ...core.mesh import Mesh
 from ...core.signature import python_name
-from ...core.spec import Shape, TensorSpec
+from ...core.spec import TensorSpec
 from ...op import Op
-from ..data import as_list, realise
+from ..data import realise
 from ..declarations import Call
-from .tensors import Distinct, Given, Ints, Tensor, exactly, generalised
-
-_AXIS_NAME = re.compile(
-    r"(?<!head)(^|_)(axis|axes|dims?|perm)_?\d*($|_)", re.IGNORECASE
-)
+from .tensors import Distinct, Ints, Tensor
 
 
 class Spot(NamedTuple):
@@ -41,6 +36,13 @@ class Variant:
     values: tuple[Any, ...]
     op: Op = field(compare=False, repr=False)
     axes: frozenset[int] = field(compare=False, repr=False)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @functools.cached_property
+    def _hash(self) -> int:
+        return hash(self.values)
 
     @functools.cached_property
     def tensors(self) -> dict[Spot, Tensor]:
@@ -181,57 +183,3 @@ def spell(value: Any) -> str:
     if isinstance(value, float) and not math.isfinite(value):
         return f"float({str(value)!r})"
     return repr(value)
-
-
-def read_examples(op: Op, calls: Sequence[Call]) -> list[Variant]:
-    """The calls with their very values. They must be valid."""
-    rows = [_read(op, call) for call in calls]
-    plain = [Variant(row, op, frozenset()) for row in rows]
-    axes = frozenset(i for i in range(len(op.signature.args)) if _is_axis(i, plain))
-    return [Variant(row, op, axes) for row in rows]
-
-
-def redrawn(example: Variant) -> Variant:
-    """An example whose tensors follow laws, where their values show one."""
-    given = {s: t for s, t in example.tensors.items() if isinstance(t, Given)}
-    return example.with_items({s: generalised(t) for s, t in given.items()})
-
-
-def _read(op: Op, call: Call) -> tuple[Any, ...]:
-    pairs = list(zip(op.signature.args, op.arguments(*call)))
-    rng = np.random.default_rng(0)
-    shapes: list[Shape] = [
-        array.shape
-        for arg, value in pairs
-        if arg.type == "Tensor"
-        for array in as_list(realise(value, arg.is_list, rng))
-    ]
-    sizes = {size for shape in shapes for size in shape}
-    values = []
-    for arg, value in pairs:
-        if value is None:
-            values.append(value)
-            continue
-        items = [value] if not arg.is_list or isinstance(value, int) else list(value)
-        if arg.type == "Tensor":
-            items = [
-                exactly(item, sizes, [len(values), n]) for n, item in enumerate(items)
-            ]
-        else:
-            items = [i.item() if isinstance(i, np.generic) else i for i in items]
-            cast = {"float": float, "bool": bool}.get(arg.type)
-            items = list(map(cast, items)) if cast else items
-        values.append(tuple(items) if arg.is_list else items[0])
-    return tuple(values)
-
-
-def _is_axis(position: int, examples: Sequence[Variant]) -> bool:
-    """By its name, if its values are in range: ``head_dim=64`` is a size."""
-    arg = examples[0].op.signature.args[position]
-    if arg.type not in ("int", "Scalar") or not _AXIS_NAME.search(arg.name):
-        return False
-    return all(
-        type(item) is int and -example.rank - 2 <= item <= example.rank + 1
-        for example in examples
-        for item in as_list(example.values[position])
-    )

@@ -1,0 +1,1 @@
+from tests.generating.conftest import workspace  # noqa: F401

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from spmd.discover.formulas import Formula, find
+
+from .kernels import KERNELS
+from .support import discovered, lost, verdict
+
+# One for each thing that discovery finds, and each trap. The benchmark runs them all.
+IN_CI = [
+    "add_rms_norm",
+    "clipped_step",
+    "masked_cross_entropy",
+    "quantise_groups",
+    "route",
+    "softmax_statistics",
+    "vocabulary_lookup",
+]
+
+
+@pytest.mark.parametrize("name", IN_CI)
+def test_a_fused_kernel_gets_a_sound_body_with_every_strategy(name):
+    fused = KERNELS[name]
+    found, rule = discovered(fused.signature, fused.kernel, fused.examples)
+    assert rule, found.reason
+    assert verdict(rule, fused).status == "sound"
+    assert not list(lost(rule, fused))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "n // 2",
+        "n * k",
+        "2 * n - k + 1",
+        "min(n, k)",
+        "(n + k - 1) // k",
+        "(n - k) // s + 1",
+    ],
+)
+def test_a_size_is_found_as_a_person_would_write_it(source):
+    rng = np.random.default_rng(0)
+    columns = {name: rng.integers(1, top, 50) for name, top in zip("nks", (30, 9, 4))}
+    atoms = [Formula(name, c, (name,) * (name == "n")) for name, c in columns.items()]
+    target = eval(source, {"min": np.minimum, **columns})
+    assert find(target, atoms).source == source
+    assert find(rng.integers(1, 30, 50), atoms) is None
