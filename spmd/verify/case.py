@@ -99,8 +99,11 @@ def draw(sample: Sample, seed: Sequence[int]) -> Case:
 
 def draw_blind(sample: Sample, seed: Sequence[int]) -> Case:
     """A case for the structural checks alone: no kernel runs."""
-    source = sample.forward
-    forward = source and _with_inferred_outputs(source, draw_blind(source, seed))
+    forward = None
+    if sample.forward is not None:
+        forward = _with_inferred_outputs(
+            sample.forward, draw_blind(sample.forward, seed)
+        )
     return _unsolved(sample, forward, seed)
 
 

@@ -116,7 +116,7 @@ def typical(array: Array) -> float:
 def _precision(dtype: np.dtype[Any]) -> tuple[float, float]:
     if dtype.kind not in "fc" and "float" not in dtype.name:  # as in bfloat16
         return 0.0, 0.0
-    info = ml_dtypes.finfo(dtype)
+    info = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
     least = info.smallest_subnormal if info.minexp > -100 else info.smallest_normal
     return float(info.eps), float(least)
 

@@ -127,6 +127,11 @@ def _of_module(name: object) -> _Framework | None:
     return _FRAMEWORKS.get("jax" if top == "jaxlib" else top)
 
 
+def _of_value(value: object) -> _Framework | None:
+    kind: Any = type(value)
+    return _of_type(kind)
+
+
 @functools.cache
 def _of_type(kind: type) -> _Framework | None:
     return next(filter(None, (_of_module(k.__module__) for k in kind.__mro__)), None)
@@ -190,7 +195,7 @@ class Bridged:
             return as_numpy(self.__wrapped__(*_each_array(values, framework.tensor)))
 
     def _try(self, values: Sequence[Any]) -> tuple[_Framework | None, Any]:
-        kernel = inspect.unwrap(self.__wrapped__, stop=lambda f: _of_type(type(f)))
+        kernel = inspect.unwrap(self.__wrapped__, stop=_of_value)
         if framework := _declared(kernel):
             return framework, self._call(framework, values)
         try:
@@ -208,7 +213,7 @@ class Bridged:
                     if framework in called and _is_more_telling(other, error):
                         raise other from None
             raise
-        for framework in filter(None, (_of_type(type(v)) for v in _leaves([returned]))):
+        for framework in filter(None, map(_of_value, _leaves([returned]))):
             with contextlib.suppress(Exception):  # it may convert the arrays itself
                 return framework, self._call(framework, values)
             break
@@ -219,7 +224,7 @@ def _declared(kernel: Any) -> _Framework | None:
     """The framework that a kernel belongs to, or that its parameters' annotations name."""
     while isinstance(kernel, functools.partial):
         kernel = kernel.func
-    if own := _of_type(type(kernel)) or _of_module(getattr(kernel, "__module__", "")):
+    if own := _of_value(kernel) or _of_module(getattr(kernel, "__module__", "")):
         return own
     known = getattr(kernel, "__globals__", {})
     annotations = getattr(kernel, "__annotations__", {}) | {"return": None}
@@ -273,5 +278,5 @@ def as_numpy(value: Any) -> Any:
     if isinstance(value, (list, tuple)):
         items = map(as_numpy, value)
         return list(items) if isinstance(value, list) else tuple(items)
-    framework = _of_type(type(value))  # type: ignore[arg-type]
+    framework = _of_value(value)
     return value if framework is None else framework.array(value)

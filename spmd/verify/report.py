@@ -17,6 +17,7 @@ from .case import Case
 from .data import Array, is_inexact, magnitude, widened
 from .soundness import Mismatch
 
+Status = Literal["sound", "unsound", "unverified"]
 _MOST_VALUES = 48
 
 
@@ -38,7 +39,7 @@ class Report:
     """``placements`` counts those tried, and ``misses`` shows those resharded without need."""
 
     op: str
-    status: Literal["sound", "unsound", "unverified"]
+    status: Status
     placements: int = 0
     reason: str = ""  # why it is unverified or unsound
     judge: str = ""

@@ -7,7 +7,7 @@ import importlib
 import inspect
 import pkgutil
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import spmd
 
@@ -121,7 +121,8 @@ def _derived(
     return replace(sample, judge="paddle autograd", differentiate=autograd)
 
 
-class _OfPaddle(NamedTuple):
+@dataclass(frozen=True)
+class _OfPaddle:
     signature: Signature
 
     def __call__(self, *values: Any) -> Any:

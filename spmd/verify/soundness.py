@@ -59,7 +59,9 @@ def compare(
     """
     whole, partial = output.whole, spec.placement.partial
     for where, shape, peers in holders(whole.shape, spec.mesh, spec.placement):
-        shares = [output.pick(by_device[p]) if p in by_device else None for p in peers]
+        shares: list[Any] = [
+            output.pick(by_device[p]) if p in by_device else None for p in peers
+        ]
         # The simulation keeps every run, so an id stands for one.
         key = (
             output.name,

@@ -7,6 +7,7 @@ import functools
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ..core.errors import SpmdError
 from ..core.mesh import Mesh
@@ -18,7 +19,7 @@ from .case import Case, draw
 from .evidence import NOTHING_COMPARED, Evidence, Subject, counts, witnesses
 from .placements import to_try
 from .processes import Death
-from .report import Failure, Report, show_failure
+from .report import Failure, Report, Status, show_failure
 from .sample import Sample
 from .simulation import Simulation
 from .soundness import Mismatch, judge
@@ -81,34 +82,35 @@ class Verification:
         self.placements = 0
 
     def run(self) -> Report:
-        judge_name = next((case.judge for case in self.judged.values()), "")
-        report = Report(self.op.name, "sound", judge=judge_name)
         try:
             self._collect_answers()
             self._judge_answers(self.judged)
-            report = self._weigh_evidence(report)
+            verdict = self._weigh_evidence()
         except Unsound as found:
-            failure = self._failure(found)
-            report = replace(
-                report, status="unsound", reason=found.mismatch.cause, failure=failure
+            verdict = self._report(
+                "unsound", reason=found.mismatch.cause, failure=self._failure(found)
             )
-        answers = [trial.answer.inputs for trial in self.trials if trial.answer]
+        return self._with_limits(verdict)
+
+    def _report(self, status: Status, **fields: Any) -> Report:
+        if status != "unverified":
+            name = next((case.judge for case in self.judged.values()), "")
+            fields.update(placements=self.placements, judge=name)
+        if status != "unsound":
+            inputs = (flatten(t.answer.inputs) for t in self.trials if t.answer)
+            fields["shards"] = any(any(spec.dims) for each in inputs for spec in each)
+        return Report(self.op.name, status, **fields)
+
+    def _with_limits(self, report: Report) -> Report:
+        """What the verdict did not see, and the notation's slips."""
         cases = self.cases.values()
-        unseen = {
-            name
-            for n, case in self.cases.items()
-            for name in (*self.samples[n].options.ignore, *case.states)
-        }
+        unseen = {name for s in self.samples.values() for name in s.options.ignore}
+        unseen.update(*(case.states for case in cases))
+        outputs = [output.name for output in self.op.signature.outputs]
         return replace(
             report,
-            placements=0 if report.status == "unverified" else self.placements,
-            judge="" if report.status == "unverified" else judge_name,
-            shards=report.status != "unsound"
-            and any(any(s.dims) for inputs in answers for s in flatten(inputs)),
             unvaried=unvaried(self.op, [case.values for case in cases]),
-            ignored=tuple(
-                o.name for o in self.op.signature.outputs if o.name in unseen
-            ),
+            ignored=tuple(name for name in outputs if name in unseen),
             notes=_distinct([*report.notes, *(case.note for case in cases)]),
             warnings=_distinct(slip for case in cases for slip in self._slips(case)),
         )
@@ -159,9 +161,10 @@ class Verification:
                     provenance = "" if is_own else case.altered or "drawn again"
                     raise Unsound(trial, outcome, case, provenance)
 
-    def _weigh_evidence(self, report: Report) -> Report:
+    def _weigh_evidence(self) -> Report:
         reasons = [run.unverified for run in self.runs.values() if run.unverified]
-        cases, notes = dict(self.judged), []
+        cases = dict(self.judged)
+        notes: list[str] = []
         compared = (Simulation(self.samples[n], c).outputs for n, c in cases.items())
         if not reasons and not any(compared):
             reasons.append(f"each sample {NOTHING_COMPARED}")
@@ -183,8 +186,10 @@ class Verification:
                 f"{len(cases)} of its {len(self.cases)} samples ran, and none failed"
             )
             partly = (judged,) if 0 < len(cases) < len(self.cases) else ()
-            return replace(report, status="unverified", reason=reasons[0], notes=partly)
-        return replace(report, notes=tuple(notes), misses=self._find_misses(cases))
+            return self._report("unverified", reason=reasons[0], notes=partly)
+        return self._report(
+            "sound", notes=tuple(notes), misses=self._find_misses(cases)
+        )
 
     def _subject(self, number: int, mesh: Mesh | None) -> Subject:
         sample, case = self.samples[number], self.cases[number]

@@ -242,4 +242,4 @@ def test_asking_a_rule_finds_every_strategy_that_the_engine_lists(name, given):
         if mesh == (2,)
     }
     replicated = tuple((t.shape, t.dims, ()) for t in specs.values())
-    assert found == listed - {replicated} != set()
+    assert found >= listed - {replicated} != set()  # an unread input stays partial too

@@ -356,6 +356,16 @@ def test_an_empty_sample_shows_nothing(judged):
     assert (report.status, "x S0" in report.reason) == ("unverified", True)
 
 
+def test_a_call_that_is_constant_by_right_is_noted(judged):
+    def body(x, *, n):
+        return notation("a->a" if n else "ab->ab", whole="" if n else "b")
+
+    rule = make_rule("f(Tensor x, int n) -> Tensor out", body)
+    report = judged(rule, np.power, call(floats(4), 2), call(floats(4, 2), 0))
+    note = "in sample 1, out is the same on all the data tried"
+    assert (report.status, report.notes) == ("sound", (note,))
+
+
 def test_a_verdict_says_if_no_sample_has_leading_dimensions(judged):
     rule = described(UNARY, "...a->...a")
     assert "has ..." in judged(rule, np.negative, call(floats(4))).notes[0]

@@ -54,9 +54,13 @@ class Evidence:
         gaps = [gap for subject in self.subjects for gap in subject.gaps()]
         if gaps:
             shown = set().union(*(subject.shown() for subject in self.subjects))
-            gaps = [gap for gap in gaps if gap.key not in shown]
+            gaps = [
+                gap.lesser if gap.lesser and gap.lesser.key in shown else gap
+                for gap in gaps
+                if gap.key not in shown
+            ]
         split = {w.key for subject in self.subjects for w in subject.real if w.key}
-        split |= {key._replace(notation="") for key in split}
+        split |= {key.loose for key in split}
         for subject, witness in self._unsplit:
             if witness.key not in split:
                 text = (
@@ -94,7 +98,7 @@ class Evidence:
                 offered = witnesses(sample, case, self._mesh)
             except SpmdError:
                 # An attribute fixes the size, and with it perhaps the notation.
-                loose = witness._replace(key=witness.key._replace(notation=""))
+                loose = witness._replace(key=witness.key.loose)
                 self._unsplit.append((subject, loose))
                 continue
             # If there is none, the rule offers it only where one device has it all.

@@ -27,9 +27,12 @@ class Gap(NamedTuple):
     key: Hashable
     text: str
     is_fatal: bool
+    lesser: Gap | None = None  # what is left of it, once the key of that is shown
 
 
 class Subject:
+    """``data`` holds each set of data that has run, under how it was altered."""
+
     def __init__(
         self,
         number: int,
@@ -42,9 +45,7 @@ class Subject:
         self.witnesses = witnesses
         self.real = [witness for witness in witnesses if witness.is_real]
         self.is_resized = is_resized
-        self.data: dict[str, Simulation] = {
-            "": Simulation(sample, case)
-        }  # by provenance
+        self.data = {"": Simulation(sample, case)}
         self._outputs = _varying(self.data[""])
         self._passes: dict[int, list[str]] = {id(w): [] for w in self.real}
         self._rivals: dict[int, set[tuple[str, str]]] = {}
@@ -72,14 +73,13 @@ class Subject:
         """The keys of the gaps that this sample closes."""
         keys: set[Hashable] = {w.key for w in self.real if self.data[""].outputs}
         for witness, output in itertools.product(self.real, self._outputs):
-            gap = self._gap(witness, output)
-            if gap is None or gap.key == (witness.key, output.position, "kind"):
-                keys.add((witness.key, output.position))
-                keys.add(
-                    (witness.key and witness.key._replace(notation=""), output.position)
-                )
-            if gap is None:
-                keys.add((witness.key, output.position, "kind"))
+            if witness.key and self._could_have_failed(witness, output):
+                keys |= {
+                    (witness.key, output.position),
+                    (witness.key.loose, output.position),
+                }
+                if not self._rival_kinds(witness, output):
+                    keys.add((witness.key, output.position, "kind"))
         return keys
 
     def gaps(self) -> list[Gap]:
@@ -95,7 +95,9 @@ class Subject:
         def liveliness(simulation: Simulation) -> int:
             wholes = (output.whole for output in simulation.outputs)
             finite = (widened(whole[np.isfinite(whole)]) for whole in wholes)
-            return sum(v.any() and (v.size == 1 or (v != v[0]).any()) for v in finite)
+            return sum(
+                1 for v in finite if v.any() and (v.size == 1 or (v != v[0]).any())
+            )
 
         return max(self.data.values(), key=liveliness).case
 
@@ -106,29 +108,31 @@ class Subject:
         if witness.key is None:
             return None
         key = witness.key, output.position
-        if self._could_have_failed(witness, output):
-            kinds = [k for name, k in self._rivals[id(witness)] if name == output.name]
-            if not kinds:
-                return None
-            strategy, others = describe(self.case, witness.answer), " or ".join(
-                sorted(kinds)
-            )
+        is_tested = self._could_have_failed(witness, output)
+        if is_tested and not self._rival_kinds(witness, output):
+            return None
+        strategy = describe(self.case, witness.answer)
+        if is_tested:
+            others = " or ".join(self._rival_kinds(witness, output))
             text = f"for {strategy}, a partial {others} fits {output.name} as well"
             return Gap((*key, "kind"), text, False)
         if self._is_zero_gradient(output):
             return Gap(key, f"{output.name} is 0 on all the data tried", False)
         cause, remedy = self._why_alike(output)
+        cause, lesser = f"in sample {self.number}, {cause}", None
         if np.isfinite(output.whole).all():
-            # Some calls are constant by right, as a power of 0 is, under another notation.
-            key = witness.key._replace(notation=""), output.position
-        strategy = describe(self.case, witness.answer)
-        text = f"in sample {self.number}, {cause}, so {strategy} could not have failed"
-        return Gap(key, f"{text}: {remedy}", True)
+            # Some calls are constant by right, as a power of 0 is.
+            lesser = Gap((witness.key.loose, output.position), cause, False)
+        text = f"{cause}, so {strategy} could not have failed: {remedy}"
+        return Gap(key, text, True, lesser)
+
+    def _rival_kinds(self, witness: Witness, output: Output) -> list[str]:
+        return sorted(k for name, k in self._rivals[id(witness)] if name == output.name)
 
     def _could_have_failed(self, witness: Witness, output: Output) -> bool:
         is_partial = bool(output.pick(witness.answer.outputs).partial)
-        rivals = self._rivals.get(id(witness))
-        if is_partial and rivals is not None and output.name not in dict(rivals):
+        has_run = bool(self._passes[id(witness)])
+        if is_partial and has_run and not self._rival_kinds(witness, output):
             return True  # a count, say: its shares make it up in this way alone
         return any(
             self._differ(output.name, *pair)
@@ -143,9 +147,8 @@ class Subject:
         one, other = self._output(first, name), self._output(second, name)
         if one is None or other is None:
             return False
-        return one.tolerance.tells_apart(
-            other.whole, one.whole
-        ) or other.tolerance.tells_apart(one.whole, other.whole)
+        pairs = (one, other), (other, one)
+        return any(a.tolerance.tells_apart(b.whole, a.whole) for a, b in pairs)
 
     def _has_distinct_pieces(self, witness: Witness, how: str) -> bool:
         """On equal pieces, what a device gets wrong it may get from its own."""
@@ -165,9 +168,8 @@ class Subject:
     def _is_zero_gradient(self, output: Output) -> bool:
         """As a step function's is, or an index's. No body can declare that."""
         source, forward = self.sample.forward, self.case.forward
-        if self.case.signature.forward is None or any(
-            map(np.any, self._wholes(output))
-        ):
+        is_zero = not any(map(np.any, self._wholes(output)))
+        if self.case.signature.forward is None or not is_zero:
             return False
         if source is None or forward is None or source.forward is not None:
             return True  # no forward output is at hand to tell, or it may be 0 itself

@@ -35,6 +35,11 @@ class Key(NamedTuple):
     notation: str
     use: Hashable
 
+    @property
+    def loose(self) -> Key:
+        """For whatever bears this name in any notation."""
+        return Key("", self.use)
+
 
 class Witness(NamedTuple):
     key: Key | None  # None for an answer that is only worth a try
@@ -47,9 +52,7 @@ class Witness(NamedTuple):
     def cuts(self) -> list[list[bool]]:
         """Which dimensions of each tensor are sharded."""
         tensors = flatten(self.answer.inputs + self.answer.outputs)
-        return [
-            [tensor.mesh.ndim - 1 in axes for axes in tensor.dims] for tensor in tensors
-        ]
+        return [list(map(bool, tensor.dims)) for tensor in tensors]
 
 
 def witnesses(sample: Sample, case: Case, mesh: Mesh | None) -> list[Witness]:
@@ -98,7 +101,7 @@ def _of_strategies(
         if factor is None:
             yield Witness(key, call.answer(alone), True)
         elif call.sizes[factor] == 0:  # any other call that splits it will do
-            yield Witness(Key("", use), call.answer(alone), False)
+            yield Witness(key.loose, call.answer(alone), False)
         elif found := _splitting(sample, case, call, factor, mesh):
             yield Witness(key, found, True)
         elif not _majors(call, factor):
@@ -153,7 +156,8 @@ def _of_stated_answers(sample: Sample, case: Case, mesh: Mesh) -> Iterator[Witne
         answer = sample.op.infer(*case.with_tensors(given))
         for i, spec in enumerate(flatten(answer.inputs)):
             dims = [d for d, axes in enumerate(spec.dims) if axes and spec.shape[d]]
-            for use in (*dims, *spec.partial.values()):
+            uses: list[int | str] = [*dims, *spec.partial.values()]
+            for use in uses:
                 if (i, use) not in seen:
                     seen.add((i, use))
                     is_real = isinstance(use, str) or spec.shape[use] > 1
@@ -186,7 +190,8 @@ def _lengthened(origin: Any, spec: TensorSpec) -> Any:
     dim = next((d for d, axes in enumerate(spec.dims) if axes), None)
     if dim is None:
         return origin
-    count, given = 4 if spec.shape[dim] == 1 else 2, as_numpy(origin)
+    count = spec.mesh.shape[0] * (2 if spec.shape[dim] == 1 else 1)
+    given = as_numpy(origin)
 
     def draw(rng: np.random.Generator) -> Array:
         parts = [realise(given, False, rng) for _ in range(count)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import gc
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -76,7 +75,6 @@ def run_all(
 
 
 def _serve(channel: Connection) -> None:
-    gc.set_threshold(50_000)  # most of what inference builds lives on in its caches
     work = None
     while True:
         packed, name = channel.recv()

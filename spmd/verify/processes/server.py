@@ -23,7 +23,7 @@ import subprocess
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import NoReturn
 
@@ -146,8 +146,10 @@ def serve(descriptor: int) -> NoReturn:
                 channel, leash, errors, shared = passed
                 if (pid := os.fork()) == 0:
                     signal.set_wakeup_fd(-1)
-                    for unused in (requests, woken, waker, *leashes.values()):
+                    for unused in (requests, woken, waker):
                         unused.close()
+                    for other in leashes.values():
+                        other.close()
                     os.close(leash)
                     _become_worker(Connection(channel), errors, shared)
                 leashes[pid] = Connection(leash)
@@ -160,7 +162,7 @@ def serve(descriptor: int) -> NoReturn:
         os._exit(0)
 
 
-def _reap(leashes: dict[int, Connection], pulled: list[object]) -> None:
+def _reap(leashes: dict[int, Connection], pulled: Sequence[object]) -> None:
     for pid, leash in list(leashes.items()):
         if leash in pulled:
             os.kill(pid, signal.SIGKILL)
@@ -207,6 +209,7 @@ def live_as_worker(main: Callable[[], None]) -> NoReturn:
             signal.signal(number, signal.SIG_DFL)
         if sys.platform == "linux":  # even if its parent is killed outright
             ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+        gc.set_threshold(50_000)  # most of what a worker builds lives on in its caches
         faulthandler.disable()
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         os.dup2(2, 1)  # what a user's code prints must not mix with the results
