@@ -119,9 +119,8 @@ class _Mover:
         elif self.args[at].type != "Tensor":
             values[at] = self._attribute(self.args[at], values[at], values)
         elif values[at] is None and not self.args[at].is_list:
-            values[at] = rng.choice(
-                [v for v in values if isinstance(v, Tensor)] or [None]
-            )
+            tensors: list[Any] = [v for v in values if isinstance(v, Tensor)]
+            values[at] = rng.choice(tensors or [None])
         else:
             values[at] = None
         return values

@@ -125,19 +125,21 @@ def _edits(node: ast.AST) -> Iterator[Edit]:
 
 
 def _options(call: ast.Call, is_notation: bool) -> Iterator[Edit]:
+    every_kind = ast.Tuple([ast.Constant(kind) for kind in KINDS], ast.Load())
     for option in filter(lambda keyword: keyword.arg, call.keywords):
         others = [keyword for keyword in call.keywords if keyword is not option]
         yield call, ast.Call(call.func, call.args, others)
         if option.arg == "kinds":
-            yield option.value, ast.Constant(KINDS)
+            yield option.value, every_kind
         for node in ast.walk(option.value):
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
                 for text in _other_texts(option.arg, node.value):
                     yield node, ast.Constant(text)
     given = {keyword.arg for keyword in call.keywords}
     if is_notation and not given & {None, "kinds"}:
-        wider = ("kinds", KINDS) if "linear" in given else ("linear", "0")
-        added = ast.keyword(wider[0], ast.Constant(wider[1]))
+        added = ast.keyword("linear", ast.Constant("0"))
+        if "linear" in given:
+            added = ast.keyword("kinds", every_kind)
         yield call, ast.Call(call.func, call.args, [*call.keywords, added])
 
 

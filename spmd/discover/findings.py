@@ -241,7 +241,7 @@ def _stays_in_place(
     changed, plain = operands + list(map(present, runs[0])), seen.inputs + seen.outputs
     return all(
         np.array_equal(
-            *(np.delete(side[k][e], index, dim) for side in (plain, changed))
+            np.delete(plain[k][e], index, dim), np.delete(changed[k][e], index, dim)
         )
         for k, e, dim in dims
     )

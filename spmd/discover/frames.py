@@ -43,7 +43,7 @@ class Frame(NamedTuple):
     """``runs`` are expressions for some of the letters of the operand ``lead``.
 
     ``units`` divide those letters into the sets that are split alike. With ``...``, the
-    lead has ``around`` letters before and after it. ``index`` is that of a dimension
+    lead has ``around`` letters before and after it. ``middle`` is the index of a dimension
     between two runs.
     """
 
@@ -52,11 +52,11 @@ class Frame(NamedTuple):
     runs: tuple[str, ...] = ()
     units: tuple[str, ...] = ()
     around: tuple[int, int] | None = None
-    index: str = ""
+    middle: str = ""
 
     def evaluate(self, seen: Observation) -> dict[str, str] | None:
         """The value of each run and unit, or None if the body would refuse the call."""
-        if self.index and not seen.shapes[self.lead][0]:
+        if self.middle and not seen.shapes[self.lead][0]:
             return None
         if self not in seen.memo:
             names = {**HELPERS, **arguments(seen)}

@@ -76,10 +76,11 @@ class Search:
             yield timid, draft_of(self.op, timid, self.observer)
 
     def _settled(self) -> tuple[Fit, Draft] | None:
-        fit, before = None, None
+        fit: Fit | None = None
+        before = None
         for _ in range(_ROUNDS):
             fitter = Fitter(self.describer, self.examples, self._ladders, self.seen)
-            same = fit and fitter.again(fit)
+            same = fitter.again(fit) if fit else None
             fit = fitter.widen(same) if same else fitter.fit()
             if fit is None:
                 return None

@@ -90,10 +90,10 @@ def _sizes(terms: Terms) -> Iterator[Formula]:
         runs = [i for i, item in enumerate(term) if item in frame.runs]
         for index, item in enumerate(term):
             is_between = bool(runs) and runs[0] < index < runs[-1]
-            if item in (*frame.runs, ONE) or (is_between and not frame.index):
+            if item in (*frame.runs, ONE) or (is_between and not frame.middle):
                 continue
             at = (
-                frame.index
+                frame.middle
                 if is_between
                 else index - len(term) * bool(runs and index > runs[0])
             )

@@ -109,7 +109,8 @@ def option_sources(found: Description, names: Names) -> dict[str, str]:
 def whole_units(found: Description) -> list[Unit]:
     terms = found.terms
     letters = (n for n in _in_order(terms) if min(terms.holders(n)) < terms.inputs)
-    return [unit for unit in (*terms.frame.units, *letters) if unit not in found.splits]
+    units: list[Unit] = [*terms.frame.units, *letters]
+    return [unit for unit in units if unit not in found.splits]
 
 
 def _local(found: Description, names: Names) -> str:
@@ -150,9 +151,9 @@ def _equals(terms: Terms, position: int, letter: str, names: Names) -> bool:
 def _term(found: Description, term: Term, names: Names, prefix: str = "") -> str:
     frame = found.terms.frame
     words = [_word(found, item, names) for item in term]
-    if frame.index and len(term) > 1 and (term[0], term[-1]) == frame.runs:
+    if frame.middle and len(term) > 1 and (term[0], term[-1]) == frame.runs:
         lead = tensor_source(found.terms.signature, frame.lead)
-        words = [(f"along({lead}.ndim, {frame.index}, {_joined(words[1:-1])})", True)]
+        words = [(f"along({lead}.ndim, {frame.middle}, {_joined(words[1:-1])})", True)]
     elif frame.setup and term == frame.runs:
         words = [(frame.setup[0][0], True)]  # all the letters
     return _joined([(prefix, False), *words])

@@ -281,4 +281,4 @@ def _typical(sizes: Array) -> float:
 def _distance(old: Array, new: Array) -> Array:
     if old.shape != new.shape:
         return np.zeros(old.shape or 1)
-    return np.nan_to_num(abs(_wide(new) - _wide(old)), posinf=0) / 4
+    return np.asarray(np.nan_to_num(abs(_wide(new) - _wide(old)), posinf=0) / 4)

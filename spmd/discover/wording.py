@@ -36,7 +36,8 @@ def sentences(fit: Fit, names: Sequence[Names]) -> list[str]:
             phrases.setdefault(name, describe_unit(found, unit))
             effects.setdefault(name, {})[_effect(found, unit)] = None
     keys = _listed([key.name for key in fit.keys])
-    split, whole = [], []
+    split: list[str] = []
+    whole: list[str] = []
     for name, phrase in phrases.items():
         told = [effect for effect in effects[name] if effect is not None]
         notes = [
@@ -63,7 +64,7 @@ def describe_unit(found: Description, unit: Unit) -> str:
             if before or after
             else f"every dimension of {lead}"
         )
-    if isinstance(unit, str) and unit.startswith("after") and not frame.index:
+    if isinstance(unit, str) and unit.startswith("after") and not frame.middle:
         return f"the dimensions of {lead} from the axis on"
     if isinstance(unit, str):
         return _RUNS[unit.rstrip("_")].format(lead)

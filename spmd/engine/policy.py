@@ -125,8 +125,8 @@ def _settled(pattern: Pattern, mesh: tuple[int, ...]) -> MeshStrategy | None:
     found = combine(pattern.table, tuple([(a, ns[0]) for a, ns in suggestions if ns]))
     if found is not None and found.inputs == pattern.given:
         return found
-    first, *others = _candidates(pattern, mesh) or [None]
-    return first.mesh_strategy if first and not others else None
+    candidates = _candidates(pattern, mesh) or []
+    return candidates[0].mesh_strategy if len(candidates) == 1 else None
 
 
 @functools.lru_cache(maxsize=4096)

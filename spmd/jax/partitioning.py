@@ -106,7 +106,8 @@ def _rule(
     tensors: Sequence[tuple[Term, Any]], count: int, sizes: dict[str, int]
 ) -> SdyShardingRule:
     """The first ``count`` tensors are the operands."""
-    mappings, plain, parts = [], set(), set()
+    mappings, plain = [], set()
+    parts: set[str] = set()
     for number, (term, array) in enumerate(tensors):
         dims: list[Any] = []
         for dim, factors in enumerate([*term, *[()] * (array.ndim - len(term))]):

@@ -99,7 +99,7 @@ class OnArrays(Sharded):
             lambda *inputs: forward(inputs),
             lambda saved, gradients: tuple(pullback(saved, gradients)),
         )
-        return function(*tensors)  # type: ignore[no-any-return]
+        return function(*tensors)
 
     def homing(self, tensor: Any) -> Callable[[Any], Any]:
         return functools.partial(_home, jax.typeof(tensor))

@@ -157,7 +157,8 @@ class Handler(OnDTensors):
             return self._absent(passed, step.mesh, [b.placements for b in step.outputs])
 
         parts = [self._part(step, n, t, seen[n]) for n, t in enumerate(tensors)]
-        local = passed | dict(zip(self._tensor_names, refill(entries, parts)))
+        pairs = zip(self._tensor_names, refill(entries, parts))
+        local = passed | {name: part for name, part in pairs if name}
         for name, value in step.attributes.items():
             if name in self._names:
                 old = passed[self._names[name]]
@@ -184,15 +185,13 @@ class Handler(OnDTensors):
     ) -> Any:
         is_one = len(self.match.outputs) == 1
         for number, local in enumerate([returned] if is_one else returned):
-            if (
-                placed[number] is None
-            ):  # the rule has none, but the op must return something
+            if placed[number] is None:  # the op must return something for it
                 placed[number] = everywhere(local, mesh)
             elif isinstance(local, list) and len(local) > len(placed[number]):
                 placed[number] = refill(local, placed[number])
-        for name, number in self.match.written.items():
-            if number is not None:
-                placed[number] = passed[name]
+        for name, alias in self.match.written.items():
+            if alias is not None:
+                placed[alias] = passed[name]
         return placed[0] if is_one else tuple(placed)
 
     def _attributes_of(self, passed: Passed) -> tuple[Any, ...]:

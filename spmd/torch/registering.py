@@ -15,7 +15,8 @@ from torch._ops import OpOverload, OpOverloadPacket
 from torch.distributed.tensor import DTensor
 
 from ..core.errors import SpmdError, SpmdTypeError
-from ..op import Rule, op_of, registry_of
+from ..op import Rule, op_of
+from ..sharding.backward import gradient_rule
 from ..sharding.reporting import Shortfall
 from .dispatching import Handler
 from .matching import Match, Names
@@ -50,7 +51,7 @@ def register(
     names = names or {}
     pairs = [(rule, _overload(op))]
     if backward is not None:
-        pairs.append((_gradient_rule(rule), _overload(backward)))
+        pairs.append((gradient_rule(rule), _overload(backward)))
     known = {p.name for _, overload in pairs for p in overload._schema.arguments}
     for name in sorted(set(names) - known):
         raise SpmdError(f"names has '{name}', which is no argument of {pairs[0][1]}")
@@ -97,10 +98,3 @@ def _overload(op: TorchOp) -> OpOverload:
             f"expected a torch.library.custom_op, or one overload of an op, not {op!r}"
         )
     return op
-
-
-def _gradient_rule(rule: Rule) -> Rule:
-    registry, name = registry_of(rule), op_of(rule).name
-    if registry is None or (gradient := registry.entries[name].backward) is None:
-        raise SpmdError(f"{name} has no backward op that names a rule")
-    return registry.get_rule(gradient)

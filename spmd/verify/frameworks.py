@@ -9,8 +9,9 @@ import inspect
 import re
 import sys
 import traceback
+import uuid
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import ModuleType
 from typing import Any
 
@@ -22,6 +23,7 @@ from .data import Array, as_list, is_inexact
 from .declarations import Kernel
 from .derivatives import Weights
 from .files import place_of
+from .jitting import Work, run_jitted
 
 Function = Callable[..., list[Any]]  # from some tensors to some tensors
 
@@ -34,14 +36,14 @@ class _Framework:
     def module(self) -> Any:
         return importlib.import_module(self.name)
 
-    def scope(self, arrays: Sequence[Array]) -> contextlib.AbstractContextManager[Any]:
-        return contextlib.nullcontext()
-
     def tensor(self, array: Array) -> Any:
         raise NotImplementedError
 
     def array(self, tensor: Any) -> Array:
         return np.asarray(tensor)
+
+    def run(self, work: Work, arrays: Sequence[Array]) -> Any:
+        return work.function(list(map(self.tensor, arrays)))
 
     def pull_back(
         self, f: Function, inputs: list[Any], weights: list[Any]
@@ -83,11 +85,11 @@ class _Torch(_Framework):
 class _Jax(_Framework):
     name, autodiff = "jax", "jax autodiff"
 
-    def scope(self, arrays: Sequence[Array]) -> contextlib.AbstractContextManager[Any]:
-        """Unless told, JAX would round the samples to 32 bits."""
-        if any(array.dtype in (np.float64, np.complex128) for array in arrays):
-            return self.module.enable_x64(True)  # type: ignore[no-any-return]
-        return contextlib.nullcontext()
+    def run(self, work: Work, arrays: Sequence[Array]) -> Any:
+        # Unless told, JAX would round the samples to 32 bits.
+        is_wide = any(array.dtype in (np.float64, np.complex128) for array in arrays)
+        with self.module.enable_x64(True) if is_wide else contextlib.nullcontext():
+            return run_jitted(work, list(map(self.tensor, arrays)))
 
     def tensor(self, array: Array) -> Any:
         return self.module.device_put(array)
@@ -148,6 +150,7 @@ class Bridged:
         self.__wrapped__ = kernel
         self.framework: _Framework | None = None
         self._is_settled = False
+        self._id = uuid.uuid4().hex  # the same in each copy that a worker gets
 
     def __call__(self, *values: Any) -> Any:
         if self._is_settled:
@@ -162,25 +165,20 @@ class Bridged:
         """One per argument. ``arrange`` makes what the kernel returns an entry per output."""
         framework = self.framework
         assert framework is not None
-        arrays = [array for array in _leaves(values) if isinstance(array, np.ndarray)]
-        inputs = [array for array in arrays if is_inexact(array)]
+        arrays = _arrays(values)
+        varied = [n for n, array in enumerate(arrays) if is_inexact(array)]
 
-        def function(*tensors: Any) -> list[Any]:
-            rest = iter(tensors)
-            given = _each_array(
-                values, lambda a: next(rest) if is_inexact(a) else framework.tensor(a)
-            )
-            outputs = arrange(self.__wrapped__(*given))
-            return [tensor for n in weights for tensor in as_list(outputs[n])]
+        def pull_back(tensors: list[Any]) -> list[Any]:
+            def function(*inputs: Any) -> list[Any]:
+                given = dict(enumerate(tensors)) | dict(zip(varied, inputs))
+                outputs = arrange(self._apply(values, given.values()))
+                return [tensor for n in weights for tensor in as_list(outputs[n])]
 
-        with framework.scope(arrays):
-            found = iter(
-                framework.pull_back(
-                    function,
-                    [framework.tensor(array) for array in inputs],
-                    [framework.tensor(array) for array in _leaves([*weights.values()])],
-                )
-            )
+            inputs, seeds = [tensors[n] for n in varied], tensors[len(arrays) :]
+            return framework.pull_back(function, inputs, seeds)
+
+        work = self._work(pull_back, [*values, "gradients of", *weights])
+        found = iter(framework.run(work, [*arrays, *_leaves([*weights.values()])]))
 
         def gradient(array: Array) -> Array:
             tensor = next(found) if is_inexact(array) else None
@@ -191,8 +189,18 @@ class Bridged:
     def _call(self, framework: _Framework | None, values: Sequence[Any]) -> Any:
         if framework is None:
             return as_numpy(self.__wrapped__(*values))
-        with framework.scope([v for v in _leaves(values) if isinstance(v, np.ndarray)]):
-            return as_numpy(self.__wrapped__(*_each_array(values, framework.tensor)))
+        work = self._work(functools.partial(self._apply, values), values)
+        return as_numpy(framework.run(work, _arrays(values)))
+
+    def _apply(self, values: Sequence[Any], tensors: Iterable[Any]) -> Any:
+        rest = iter(tensors)
+        return self.__wrapped__(*_each_array(values, lambda _: next(rest)))
+
+    def _work(
+        self, function: Callable[[list[Any]], Any], values: Sequence[Any]
+    ) -> Work:
+        blanks = _each_array(values, lambda _: ...)
+        return Work(function, self._id, repr(blanks))
 
     def _try(self, values: Sequence[Any]) -> tuple[_Framework | None, Any]:
         kernel = inspect.unwrap(self.__wrapped__, stop=_of_value)
@@ -261,6 +269,12 @@ def _is_more_telling(on_tensors: Exception, on_arrays: Exception) -> bool:
 def _leaves(values: Sequence[Any]) -> Iterator[Any]:
     for value in values:
         yield from _leaves(value) if isinstance(value, (list, tuple)) else [value]
+
+
+def _arrays(values: Sequence[Any]) -> list[Array]:
+    found: list[Array] = []
+    _each_array(values, found.append)
+    return found
 
 
 def _each_array(values: Sequence[Any], convert: Callable[[Array], Any]) -> list[Any]:

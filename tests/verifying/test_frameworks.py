@@ -47,6 +47,10 @@ ALONG_ROWS = {
     "paddle": (lambda x: paddle.cumsum(x, 1), "paddle autograd"),
     "jax": (lambda x: jax.numpy.cumsum(x, 1), "jax autodiff"),
     "jax, compiled": (jax.jit(lambda x: x.at[:, 0].add(x.sum(1))), "jax autodiff"),
+    "jax, with a branch": (
+        lambda x: jax.numpy.cumsum(x, 1) if x.sum() != 7 else x,
+        "jax autodiff",
+    ),
     "a wrapper": (
         lambda x: torch.from_numpy(x).cumsum(1).numpy(),
         "finite differences",

@@ -42,9 +42,8 @@ def run(name: str, config: Config) -> int:
     gradient = _gradient_to_serve(op, project, folder)
 
     with load_rules(project) as package, verifying.supervised():
-        work = functools.partial(
-            _discover, package.get_rule, config.rules, gradient and gradient.name
-        )
+        served = gradient.name if gradient else None
+        work = functools.partial(_discover, package.get_rule, config.rules, served)
         (found,) = run_all(work, [name], 1)
 
     is_served = gradient is not None and len(found.reports) > 1

@@ -40,7 +40,7 @@ class OnDTensors(Eager):
         return isinstance(value, torch.Tensor)
 
     def needs_gradient(self, tensor: Any) -> bool:
-        return tensor.requires_grad and torch.is_grad_enabled()  # type: ignore[no-any-return]
+        return tensor.requires_grad and torch.is_grad_enabled()
 
     def attribute(self, value: Any) -> Any:
         return attribute(value.tolist() if isinstance(value, torch.Tensor) else value)

@@ -49,7 +49,7 @@ def _read(op: Op, call: Call) -> tuple[Any, ...]:
         for array in as_list(realise(value, arg.is_list, rng))
     ]
     sizes = {size for shape in shapes for size in shape}
-    values = []
+    values: list[Any] = []
     for arg, value in pairs:
         if value is None:
             values.append(value)
@@ -94,7 +94,7 @@ def _counts_from_the_end(position: int, example: Variant, run: Runner) -> bool:
         arrays = (
             a for entry in (runs or [[]])[0] for a in as_list(entry) if a is not None
         )
-        return runs and [array.tobytes() for array in arrays]
+        return [array.tobytes() for array in arrays] if runs else None
 
     items = as_list(value)
     mirrored = outputs(*(item + rank if item < 0 else item - rank for item in items))

@@ -28,7 +28,10 @@ def _of_rows(array: Array) -> Iterator[Trait]:
         if array.shape[axis] < 2:
             continue
         steps = np.diff(values, axis=axis)
-        holds = {"rising": (steps >= 0).all(), "falling": (steps <= 0).all()}
+        holds: dict[str, object] = {
+            "rising": (steps >= 0).all(),
+            "falling": (steps <= 0).all(),
+        }
         if is_whole:
             holds["distinct"] = np.diff(np.sort(values, axis), axis=axis).all()
         else:
