@@ -93,16 +93,12 @@ class Simulation:
     @functools.cached_property
     def outputs(self) -> list[Output]:
         """The kernel's, but for the ignored ones and the gradients of absent inputs."""
-        case, signature = self.case, self.case.signature
+        case, needless = self.case, self._needless_gradients()
         assert case.expected is not None
-        passed = zip(signature.argument_roles(), case.entries)
-        absent = {
-            r.position for r, e in passed if r and r.kind == "input" and e is None
-        }
-        described = zip(signature.outputs, signature.output_roles(), case.expected)
+        described = zip(case.signature.outputs, case.expected)
         outputs = []
-        for position, (output, role, entry) in enumerate(described):
-            if output.name in self.ignored or (role and role.position in absent):
+        for position, (output, entry) in enumerate(described):
+            if output.name in self.ignored or position in needless:
                 continue
             for i, array in enumerate(as_list(entry)):
                 if array is not None:
@@ -112,6 +108,23 @@ class Simulation:
                         Output(name, position, element, array, self._tolerance(array))
                     )
         return outputs
+
+    def _needless_gradients(self) -> set[int]:
+        """Those of absent inputs, unless the rule gives them, as where absent means 0."""
+        signature = self.case.signature
+        passed = zip(signature.argument_roles(), self.case.entries)
+        absent = {
+            r.position for r, e in passed if r and r.kind == "input" and e is None
+        }
+        roles = enumerate(signature.output_roles())
+        found = {n for n, role in roles if role and role.position in absent}
+        if not found:
+            return found
+        try:
+            told = self.sample.op.infer(*self.case.replicated(Mesh((1,)))).outputs
+        except (SpmdError, MissingBodyError):  # which the verdict reports
+            return found
+        return {n for n in found if told[n] is None}
 
     @functools.cached_property
     def in_float64(self) -> Simulation | None:
