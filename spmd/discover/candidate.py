@@ -50,8 +50,9 @@ def offered(op: Op, variant: Variant, devices: int) -> set[Any] | None:
     try:
         call = op.bind(variant.specs(mesh))
         answers = strategies(call)
+        unread = call.table.unread  # such an input may stay partial in every strategy
         return {
-            (a.inputs, a.outputs, repr(sorted(_changes(a, variant).items())))
+            (a.inputs, a.outputs, repr(sorted(_changes(a, variant).items())), unread)
             for a in answers
         }
     except SpmdError:

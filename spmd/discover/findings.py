@@ -5,9 +5,12 @@ from __future__ import annotations
 import importlib
 import pkgutil
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
+
+from spmd.generated import REGISTRY
 
 from .. import rules
 from ..core.errors import RuleError
@@ -129,7 +132,9 @@ def shipped_alike(op: Op, fit: Fit) -> list[str]:
                     offered(other, c, n) == w for c, n, w in wanted
                 ):
                     names.append(name)
-    return sorted(names, key=lambda name: ("Elementwise" not in name, name))
+    # The rule that serves most of the catalogue is the most general, and the best known.
+    uses = Counter(entry.rule for entry in REGISTRY.entries.values())
+    return sorted(names, key=lambda name: (-uses[name], name))
 
 
 def notations(search: Search) -> Iterator[str]:

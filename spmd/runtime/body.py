@@ -27,7 +27,8 @@ def rule(*names: str, declines: str | None = None) -> Callable[[_Function], _Fun
         raise RuleError(f"declines takes the reason, as a sentence, not {declines!r}")
 
     def declare(function: _Function) -> _Function:
-        vars(function).setdefault("rule_names", []).extend(names)
+        # Stacked decorators run from the bottom up.
+        vars(function).setdefault("rule_names", [])[:0] = names
         if declines:
             vars(function)["declines"] = declines
         return function

@@ -64,7 +64,8 @@ def test_from_a_kernel_in_one_command(workspace):
         "import numpy as np\n\ndef bend(x: np.ndarray):\n    return np.sin(x)\n",
     )
     out = workspace.run("new", "bend", "--kernel", "mine:bend", "--discover").out
-    assert "a shipped body fits as well: name Elementwise" in out
+    assert "a shipped body fits as well: name ElementwiseUnaryInferSpmd" in out
+    assert "FullLike" not in out  # whose input may stay partial
     assert 'notation("...->...")' in (workspace.root / "rules/bend.py").read_text()
 
 
@@ -98,7 +99,7 @@ def test_with_no_general_body_the_stub_has_each_notation(workspace):
     for _ in range(2):  # the second run knows the stub for its own
         workspace.run("new", "f", "--discover", status=1)
     stub = (workspace.root / "rules/f.py").read_text()
-    assert stub.count('#     notation("ab->ab"') == 1
+    assert stub.count('#     notation("a(bc)->a(bc)", sizes={"c": 2}') == 1
 
 
 def test_bad_input_changes_nothing(workspace):

@@ -53,7 +53,9 @@ def renamed(op):
         return str(signature._replace(args=args, outputs=outputs))
 
     forward = op.signature.forward and rename(op.signature.forward)
-    return Op(rename(op.signature), rule=op.rule, forward=forward, body="spmd.rules")
+    users = Op(rename(op.signature), rule=op.rule, forward=forward, body="spmd.rules")
+    users.parent = op.parent and renamed(op.parent)
+    return users
 
 
 @pytest.mark.parametrize("name", REGISTRY.entries)
