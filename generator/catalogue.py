@@ -24,6 +24,12 @@ _HOME = Path(__file__).parent.parent
 # Older signatures save this in place of x. A body that serves those too says the word.
 _XSHAPE = "xshape"
 FILES = (_HOME / "ops.yaml", _HOME / "backward.yaml")
+# Paddle gives these ops the rule of another op, whose shipped body is wrong for them.
+_MISNAMED = {
+    "nansum": "ReductionSumInferSpmdDynamic",  # a NaN does not pass through a partial sum
+    "moe_gate_dispatch_auto": "MoEGateDispatchInferSpmd",  # y has another rank
+    "moe_gate_dispatch_auto_grad": "MoEGateDispatchGradInferSpmd",
+}
 
 
 class Adoption(NamedTuple):
@@ -50,11 +56,18 @@ def rule_of(name: str) -> str | None:
     return namesake.rule.text if namesake and namesake.rule else None
 
 
-def adopt(ops: Mapping[str, Op], bodies: Mapping[str, Body]) -> Adoption:
-    """Give each op that no body serves the rule of its namesake, where that fits."""
+def takers(ops: Mapping[str, Op], everyone: bool) -> list[str]:
+    """The ops that may take their namesake's rule: all, or only the misnamed."""
+    return [name for name, op in ops.items() if everyone or _is_misnamed(op)]
+
+
+def adopt(
+    ops: Mapping[str, Op], bodies: Mapping[str, Body], names: Iterable[str]
+) -> Adoption:
+    """Give each named op that no body serves its namesake's rule, where that fits."""
     adoption = Adoption(dict(ops), {}, {}, [])
-    for name, op in ops.items():
-        rule = rule_of(name)
+    for name in names:
+        op, rule = ops[name], rule_of(name)
         if rule is None or _is_served(op, bodies):
             continue
         if cause := misfit(op, ops, bodies):
@@ -85,7 +98,13 @@ def misfit(op: Op, ops: Mapping[str, Op], bodies: Mapping[str, Body]) -> str | N
 def _is_served(op: Op, bodies: Mapping[str, Body]) -> bool:
     """A user's own body that does not fit is their mistake to mend, not to be hidden."""
     body = bodies.get(op.rule.text) if op.rule else None
-    return body is not None and (not body.shipped or body.fits(op))
+    if body is None or not body.shipped:
+        return body is not None
+    return body.fits(op) and not _is_misnamed(op)
+
+
+def _is_misnamed(op: Op) -> bool:
+    return op.rule is not None and _MISNAMED.get(op.name) == op.rule.text
 
 
 def _differences(

@@ -27,8 +27,8 @@ class Project:
     bodies: Mapping[str, Body]  # by rule name
     misfits: Mapping[str, str]  # by op name: why its shipped body does not fit
     warnings: tuple[Diagnostic, ...]  # of reading; see also body_problems
-    # With --catalogue, by op name: the rule that an op named before it took the
-    # catalogue's, and why others could not take it.
+    # By op name: the rule that an op named before it took the catalogue's, and why
+    # others could not take it.
     taken: Mapping[str, Name | None] = field(default_factory=dict)
     refused: Mapping[str, str] = field(default_factory=dict)
 
@@ -155,11 +155,10 @@ def load_project(config: Config, *, bodies: bool = True) -> Project:
     adoption = catalogue.Adoption(inherit_attrs(written), {}, {}, [])
     if bodies and check_rules_folder(config.rules, diagnostics):
         needed = {op.rule.text for op in written.values() if op.rule}
-        if config.catalogue:
-            needed.update(filter(None, map(catalogue.rule_of, written)))
+        takers = catalogue.takers(written, config.catalogue)
+        needed.update(filter(None, map(catalogue.rule_of, takers)))
         found = load_bodies(config.rules, diagnostics, needed)
-        if config.catalogue:
-            adoption = catalogue.adopt(adoption.ops, found)
+        adoption = catalogue.adopt(adoption.ops, found, takers)
     ops, taken, refused, warnings = adoption
     misfits = {}
     for name, op in ops.items():

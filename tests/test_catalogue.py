@@ -42,24 +42,31 @@ def paddles(shared):
     return {name: op for ops in reversed(sets) for name, op in ops.items()}
 
 
-def test_signatures_are_paddles(ours, paddles):
-    def signature(op):
-        return op.args, op.outputs
-
-    shared = [name for name in ours if name in paddles]
-    assert [n for n in shared if signature(ours[n]) != signature(paddles[n])] == []
+@pytest.fixture(scope="module")
+def headers():
+    folder = ROOT / require("paddle").sysconfig.get_include() / "paddle/phi/api"
+    return "".join(file.read_text() for file in folder.rglob("*.h"))
 
 
-def test_the_ops_that_its_yaml_lacks_are_in_the_wheels_headers(ours, paddles):
-    folder = ROOT / require("paddle").sysconfig.get_include() / "paddle/phi"
-    files = [*(folder / "api").rglob("*.h")]
-    headers = "".join(file.read_text() for file in files)
-    # The headers declare no gradient ops, and spell one rule's op with a suffix.
-    for name in [n for n in ours if n not in paddles and ours[n].kind == "forward"]:
-        declared = re.search(rf" {name}(?:_ext)?\((.*)\);", headers)
-        assert declared, name
-        names = re.findall(r"(\w+)(?: = [^,]+)?(?:,|$)", declared[1])
-        assert [arg.name for arg in ours[name].args] == names[: len(ours[name].args)]
+def is_declared(op, headers):
+    """The headers spell one op with a suffix."""
+    declared = re.search(rf" {op.name}(?:_ext)?\((.*)\);", headers)
+    parameters = re.sub(r"\{.*?\}", "0", declared[1]) if declared else ""
+    names = re.findall(r"(\w+)(?: = [^,]+)?(?:,|$)", parameters)
+    return [arg.name for arg in op.args] == names[: len(op.args)]
+
+
+def test_signatures_are_those_of_paddles_yaml_or_newer_headers(ours, paddles, headers):
+    def is_as_in_yaml(op):
+        theirs = paddles.get(op.name)
+        return theirs and (op.args, op.outputs) == (theirs.args, theirs.outputs)
+
+    newer = {name for name, op in ours.items() if not is_as_in_yaml(op)}
+    forward = {name for name in newer if ours[name].kind == "forward"}
+    assert [name for name in forward if not is_declared(ours[name], headers)] == []
+    # The headers declare no gradient ops.
+    changed = [ours[name] for name in newer - forward if name in paddles]
+    assert [op.name for op in changed if op.forward.name not in newer] == []
 
 
 def test_every_op_has_its_gradient(ours, paddles):
@@ -98,4 +105,4 @@ def test_the_catalogue_is_large_sound_and_misses_nothing_unexplained():
     assert [row["op"] for row in rows if row["missed"] and not row["declined"]] == []
     assert sum(row["status"] == "sound" for row in rows) >= 0.95 * len(rows)
     kinds = [REGISTRY.entries[row["op"]].kind for row in rows if row["shards"]]
-    assert kinds.count("forward") >= 300 and kinds.count("backward") >= 190
+    assert kinds.count("forward") >= 420 and kinds.count("backward") >= 300

@@ -30,7 +30,9 @@ def path(tmp_path_factory):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(page, path, tmp_path):
     for framework in re.findall(
-        r"^(?:import|\$ spmdgen audit) (torch|jax|paddle)\b", page.read_text(), re.MULTILINE
+        r"^(?:import|\$ spmdgen audit) (torch|jax|paddle)\b",
+        page.read_text(),
+        re.MULTILINE,
     ):
         require(framework)
     done = python(ROOT / "tests/page_runner.py", page, cwd=tmp_path, PATH=path)

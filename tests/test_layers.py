@@ -28,7 +28,7 @@ ALLOWED = {
     "spmd.jax": ADAPTER,
     "spmd.paddle": [*ADAPTER, "spmd.runtime.arguments", "spmd.terms"],
     "spmd.verify": [*RUNTIME, "=spmd"],
-    "spmd.discover": [*RUNTIME, "=spmd", "spmd.generated", "spmd.verify"],
+    "spmd.discover": [*RUNTIME, "=spmd", "spmd.generated", "spmd.rules", "spmd.verify"],
     "spmd.testing": [*RUNTIME, "spmd.verify"],
     "=spmd": [*RUNTIME, "spmd._checkout"],
     "generator.tools": [

@@ -27,6 +27,15 @@ def random_spec(shape, rng):
     return TensorSpec(shape, MESH, dims, partial)
 
 
+def random_specs(rule, case, rng):
+    """An opaque state cannot be moved, so it lies as a forward call could leave it."""
+    states = rule.op.bind(case.replicated(MESH)).table.pinned
+    return [
+        TensorSpec(array.shape, MESH) if n in states else random_spec(array.shape, rng)
+        for n, array in enumerate(case.arrays)
+    ]
+
+
 def renumbered(spec):
     dims = [[ORDER[axis] for axis in axes] for axes in spec.dims]
     partial = {ORDER[axis]: kind for axis, kind in spec.partial.items()}
@@ -46,7 +55,7 @@ def cases(op):
 def test_answers_are_well_formed_stable_and_blind_to_numbering(op):
     (rule, found), rng = cases(op), random.Random(op)
     for case in [rng.choice(found) for _ in range(8)]:
-        given = [random_spec(array.shape, rng) for array in case.arrays]
+        given = random_specs(rule, case, rng)
         result = rule(*case.with_tensors(given))
         required = flatten(result.inputs)
 
@@ -69,7 +78,7 @@ def test_answers_are_well_formed_stable_and_blind_to_numbering(op):
 def test_an_unknown_size_never_gives_a_wrong_one(op):
     (rule, found), rng = cases(op), random.Random(op)
     for case in found:
-        known = [random_spec(array.shape, rng) for array in case.arrays]
+        known = random_specs(rule, case, rng)
         expected = flatten(rule(*case.with_tensors(known)).outputs)
         # As a batch size is: unknown wherever it occurs.
         hidden = next((spec.shape[0] for spec in known if spec.ndim > 1), None)

@@ -249,11 +249,20 @@ def sweep(case, mesh, framework, limit=None):
                 entries = refill(case.tensors, specs)
                 entries = [leaves(e) if isinstance(e, list) else e for e in entries]
                 answer = case.rule(*entries, **case.attributes)
-                assert placed == list(map(framework.shown, flatten(answer.outputs)))
+                outputs = [
+                    spec if framework.holds(spec) else in_mesh_order(spec)
+                    for spec in flatten(answer.outputs)
+                ]
+                assert placed == list(map(framework.shown, outputs))
         except Exception:  # noqa: BLE001 (the test reports it)
             where = f"{format_tensor(specs)}, seeded {format_tensor(seed_specs)}"
             failures.append(f"{where}\n{traceback.format_exc()}")
     return {"runs": len(combinations), "failures": failures, "causes": sorted(causes)}
+
+
+def in_mesh_order(spec):
+    """The order of the cuts changes no device's work, so an adapter may pick it unsaid."""
+    return TensorSpec(spec.shape, spec.mesh, list(map(sorted, spec.dims)), spec.partial)
 
 
 def sweeps(meshes, framework):

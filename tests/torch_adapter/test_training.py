@@ -40,7 +40,7 @@ def test_unusual_arguments_and_outputs(value):
     assert found["list and tensor"] == [["S(0),R", 0, True], 2]
     assert found["tensor after list"] == ["P(sum),R", 0, True]
     assert "mixed torch.Tensor and DTensor" in found["plain"]
-    outcome, (warning,) = found["no axis, refused"]
+    (warning,), outcome = found["no axis, refused"]
     assert outcome == ["R,R", 1, True]
     assert "does not take None for 'axis'" in warning
 

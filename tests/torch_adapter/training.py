@@ -106,7 +106,7 @@ def unusual_arguments(mesh):
     both, _ = ops.halves(x)
     return {
         "no axis": outcome(ops.average, x),
-        "no axis, refused": [outcome(ops.largest, x), caught(ops.largest, x)],
+        "no axis, refused": [caught(ops.largest, x), outcome(ops.largest, x)],
         "none in a list": outcome(ops.joined, [x, None, x], 1),
         "complex": outcome(ops.rotated, x, 2j),
         "list and tensor": [outcome(lambda t: ops.halves(t)[0][1], x), len(both)],

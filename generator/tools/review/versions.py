@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...attributes import inherit_attrs
 from ...bodies import SHIPPED_RULES, Body, find_bodies
-from ...catalogue import adopt
+from ...catalogue import adopt, takers
 from ...config import DEFAULTS, PYPROJECT, Config, parse_settings
 from ...diagnostics import Diagnostics, InputError
 from ...model import Op
@@ -44,8 +44,8 @@ class Version:
         ):
             self._add(SHIPPED, here, _RULES_IN_CHECKOUT)
         self.ops = inherit_attrs(ops)
-        if config.catalogue:
-            self.ops = adopt(self.ops, self._bodies).ops
+        if names := takers(ops, config.catalogue):
+            self.ops = adopt(self.ops, self._bodies, names).ops
 
     def code_of(self, rule: str) -> str | None:
         """The body of a rule with all that it reaches, or None if there is no body."""
