@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import importlib
 
-BENCHMARKS = ("generation", "verification", "inference")
+BENCHMARKS = ("generation", "inference", "sharding", "verification", "discovery")
 
 
 def main() -> None:

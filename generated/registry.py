@@ -551,7 +551,7 @@ REGISTRY = Registry(__name__, {
     "nansum_grad": Entry("NanSumGradInferSpmd", "backward", forward="nansum"),
     "nearest_interp": Entry("InterpolateInferSpmd", "forward", backward="nearest_interp_grad"),
     "nearest_interp_grad": Entry("InterpolateGradInferSpmd", "backward", forward="nearest_interp"),
-    "nextafter": Entry("ElementwiseBinaryInferSpmd", "forward"),
+    "nextafter": Entry("NextAfterInferSpmd", "forward"),
     "nll_loss": Entry("NllLossInferSpmd", "forward", backward="nll_loss_grad"),
     "nll_loss_grad": Entry("NllLossGradInferSpmd", "backward", forward="nll_loss"),
     "nonzero": Entry("NonzeroInferSpmd", "forward"),

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,8 +12,9 @@ import pytest
 
 from .core.errors import MissingBodyError, SpmdError
 from .op import Rule, op_of
-from .verify import verify
-from .verify.sample import BrokenSamples
+from .verify.check import Settings, Workers, check
+from .verify.processes import Worker
+from .verify.sample import BrokenSamples, user_declarations
 from .verify.stated import Answer, NotStated, answers_of, disagreement
 
 __all__ = ["answer_test", "check_binding", "check_soundness"]
@@ -33,12 +36,28 @@ def check_binding(rule: Rule) -> None:
 def check_soundness(rule: Rule, rules: str | Path | None = None) -> None:
     """Every answer is sound on the op's samples; skips where nothing can judge that."""
     __tracebackhide__ = True
-    report = verify(rule, rules=rules)
+    limit = os.environ.get("SPMDGEN_LIMIT") or str(Settings.limit)
+    if not limit.isdecimal() or int(limit) < 1:
+        cause = f"SPMDGEN_LIMIT must be a whole number from 1 up, not {limit!r}"
+        pytest.fail(cause, pytrace=False)
+    # A missed placement fails no test, so none is looked for.
+    settings = Settings(limit=int(limit), misses=False)
+    # A user's kernel may depend on what the test has set up, so it gets a new process.
+    with Worker() as own:
+        worker = _shipped_kernels() if rules is None else own
+        declared, workers = user_declarations(rules), Workers(worker, worker)
+        report = check(rule, declared, settings, workers, is_callers=worker is own)
     if report.status == "unsound" or report.broken:
         again = f"python -m generator verify {report.op}"
         pytest.fail(f"{report}\n  see: {again}", pytrace=False)
     if report.status == "unverified":
         pytest.skip(str(report))
+
+
+@functools.cache
+def _shipped_kernels() -> Worker:
+    """One process serves all tests: starting it takes longer than most ops do."""
+    return Worker("paddle")
 
 
 def answer_test(

@@ -99,10 +99,18 @@ def test_lint_finds_nothing():
 
 def test_the_catalogue_is_large_sound_and_misses_nothing_unexplained():
     require("paddle")
-    done = python("-m", "generator", "verify", "--json", "--mesh", "2", cwd=ROOT)
+    few = "--mesh", "2", "--limit", "6"  # the generated tests try the rest
+    done = python("-m", "generator", "verify", "--json", *few, cwd=ROOT)
     assert done.returncode == 0, done.stderr
     rows = json.loads(done.stdout)
     assert [row["op"] for row in rows if row["missed"] and not row["declined"]] == []
     assert sum(row["status"] == "sound" for row in rows) >= 0.95 * len(rows)
     kinds = [REGISTRY.entries[row["op"]].kind for row in rows if row["shards"]]
     assert kinds.count("forward") >= 420 and kinds.count("backward") >= 300
+
+
+@pytest.mark.parametrize(("limit", "said"), [("4", "2 passed"), ("few", "not 'few'")])
+def test_the_generated_tests_take_a_limit(limit, said):
+    require("paddle")
+    command = "-m", "pytest", "generated/tests/test_abs.py"
+    assert said in python(*command, cwd=ROOT, SPMDGEN_LIMIT=limit).stdout

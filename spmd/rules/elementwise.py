@@ -87,6 +87,14 @@ def binary(x: TensorSpec, y: TensorSpec, /, *, axis: int = -1) -> Notation:
     return _broadcast(x, y, axis)
 
 
+@rule(
+    "NextAfterInferSpmd",
+    declines="A partial x would be stepped once on each device, which rounding hides.",
+)
+def next_after(x: TensorSpec, y: TensorSpec, /) -> Notation:
+    return notation("...,...->...")
+
+
 @rule("SameShapeBinaryInferSpmd", "SameShapeBinaryGradInferSpmd")
 def same_shape_binary(x: TensorSpec, y: TensorSpec, /) -> Notation:
     """For kernels that do not broadcast."""

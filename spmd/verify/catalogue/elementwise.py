@@ -37,10 +37,17 @@ def _each_shape(*attributes: Any, **recipe: Any) -> Iterator[Call]:
 @samples("relu", "relu6", "leaky_relu", "thresholded_relu", "soft_relu", "hardtanh")
 @samples("elu", "celu", "selu", "gelu", "silu", "swish", "hardswish")
 @samples("sigmoid", "logsigmoid", "softplus", "softsign")
-@samples("hardshrink", "softshrink", "tanh_shrink")
+@samples("softshrink", "tanh_shrink")
 @samples("assign", "share_data", "share_data_", "ones_like", "zeros_like", "empty_like")
 def reals() -> Iterator[Call]:
     return _each_shape()
+
+
+@samples("hardshrink")
+def around_a_threshold() -> Iterator[Call]:
+    """On one number, which it either keeps or drops, it would pass for linear."""
+    yield call(floats(4, 6))
+    yield call(floats(3, 2, 4), 0.2)
 
 
 @samples("log", "log2", "log10", "log1p", "sqrt", "rsqrt", "reciprocal")

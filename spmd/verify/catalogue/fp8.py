@@ -96,7 +96,7 @@ def _product(n: int, m: int, k: int, has_bias: bool, accumulate: bool) -> Call:
 def fp8_gemm_blockwise() -> Iterator[Call]:
     yield _product(3, 4, 256, has_bias=True, accumulate=True)
     yield _product(256, 2, 128, has_bias=False, accumulate=False)
-    yield _product(2, 256, 128, has_bias=False, accumulate=True)
+    yield _product(2, 256, 256, has_bias=False, accumulate=True)
     yield _product(2, 3, 256, has_bias=False, accumulate=False)
 
 

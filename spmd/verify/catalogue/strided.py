@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ..data import drawn, floats, ints
-from ..declarations import Call, call, samples
+from ..data import Array, drawn, floats, ints
+from ..declarations import Call, call, kernel_of, samples
+from ..paddle_kernels import paddle_op
 
 
 @samples("as_strided")
@@ -66,13 +67,24 @@ def index_elementwise_put() -> Iterator[Call]:
         yield call(x, index, 1.5, *attributes)
 
 
-# The CPU kernel of the gradient leaves the value's unwritten.
-@samples("index_elementwise_put_with_tensor", differences=True)
+@samples("index_elementwise_put_with_tensor")
 def index_elementwise_put_with_tensor() -> Iterator[Call]:
     for number, (x, index, attributes) in enumerate(_indexings()):
         shape = attributes[0][number % 2 :]  # every other value broadcasts
         dtype = "complex128" if attributes[3] == [48] else "float64"
         yield call(x, index, floats(*shape, dtype=dtype), *attributes)
+
+
+@kernel_of("index_elementwise_put_with_tensor_grad")
+def put_grad_kernel(
+    x: Array, index: list[Array], value: Array, out_grad: Array, *attributes: Any
+) -> Any:
+    """The CPU kernel leaves the value's gradient unwritten."""
+    x_grad = paddle_op("index_elementwise_put", out_grad, index, 0.0, *attributes)
+    taken = paddle_op(
+        "index_elementwise_get", out_grad, index, *attributes, True, False
+    )
+    return x_grad, taken.sum(tuple(range(taken.ndim - value.ndim)))
 
 
 @samples("index_select_strided")

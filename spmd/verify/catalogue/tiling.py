@@ -21,6 +21,7 @@ def tile() -> Iterator[Call]:
 def expand() -> Iterator[Call]:
     yield call(floats(4, 1), [2, -1, 3])
     yield call(floats(1, 5), [1, 5])
+    yield call(floats(3, 2), [3, 2])
     yield call(floats(), [4])
 
 
