@@ -6,6 +6,6 @@ VENV="${VENV:-$PWD/.venv}"
 export PATH="$VENV/bin:$PATH"
 stamp="$VENV/installed$1"
 if ! cmp -s pyproject.toml "$stamp"; then
-    python -m pip install --quiet --no-compile --disable-pip-version-check --editable "$1"
+    python -m pip install --quiet --disable-pip-version-check --editable "$1"
     cp pyproject.toml "$stamp"
 fi
