@@ -16,7 +16,7 @@ from ..runtime.binding import bind
 from ..runtime.body import Body, parameters
 from ..verify.variations import Variant
 from .fitting import Fit
-from .guards import OF_VALUES, Ladder, admits, rank_check
+from .guards import OF_VALUES, Ladder, admits, rank_check, rank_safe
 from .observations import Observation, Observer
 from .writing import Draft, Header
 
@@ -62,7 +62,8 @@ def offered(op: Op, variant: Variant, devices: int) -> set[Any] | None:
 def draft_of(op: Op, fit: Fit, observer: Observer) -> Draft:
     """With only those checks that refuse something which the notation does not."""
     signature = op.signature
-    checks = {ladder: check for ladder, check in fit.checks.items() if check}
+    taken = [seen.variant for seen in fit.worth]
+    checks = {ladder: rank_safe(c, taken) for ladder, c in fit.checks.items() if c}
     kept = [c for ladder, c in checks.items() if _is_stated(ladder, c, fit, observer)]
     kept += dict.fromkeys(_highest_ranks(signature, fit))
     # Equal shapes imply equal ranks, so those checks are weighed first.

@@ -93,7 +93,9 @@ class Describer:
         is_joint = sum(map(bool, seen[0].inputs)) > 1
         tried = sorted(reductions) or ["avg", *others * is_joint]
         for kind in tried if self.is_linear_allowed else ():
-            if polynomial := find_polynomial(self._trials, seen, kind):
+            polynomial = find_polynomial(self._trials, seen, kind)
+            # Nobody has a bias that is a partial maximum, so that would be mere clutter.
+            if any(0 in summand for summand in polynomial):
                 return replace(found, polynomial=polynomial, kinds=[kind])
         return found
 

@@ -184,8 +184,11 @@ class Fitter:
         return found
 
     def _leap(self, found: Fit, ladders: Sequence[Ladder]) -> Fit | None:
-        """To the top of all these ladders at once, which is the usual outcome."""
-        checks = dict(found.checks)
+        """Up all these ladders at once: to the top, or else by one rung.
+
+        The top is the usual outcome, and checks that imply one another only go together.
+        """
+        top, lower = dict(found.checks), dict(found.checks)
         for ladder in ladders:
             if (
                 ladder.kind == "modest"
@@ -193,13 +196,14 @@ class Fitter:
                 or self._is_frozen(found, ladder)
             ):
                 return None
-            rungs = self._rungs_above(found, ladder, ladders)
-            checks[ladder] = rungs[-1] if rungs else checks[ladder]
-        return (
-            found
-            if checks == found.checks
-            else self._keeping(found, checks, found.keys)
-        )
+            if rungs := self._rungs_above(found, ladder, ladders):
+                top[ladder], lower[ladder] = rungs[-1], rungs[0]
+        if top == found.checks:
+            return found
+        wider = self._keeping(found, top, found.keys)
+        if wider is None and lower != top and ladders[0].kind == "shape":
+            wider = self._keeping(found, lower, found.keys)
+        return wider
 
     def _climb(self, found: Fit, ladder: Ladder) -> Fit:
         for rung in (

@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from types import CodeType
@@ -18,6 +19,7 @@ from .. import terms
 from ..core.errors import SpmdError
 from ..core.mesh import Mesh
 from ..core.signature import Arg, Signature, python_name
+from ..op import Op
 from ..verify.data import as_list
 from ..verify.variations import Variant
 from ..verify.variations.variants import Spot
@@ -39,6 +41,7 @@ OF_VALUES = ("number", "axis", "switch")
 _NAMES = {"SpmdError": SpmdError, "math": math}
 _NAMES |= {name: getattr(terms, name) for name in terms.__all__}
 _MESH = Mesh((1,))
+_INDEXED = re.compile(r"(\w+(?:\[0\])?)\.shape\[(-?\d+)\]")
 
 
 class Ladder(NamedTuple):
@@ -52,10 +55,15 @@ class Ladder(NamedTuple):
     position: int | None = None
 
 
-@functools.lru_cache(maxsize=200_000)
 def admits(check: str, variant: Variant) -> bool:
+    return _admits(check, variant, variant.op)
+
+
+@functools.lru_cache(maxsize=200_000)
+def _admits(check: str, variant: Variant, op: Op) -> bool:
+    """``op`` is part of the key, as calls of two ops may be equal."""
     try:
-        exec(_compiled(check), _NAMES, _arguments(variant))  # noqa: S102
+        exec(_compiled(check), _NAMES, _arguments(variant, op))  # noqa: S102
     except SpmdError:
         return False
     except IndexError:  # too low a rank, which another check is there for
@@ -83,6 +91,19 @@ def refusal(condition: str, message: str) -> str:
     return f"if {condition}:\n    raise SpmdError({message!r})"
 
 
+def rank_safe(check: str, calls: Sequence[Variant]) -> str:
+    """The check, made to pass those calls in which a dimension that it compares is lacking."""
+    for name, index in dict.fromkeys(_INDEXED.findall(check)):
+        needed = max(int(index) + 1, -int(index))
+        test = f"{name}.ndim >= {needed}"
+        is_short = refusal(f"{name} and not {test}", "")
+        if not all(admits(is_short, call) for call in calls):
+            check = re.sub(
+                r"(\S+\.shape\[-?\d+\] !=)", rf"{test} and \1", check, count=1
+            )
+    return check
+
+
 def rank_check(arg: Arg, limits: str) -> str:
     name = python_name(arg.name)
     return _if_present(
@@ -96,8 +117,8 @@ def _compiled(check: str) -> CodeType:
 
 
 @functools.lru_cache(maxsize=8192)
-def _arguments(variant: Variant) -> dict[str, Any]:
-    names = (python_name(arg.name) for arg in variant.op.signature.args)
+def _arguments(variant: Variant, op: Op) -> dict[str, Any]:
+    names = (python_name(arg.name) for arg in op.signature.args)
     return dict(zip(names, variant.specs(_MESH)))
 
 
@@ -205,11 +226,14 @@ def _of_ranks(
             len(a) - len(b) for a, b in _shapes(examples, position, lead) or pairs[:1]
         }
         counts = Counter((len(a) in ranks, len(a) - len(b) in gaps) for a, b in pairs)
+        # A weight lacks the batch, and keeps its rank though numpy would broadcast any.
+        is_weight = counts[True, False] and all(
+            len(b) > 1 and b[0] not in a for a, b in pairs[:1]
+        )
+        is_fixed = is_weight or counts[True, False] >= counts[False, True]
         if position == lead or len(gaps) > 1 < len(ranks):
             yield Ladder("rank", (exact, *lower, ""), position)
-        elif len(gaps) > 1 or (
-            len(ranks) == 1 and counts[True, False] >= counts[False, True]
-        ):
+        elif len(gaps) > 1 or (len(ranks) == 1 and is_fixed):
             yield Ladder("modest", (exact, *lower, ""), position)
         else:
             check = _relative_rank(arg, signature.args[lead], gaps.pop())

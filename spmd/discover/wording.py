@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 
 from .describing import Description
@@ -72,7 +73,8 @@ def describe_unit(found: Description, unit: Unit) -> str:
     operand, index, item = min(uses, key=lambda use: len(use[2]))
     term = terms.terms[operand] or ()
     runs = [i for i, other in enumerate(term) if other in frame.runs]
-    place = f"dimension {index - len(term) * bool(runs and index > runs[0])}"
+    dim = index - len(term) * bool(runs and index > runs[0])
+    place = "the last dimension" if dim == -1 else f"dimension {dim}"
     if runs and runs[0] < index < runs[-1]:
         place = "the axis"
     part = (
@@ -97,11 +99,21 @@ def _effect(found: Description, unit: Unit) -> str | None:
 
 
 def _merged(phrases: Sequence[str]) -> list[str]:
+    """Those of one tensor's dimensions that need no remark share a phrase."""
+    groups: dict[str, list[str]] = {}
+    for phrase in _beside_the_axis(phrases):
+        if plain := re.fullmatch(r"dimension (-?\d+) of (\w+)", phrase):
+            groups.setdefault(plain[2], []).append(plain[1])
+        else:
+            groups[phrase] = []
+    return [
+        f"dimension{'s' * (len(dims) > 1)} {_listed(dims)} of {key}" if dims else key
+        for key, dims in groups.items()
+    ]
+
+
+def _beside_the_axis(phrases: Sequence[str]) -> Iterator[str]:
     """The dimensions on both sides of an axis are simply the others."""
-    return list(_merging(phrases))
-
-
-def _merging(phrases: Sequence[str]) -> Iterator[str]:
     for phrase in phrases:
         if (
             " before the axis" in phrase

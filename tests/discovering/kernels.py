@@ -432,3 +432,23 @@ def concat_relu(xs, axis):
 def windowed_attention(q, k, v):
     apart = abs(np.arange(q.shape[1])[:, None] - np.arange(k.shape[1]))
     return softmax(np.where(apart < 128, q @ k.swapaxes(1, 2), -1e9)) @ v
+
+
+@fused(
+    "(Tensor q, Tensor k, Tensor v) -> Tensor out",
+    fixed("...sd,...td,...te->...se", reduce={"dt": "sum"}, linear="v"),
+    [call(F(2, 3, 4, 5), F(2, 3, 6, 5), F(2, 3, 6, 7))],
+    [call(F(4, 2, 4), F(4, 6, 4), F(4, 6, 2))],
+)
+def linear_attention(q, k, v):
+    return np.exp(q) @ (np.exp(k).swapaxes(-1, -2) @ v)
+
+
+@fused(
+    "(Tensor x, Tensor? bias, str how) -> Tensor out",
+    lambda x, bias, *, how: notation("...k,k->...", reduce={"k": how}),
+    [call(F(4, 6), F(6), "sum"), call(F(4, 6), None, "max")],
+    [call(F(2, 3, 4), F(4), "sum"), call(F(2, 2, 4), F(4), "max")],
+)
+def biased_pool(x, bias, how):
+    return getattr(np, how)(x if bias is None else x + bias, -1)

@@ -9,7 +9,10 @@ from .support import discovered, lost, verdict
 # One for each thing that discovery finds, and each trap. The benchmark runs them all.
 IN_CI = [
     "add_rms_norm",
+    "biased_pool",
     "clipped_step",
+    "gated_mlp",
+    "linear_attention",
     "masked_cross_entropy",
     "quantise_groups",
     "route",
