@@ -1,4 +1,4 @@
-"""Draw the ops of the discovery benchmark: ``python -m benchmarks.discovery_draw SEED``.
+"""Draw the ops of the discovery benchmark: ``python -m benchmarks.discovery_draw SEED [OP...]``.
 
 The draw in use is kept in discovery_ops.txt, so that it does not shift as ops are added.
 """
@@ -9,20 +9,21 @@ import argparse
 import math
 import random
 from collections import defaultdict
+from collections.abc import Collection
 
 from generated.registry import REGISTRY
 from spmd.op import op_of
 
-ONE_IN = 6
+ONE_IN = 7
 
 
-def draw(seed: int) -> list[tuple[str, str]]:
-    """One forward op in six of every family, rounded up. A family is a file of bodies."""
+def draw(seed: int, spent: Collection[str] = ()) -> list[tuple[str, str]]:
+    """One forward op in seven of each file or folder of spmd/rules, rounded up."""
     families = defaultdict(list)
     for name, entry in sorted(REGISTRY.entries.items()):
-        if entry.kind == "forward":
+        if entry.kind == "forward" and name not in spent:
             body, _ = op_of(REGISTRY.get_rule(name)).bound
-            families[body.__module__.rpartition(".")[2]].append(name)
+            families[body.__module__.split(".")[2]].append(name)
     rng = random.Random(seed)
     return [
         (family, name)
@@ -34,5 +35,7 @@ def draw(seed: int) -> list[tuple[str, str]]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seed", type=int)
-    for family, name in draw(parser.parse_args().seed):
+    parser.add_argument("spent", nargs="*", help="ops that discovery was developed on")
+    args = parser.parse_args()
+    for family, name in draw(args.seed, args.spent):
         print(family, name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -100,7 +101,7 @@ def discover(
             reason = f"the best body does not fit {misfit.variant.source()}"
             break
         progress("verifying it")
-        kept = findings.samples_to_keep(fit, search)
+        kept = judge.runnable(findings.samples_to_keep(fit, search))
         found = judge.verified(draft, kept, _fresh(fit, search))
         if found.source:
             rule = rule_with(op, compile_body(found.source, request.function))
@@ -147,6 +148,19 @@ class _Judge:
     declared: Declarations
     settings: Settings
     workers: Workers
+
+    def runnable(self, variants: Sequence[Variant]) -> list[Variant]:
+        """Those that work as samples too. A raw kernel may have taken one by luck."""
+        found: list[Variant] = []
+        seed, timeout = self.settings.seed, self.settings.timeout
+        for variant in variants:
+            sample = {len(self.samples) + len(found): with_call(self.like, variant)}
+            with contextlib.suppress(BrokenSamples):
+                (run,) = run_unsharded(
+                    sample, seed, timeout, self.workers.prober
+                ).values()
+                found += [variant] * (not run.unverified)
+        return found
 
     def verified(
         self, draft: Draft, kept: Sequence[Variant], fresh: Sequence[Variant]

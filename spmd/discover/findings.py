@@ -43,7 +43,7 @@ def refusal_of(examples: Sequence[Observation]) -> str | None:
         return "its kernel is random, so no run can be compared with another"
     for position, arg in enumerate(examples[0].variant.op.signature.args):
         values = [seen.values[position] for seen in examples]
-        if all(isinstance(v, str) and _EQUATION.fullmatch(v) for v in values):
+        if any(isinstance(v, str) and _EQUATION.fullmatch(v) for v in values):
             return f"it is einsum-like: its terms are in '{arg.name}', which a body must parse"
         is_sizes = (
             arg.is_list

@@ -75,7 +75,7 @@ def ladders_for(examples: Sequence[Variant], usual: Sequence[Variant]) -> list[L
     """``usual`` are valid calls in which nothing was made to broadcast."""
     signature = examples[0].op.signature
     found = [*_of_values(examples), *_of_ranks(signature, examples, usual)]
-    found += _of_sizes(signature, examples, usual)
+    found += [*_of_sizes(signature, examples, usual), *_of_lengths(examples)]
     return sorted(dict.fromkeys(found), key=lambda ladder: KINDS.index(ladder.kind))
 
 
@@ -168,6 +168,20 @@ def _of_values(examples: Sequence[Variant]) -> Iterator[Ladder]:
             yield Ladder(
                 "switch", (choice(choices), choice(choices + default)), position
             )
+
+
+def _of_lengths(examples: Sequence[Variant]) -> Iterator[Ladder]:
+    """A list with an item for each dimension, such as a permutation."""
+    signature = examples[0].op.signature
+    lead = signature.tensors[0]
+    for position, arg in enumerate(signature.args):
+        if arg.is_list and arg.type == "int":
+            name, ndim = python_name(arg.name), f"{_source(lead)}.ndim"
+            message = f"{arg.name} needs an item for each dimension of {lead.name}"
+            check = _between((lead, arg), f"len({name}) != {ndim}", message)
+            is_shown = any(example.values[position] for example in examples)
+            if is_shown and all(admits(check, example) for example in examples):
+                yield Ladder("shape", (check, ""))
 
 
 def _bounds(arg: Arg, given: Sequence[Any], items: Sequence[Any]) -> Iterator[str]:

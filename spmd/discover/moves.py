@@ -32,6 +32,8 @@ def broadcast(variant: Variant, rng: random.Random) -> Iterator[Step]:
 
 def stretch(variant: Variant, rng: random.Random) -> Iterator[Step]:
     for tie in variant.ties:
+        if all(spot.dim is None for spot in tie):
+            continue  # an attribute, which could ask for a huge output
         size = variant.numbers[tie[0]]
         lengths = (n for long in reversed(_LONG) for n in (long, long // size * size))
         yield (v for n in lengths for v in _few(changing(variant, tie, n, rng)))

@@ -11,6 +11,7 @@ import time
 import pytest
 
 from spmd.verify.processes import Worker
+from spmd.verify.processes import worker as worker_module
 from tests.conftest import ROOT
 
 from .test_command import Project
@@ -220,3 +221,14 @@ def test_a_signal_leaves_no_process_and_no_verdict(project, victim, number, stat
     assert (command.returncode, "Traceback" in errors) == (status, False), errors
     assert ("was killed" in errors) == (status == 2)
     wait_for(lambda: not any(map(is_alive, pids.values())))
+
+
+def test_a_worker_that_dies_between_jobs_is_replaced():
+    def spoil(_):
+        """As a kernel that writes out of bounds does, it kills whatever comes next."""
+        worker_module.unpack = lambda _: os.abort()
+
+    with Worker() as worker:
+        assert list(worker.map(spoil, [0], 30)) == [None]
+        assert list(worker.map(abs, [-1], 30)) == [1]
+        assert not worker.is_near

@@ -139,11 +139,14 @@ class Worker:
             packed = pack(job)
         except Exception as error:
             raise _Unportable(f"it cannot be pickled ({error})") from error
+        is_used = self._child is not None
         self._child = self._child or Child(_serve, self._preload)
         with contextlib.suppress(OSError):  # if it is dead, reading tells how
             self._child.channel.send_bytes(packed)
         (refusal,) = self._receive(1, _SECONDS_TO_IMPORT)
-        if refusal is not None:
+        if is_used and isinstance(refusal, Death):  # an earlier kernel spoilt its heap
+            self._send(job)
+        elif refusal is not None:
             cause = refusal.cause if isinstance(refusal, Death) else repr(refusal.error)
             raise _Unportable(f"a new process cannot load it ({cause})")
 

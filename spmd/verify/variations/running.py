@@ -7,6 +7,7 @@ import statistics
 import time
 import uuid
 import warnings
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,7 +18,7 @@ from ..sample import Sample
 Values = Sequence[Any]
 Outputs = list[Any]
 
-_PATIENCE = 2.0  # seconds of processor time, beyond the slowest good run's tenfold
+_PATIENCE = 0.5  # seconds of processor time, beyond that of fifty typical runs
 _loaded: dict[str, Sample] = {}  # in a worker, as sending it costs more than a run
 
 
@@ -27,20 +28,19 @@ class Runner:
     def __init__(self, sample: Sample, worker: Worker, timeout: float) -> None:
         self._sample, self._worker, self._timeout = sample, worker, timeout
         self._key = uuid.uuid4().hex
-        self._times: list[float] = []
-        self._slowest = 0.0
+        self._times: deque[float] = deque(maxlen=99)
+        self._good: Sequence[Values] = ()  # the first calls that worked
 
     def __call__(self, *calls: Values) -> list[Outputs] | None:
         return self.each([calls])[0]
 
     def each(self, batches: Sequence[Sequence[Values]]) -> list[list[Outputs] | None]:
         """The same for many sets of calls, with one journey to the worker."""
-        outcomes = self._ask(None, batches, _PATIENCE + 10 * self._slowest)
+        outcomes = self._ask(None, batches)
         lost = [
             n for n, outcome in enumerate(outcomes) if isinstance(outcome, KeyError)
         ]
-        # A new worker's first run also pays for the kernel's imports.
-        again = self._ask(self._sample, [batches[n] for n in lost], self._timeout)
+        again = self._ask(self._sample, [batches[n] for n in lost])
         for n, outcome in zip(lost, again):
             outcomes[n] = outcome
         results = []
@@ -48,23 +48,23 @@ class Runner:
             is_good = outcome is not None and not isinstance(outcome, Death)
             results.append(outcome[0] if is_good else None)
             if is_good:
+                self._good = self._good or calls
                 self._times.append(outcome[1] / len(calls))
-                self._slowest = max(self._slowest, outcome[1])
         return results
 
     @property
     def seconds(self) -> float:
-        """Of processor time, for a typical run so far."""
+        """Of processor time, for a typical run of late."""
         return statistics.median(self._times or [0.0])
 
     def _ask(
-        self,
-        sample: Sample | None,
-        batches: Sequence[Sequence[Values]],
-        patience: float,
+        self, sample: Sample | None, batches: Sequence[Sequence[Values]]
     ) -> list[Any]:
         work = functools.partial(_run_all, self._key, sample)
-        return list(self._worker.map(work, batches, self._timeout, patience))
+        patience = _PATIENCE + 50 * self.seconds if self._good else self._timeout
+        # A new worker's first run also pays for the kernel's imports.
+        warm_up = sample and functools.partial(work, self._good[:1])
+        return list(self._worker.map(work, batches, self._timeout, patience, warm_up))
 
 
 def _run_all(key: str, sample: Sample | None, calls: Sequence[Values]) -> Any:
