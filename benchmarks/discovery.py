@@ -98,7 +98,7 @@ def _discover(op: Op, given: Sequence[Sample], workers: Workers) -> Discovery:
     hidden = rule_with(op, lambda *tensors: None)
     calls = [sample.call for sample in given]
     options = replace(given[0].options, calls=calls.copy, kernel=given[0].kernel)
-    request = Request(hidden, "body", compare=False)
+    request = Request(hidden, "body", compare=False, seconds=120)
     try:
         return discover(
             request, Declarations({op.name: [options]}), Settings(), workers
@@ -139,6 +139,12 @@ def _judge(
             continue
         report = check_variant(rule, like, variant, Settings(), workers)
         if report and report.status == "unsound":
+            # Where the shipped body fails too, the call is random or invalid.
+            theirs = check_variant(
+                get_rule(op.name), given[0], variant, Settings(), workers
+            )
+            if theirs is None or theirs.status == "unsound":
+                continue
             unsound = unsound or f"{variant.source()}: {report.reason}"
         else:
             poorer += not offered(shipped, variant) <= offered(op, variant)

@@ -130,7 +130,7 @@ def _is_stated(ladder: Ladder, check: str, fit: Fit, observer: Observer) -> bool
 def _highest_ranks(signature: Signature, fit: Fit) -> Iterator[str]:
     """Any rank will do only if the kernel was seen to take a high one."""
     for key in fit.keys:
-        if key.is_rank:
+        if key.is_rank and key.is_exhaustive:
             ranks = sorted({key.of(seen.variant) for seen in fit.worth})
             yield rank_check(signature.args[key.position], ", ".join(map(str, ranks)))
     frames = {d.terms.frame for d in fit.branches.values() if d.terms.frame.runs}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,7 @@ from ..verify.sample import Sample, samples_of
 from ..verify.unsharded import run_unsharded
 from ..verify.variations import Runner, Variant, read_examples
 from ..verify.variations.exploring import by_kernel, check_variant, with_call
+from ..verify.variations.running import OutOfTime
 from ..verify.verification import Verification
 from . import findings
 from .candidate import compile_body, first_misfit, rule_with
@@ -57,6 +59,7 @@ class Request:
     function: str
     gradient: Rule | None = None
     compare: bool = True  # with the shipped bodies
+    seconds: float = 600  # for the search
 
 
 def discover(
@@ -67,6 +70,22 @@ def discover(
     progress: Callable[[str], None] = lambda _: None,
 ) -> Discovery:
     """Raises BrokenSamples. The rule's own body, if it has one, is never called."""
+    try:
+        return _discover(request, declared, settings, workers, progress)
+    except OutOfTime:
+        return Discovery(
+            reason=f"the search did not end in {request.seconds:g} s:"
+            " its kernel is slow, or crashes on many calls"
+        )
+
+
+def _discover(
+    request: Request,
+    declared: Declarations,
+    settings: Settings,
+    workers: Workers,
+    progress: Callable[[str], None],
+) -> Discovery:
     op = op_of(request.rule)
     samples = samples_of(request.rule, declared)
     if not samples:
@@ -79,6 +98,7 @@ def discover(
         return _without_a_judge(samples[0], runs[0].unverified)
     judged = by_kernel(judged)[0]
     run = Runner(judged[0], workers.prober, settings.timeout)
+    run.deadline = time.monotonic() + request.seconds
     examples = read_examples(op, [sample.call for sample in judged], run)
     progress(f"varying {len(examples)} sample(s) of {op.name}")
     search = Search(examples, run, settings.seed, progress)

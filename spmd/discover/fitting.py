@@ -29,10 +29,16 @@ class Key(NamedTuple):
     special: Any = _ANY
     is_rank: bool = False
 
+    @property
+    def is_exhaustive(self) -> bool:
+        """Whether each value has a branch, so that the body knows no others."""
+        return self.special is _ANY
+
     def of(self, variant: Variant) -> Any:
         value = variant.values[self.position]
+        value = len(value.shape) if self.is_rank else value
         if self.special is _ANY:
-            return len(value.shape) if self.is_rank else value
+            return value
         return value is None if self.special is None else bool(value == self.special)
 
     def test(self, outcome: Any) -> str:
@@ -139,7 +145,7 @@ class Fitter:
     def _narrowest(self) -> Fit | None:
         """The examples' own values, with a branch for whichever of them matter."""
         checks = {ladder: ladder.rungs[0] for ladder in self._ladders}
-        switches, numbers, ranks = [], [], []
+        switches, numbers, ranks, lowest = [], [], [], []
         for position, arg in enumerate(self._args):
             values = {example.values[position] for example in self._examples}
             name = python_name(arg.name)
@@ -154,7 +160,10 @@ class Fitter:
             is_plain = arg.type == "Tensor" and not (arg.is_list or None in values)
             if is_plain and len({len(value.shape) for value in values}) > 1:
                 ranks.append(Key(position, f"{name}.ndim", is_rank=True))
-        switches += [] if len(ranks) > 2 else ranks
+                # A scalar or a vector is often a case apart, and the higher ranks alike.
+                if (least := min(len(value.shape) for value in values)) < 2:
+                    lowest.append(ranks[-1]._replace(special=least))
+        switches += [] if len(ranks) > 2 else lowest + ranks
         best = self._attempt(checks, ())
         for count in (1, 2, 3):
             for keys in itertools.combinations(switches, count) if best is None else ():
@@ -261,7 +270,7 @@ class Fitter:
     def _is_frozen(self, found: Fit, ladder: Ladder) -> bool:
         """A body that branches on a number's values, or on a rank, knows no others."""
         is_keyed = any(
-            k.position == ladder.position and k.special is _ANY for k in found.keys
+            k.position == ladder.position and k.is_exhaustive for k in found.keys
         )
         return is_keyed and ladder.kind != "switch"
 

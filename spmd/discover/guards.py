@@ -76,6 +76,7 @@ def ladders_for(examples: Sequence[Variant], usual: Sequence[Variant]) -> list[L
     signature = examples[0].op.signature
     found = [*_of_values(examples), *_of_ranks(signature, examples, usual)]
     found += [*_of_sizes(signature, examples, usual), *_of_lengths(examples)]
+    found += _of_one_tensor(examples)
     return sorted(dict.fromkeys(found), key=lambda ladder: KINDS.index(ladder.kind))
 
 
@@ -182,6 +183,31 @@ def _of_lengths(examples: Sequence[Variant]) -> Iterator[Ladder]:
             is_shown = any(example.values[position] for example in examples)
             if is_shown and all(admits(check, example) for example in examples):
                 yield Ladder("shape", (check, ""))
+
+
+def _of_one_tensor(examples: Sequence[Variant]) -> Iterator[Ladder]:
+    """What the examples show of a tensor's own sizes, which a raw kernel takes on trust."""
+    first = examples[0]
+    tied = {s.position for tie in first.ties if len(tie) > 1 for s in tie}
+    for position, arg in enumerate(first.op.signature.args):
+        if arg.type != "Tensor" or not (shown := _shapes(examples, position)):
+            continue
+        name, shapes = python_name(arg.name), {shape for (shape,) in shown}
+        if arg.is_list:
+            condition = f"len({{t.shape for t in {name}}}) > 1"
+            check = _between([arg], condition, f"{arg.name} needs tensors of one shape")
+        elif arg == first.op.signature.tensors[0]:
+            continue
+        elif all(math.prod(shape) == 1 for shape in shapes):
+            condition = f"math.prod({name}.shape) != 1"
+            check = _between([arg], condition, f"{arg.name} needs one element")
+        elif len(shapes) == 1 and position not in tied:  # such as a table
+            condition = f"{name}.shape != {literal(*shapes)}"
+            check = _between([arg], condition, f"{arg.name} needs shape {[*shapes][0]}")
+        else:
+            continue
+        if all(admits(check, example) for example in examples):
+            yield Ladder("shape", (check, ""))
 
 
 def _bounds(arg: Arg, given: Sequence[Any], items: Sequence[Any]) -> Iterator[str]:

@@ -101,6 +101,8 @@ def _same(one: Array, other: Array) -> bool:
     """Threads may add in another order from run to run."""
     if one.shape != other.shape:
         return False
-    return one.tobytes() == other.tobytes() or bool(
-        np.allclose(one.astype(complex), other.astype(complex), 1e-5, 0, equal_nan=True)
-    )
+    if one.tobytes() == other.tobytes():
+        return True
+    with np.errstate(all="ignore"):
+        one, other = one.astype(complex), other.astype(complex)
+        return bool(np.allclose(one, other, 1e-5, 0, equal_nan=True))

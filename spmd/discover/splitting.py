@@ -236,7 +236,9 @@ def _majors(terms: Terms, free: Sequence[int]) -> list[tuple[int | None, Array]]
         block = np.full_like(sizes, np.gcd.reduce(sizes))
         for divisor in (*numbers, block):
             for major in (
-                (divisor, sizes // divisor) if _divides(divisor, sizes) else ()
+                (divisor, sizes // np.maximum(divisor, 1))
+                if _divides(divisor, sizes)
+                else ()
             ):
                 if np.ptp(major):
                     found.setdefault(major.tobytes(), (None, major))

@@ -62,6 +62,10 @@ def register(
 
 
 def _handler(rule: Rule, overload: OpOverload, names: Names, strict: bool) -> Handler:
+    if not torch._C._dispatch_has_kernel(overload.name()):
+        raise SpmdError(
+            f"{overload} is no op that torch dispatches: name another overload"
+        )
     if {torch.Tag.dynamic_output_shape, torch.Tag.data_dependent_output} & {
         *overload.tags
     }:

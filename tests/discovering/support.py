@@ -11,12 +11,15 @@ from spmd.verify.variations import read_examples
 from tests.adhoc import make_rule
 
 
-def discovered(signature, kernel, examples):
+def discovered(signature, kernel, examples, **options):
     rule = make_rule(signature, lambda *tensors: None)
     declared = Declarations({op_of(rule).name: [Samples(examples.copy, kernel)]})
     with Worker() as judge, Worker() as prober:
         found = discover(
-            Request(rule, "body"), declared, Settings(), Workers(judge, prober)
+            Request(rule, "body", **options),
+            declared,
+            Settings(),
+            Workers(judge, prober),
         )
     return found, found.source and rule_with(
         op_of(rule), compile_body(found.source, "body")

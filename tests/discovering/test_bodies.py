@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from spmd.discover.formulas import Formula, find
+from spmd.verify import call, floats
 
 from .kernels import KERNELS
 from .support import discovered, lost, verdict
@@ -28,6 +29,22 @@ def test_a_fused_kernel_gets_a_sound_body_with_every_strategy(name):
     assert rule, found.reason
     assert verdict(rule, fused).status == "sound"
     assert not list(lost(rule, fused))
+
+
+def test_a_search_that_runs_out_of_time_says_so():
+    fused = KERNELS["route"]
+    found, rule = discovered(fused.signature, fused.kernel, fused.examples, seconds=0)
+    assert not rule and "did not end in 0 s" in found.reason
+
+
+def test_a_list_whose_shapes_a_kernel_takes_on_trust():
+    def total(xs):
+        return sum(np.resize(x, xs[0].shape) for x in xs)
+
+    examples = [call([floats(4, 6), floats(4, 6)])]
+    found, _ = discovered("total(Tensor[] xs) -> Tensor out", total, examples)
+    assert "xs needs tensors of one shape" in found.source
+    assert "'*...->...', linear='xs'" in found.source
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import statistics
 import time
 import uuid
@@ -22,11 +23,16 @@ _PATIENCE = 0.5  # seconds of processor time, beyond that of fifty typical runs
 _loaded: dict[str, Sample] = {}  # in a worker, as sending it costs more than a run
 
 
+class OutOfTime(Exception):
+    """A runner's deadline has passed."""
+
+
 class Runner:
     """Gives each call's outputs, less the ignored ones; or None if any call fails."""
 
     def __init__(self, sample: Sample, worker: Worker, timeout: float) -> None:
         self._sample, self._worker, self._timeout = sample, worker, timeout
+        self.deadline = math.inf  # on the clock of time.monotonic
         self._key = uuid.uuid4().hex
         self._times: deque[float] = deque(maxlen=99)
         self._good: Sequence[Values] = ()  # the first calls that worked
@@ -36,6 +42,8 @@ class Runner:
 
     def each(self, batches: Sequence[Sequence[Values]]) -> list[list[Outputs] | None]:
         """The same for many sets of calls, with one journey to the worker."""
+        if time.monotonic() > self.deadline:
+            raise OutOfTime
         outcomes = self._ask(None, batches)
         lost = [
             n for n, outcome in enumerate(outcomes) if isinstance(outcome, KeyError)
