@@ -23,7 +23,7 @@ from spmd.verify.processes import Worker
 from .judging import CAUGHT, HARMLESS, SURVIVED, Fate, Judge
 from .mutants import RULES, Mutant, Setting, definitions, module_of, mutants
 
-TARGET = 0.97
+_LEAST_CAUGHT = 0.97  # under this share, the run fails
 _VALUES = 3  # of each attribute, that a body is made to assume
 _WORD = re.compile(r'"([A-Z]{4,}|AnyLayout|[a-z]{3,10}|r)"')
 
@@ -117,7 +117,7 @@ def main() -> int:
         rates[harm] = fates[CAUGHT, harm] / count if count else 1.0
         print(f"| {label} | {count} | {fates[CAUGHT, harm]} ({rates[harm]:.1%}) |")
     print(f"| do no harm on any call tried | {fates[HARMLESS, '']} | |")
-    return int(min(rates.values()) < TARGET)
+    return int(min(rates.values()) < _LEAST_CAUGHT)
 
 
 if __name__ == "__main__":

@@ -202,8 +202,9 @@ def _of_one_tensor(examples: Sequence[Variant]) -> Iterator[Ladder]:
             condition = f"math.prod({name}.shape) != 1"
             check = _between([arg], condition, f"{arg.name} needs one element")
         elif len(shapes) == 1 and position not in tied:  # such as a table
-            condition = f"{name}.shape != {literal(*shapes)}"
-            check = _between([arg], condition, f"{arg.name} needs shape {[*shapes][0]}")
+            (shape,) = shapes
+            condition = f"{name}.shape != {shape}"
+            check = _between([arg], condition, f"{arg.name} needs shape {shape}")
         else:
             continue
         if all(admits(check, example) for example in examples):

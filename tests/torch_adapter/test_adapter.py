@@ -129,6 +129,8 @@ def test_a_wrong_name_is_refused(names, cause):
 
 
 def test_what_cannot_work_is_said_at_registration():
+    with pytest.raises(SpmdError, match="no op that torch dispatches"):
+        adapter.register(get_rule("split"), torch.ops.aten.split.default)
     with pytest.raises(SpmdError, match="depends on the data"):
         adapter.register(get_rule("nonzero"), torch.ops.aten.nonzero.default)
     with pytest.raises(SpmdError, match="before DTensor sees it"):
