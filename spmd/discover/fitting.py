@@ -184,12 +184,12 @@ class Fitter:
             ):
                 continue
             finer = self._attempt(found.checks, (*found.keys, key))
-            if finer and finer.keeps(found):
-                gains = sum(
-                    worth > found.worth.get(s, worth)
-                    for s, worth in finer.worth.items()
-                )
-                found = finer if gains >= _FEWEST_GAINS else found
+            if finer is None or finer.unknown > found.unknown:
+                continue
+            # A rare branch may lack the evidence for a strategy that it had before.
+            changes = [finer.worth.get(s, 0) - w for s, w in found.worth.items()]
+            gains, losses = sum(c > 0 for c in changes), sum(c < 0 for c in changes)
+            found = finer if gains >= _FEWEST_GAINS + 4 * losses else found
         return found
 
     def _leap(self, found: Fit, ladders: Sequence[Ladder]) -> Fit | None:

@@ -12,6 +12,7 @@ from ..core.spec import Shape
 from ..verify.data import Array, as_list
 from ..verify.variations import Runner, Variant
 
+_NO_LUCK = 12  # elements that a random kernel would hardly give twice
 _LARGEST_OUTPUT = 400_000
 
 
@@ -62,6 +63,9 @@ class Observer:
         self.run = run
         self.seen: dict[Variant, Observation] = {}
         self.rejected: list[Variant] = []
+        self._steady: set[object] = (
+            set()
+        )  # settings under which the kernel repeats itself
 
     def accepts(self, variant: Variant) -> bool:
         if variant not in self.seen:
@@ -86,7 +90,12 @@ class Observer:
         found.is_random = len(again) != len(arrays) or not all(
             map(_same, arrays, again)
         )
-        return found
+        pairs = zip(variant.op.signature.args, variant.values)
+        settings = tuple(v is None if a.type == "Tensor" else v for a, v in pairs)
+        if not found.is_random and sum(array.size for array in arrays) >= _NO_LUCK:
+            self._steady.add(settings)
+        # No attribute makes it random, so it reads past a tensor's end: the call is invalid.
+        return None if found.is_random and settings in self._steady else found
 
 
 def present(entry: Any) -> list[Array]:
