@@ -25,7 +25,7 @@ def flash_attn_v3() -> Iterator[Call]:
     absent, by = [None] * 4, floats(2, 2, low=0.5)
     yield call(GROUPED, K, K, *absent, 0.7, False, -1, -1, *TUNING)
     yield call(Q, K, K, *absent, 0.7, True, -1, -1, *TUNING)
-    yield call(Q, K, K, *absent, 0.7, False, 1, -1, *TUNING)
+    yield call(Q, K, K, *absent, 0.7, False, 0, -1, *TUNING)
     yield call(Q, K, K, *absent, 0.7, False, -1, 1, *TUNING)
     yield call(Q, K, K, Q, None, None, None, 0.5, False, -1, -1, *TUNING)
     yield call(Q, K, K, None, by, by, by, 0.5, False, -1, -1, *TUNING)

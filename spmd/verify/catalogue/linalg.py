@@ -88,6 +88,7 @@ def vectors_and_their_lookalikes() -> Iterator[Call]:
     yield call(definite(4, 3, 3), floats(4, 3))
     yield call(definite(4, 2, 2), floats(2, 2))
     yield call(definite(2, 2, 2), floats(2, 4))
+    yield call(definite(2, 3, 3, 3), floats(2, 3, 3))
 
 
 @samples("cholesky_solve")

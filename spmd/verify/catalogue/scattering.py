@@ -16,6 +16,7 @@ def scatter() -> Iterator[Call]:
     yield call(floats(5, 3), ints(4, high=5), floats(4, 3))
     yield call(floats(4, 2), ints(3, 1, high=4), floats(3, 2), overwrite=False)
     yield call(floats(4, 3), ints(high=4), floats(3))
+    yield call(floats(3, 2), np.array([1, 0, 1]), floats(3, 2), overwrite=False)
 
 
 @samples("scatter_nd_add")

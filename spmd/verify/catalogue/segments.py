@@ -58,6 +58,7 @@ def repeat_by_tensor() -> Iterator[Call]:
     yield call(floats(4, 3, 2), np.array([2, 0, 3]), 1)
     yield call(floats(3, 4), np.array([1, 2, 2]), -2, output_size=5)
     yield call(floats(3, 2), np.array([1, 0, 2]), -2)
+    yield call(floats(2, 3), np.array([2, 1, 1]), -1)
 
 
 @samples("embedding_grad_add_to")
