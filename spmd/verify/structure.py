@@ -6,6 +6,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+from ..core.errors import SpmdError
 from ..core.result import Result
 from ..core.spec import TensorSpec, flatten
 from ..core.text import format_tensor
@@ -37,7 +38,10 @@ class Structure:
         return self._check_stable(answer, given) or self._check_reverse(answer.outputs)
 
     def _holds_states(self, given: Given) -> bool:
-        call = self._op.bind(self._case.with_tensors(given))
+        try:
+            call = self._op.bind(self._case.with_tensors(given))
+        except SpmdError:
+            return True  # so that it is tried, and the error reported
         table = call.table
         state = given[table.pinned[0]]
         split = table.splits.get(
