@@ -75,7 +75,7 @@ class Op:
         args = self.signature.args
         defaults = zip(reversed(args), reversed(function.__defaults__ or ()))
         self.defaults = {a.name: v for a, v in defaults if v is not REQUIRED}
-        stub = wrap(self, function, self.infer if self._lists else self._cached)
+        stub = wrap(self, function, self._look_up if self._lists else self._cached)
         vars(stub).update(op=self, defaults=self.defaults)
         return cast(_Stub, stub)
 
@@ -83,21 +83,22 @@ class Op:
         """Answer a call whose arguments are all given, in order."""
         if is_logged(DEBUG):
             return self._logged(values)
-        key: Sequence[Any] = values
-        if self._lists:
-            key = [*values]
-            for position in self._lists:
-                items = values[position]
-                if isinstance(items, (list, tuple)):
-                    # The cache tells 1 from 1.0 and True only at its key's top level.
-                    key[position] = tuple(items)
-                    key += items
         try:
-            return self._cached(*key)
+            return self._look_up(*values) if self._lists else self._cached(*values)
         except SpmdError:
             raise
         except TypeError:  # unhashable: the checks convert it or say what is wrong
             return self._solve(*values)
+
+    def _look_up(self, *values: Any) -> Result:
+        """Lists' items are appended: the cache tells 1 from 1.0 only at the top level."""
+        key = [*values]
+        for position in self._lists:
+            items = key[position]
+            if type(items) is list or isinstance(items, tuple):
+                key[position] = tuple(items)
+                key += items
+        return self._cached(*key)
 
     def _logged(self, values: Sequence[Any]) -> Result:
         named = zip(self.signature.args, values)

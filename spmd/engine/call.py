@@ -144,15 +144,17 @@ class BoundCall:
 
     def _contiguous(self, parts: Sequence[int], axes: Mapping[int, Axes]) -> bool:
         """Whether cutting a compound's factors gives the pieces that cutting it gives."""
-        last = max(i for i, part in enumerate(parts) if part in axes)
+        last = len(parts) - 1
+        while parts[last] not in axes:
+            last -= 1
         if parts[last] in self.table.unordered:
             return True
         for major in parts[:last]:
             if self.sizes[major] != count_pieces(self.mesh, axes.get(major, ())):
                 return False
-        if all(self.sizes[minor] == 1 for minor in parts[last + 1 :]):
-            return True
-        return self._divides(self.sizes[parts[last]], axes[parts[last]])
+        return self._divides(self.sizes[parts[last]], axes[parts[last]]) or all(
+            self.sizes[minor] == 1 for minor in parts[last + 1 :]
+        )
 
     def _local_attributes(
         self, axes: Mapping[int, Axes], coordinate: Coordinate

@@ -79,7 +79,7 @@ def _side(terms: Any) -> Side:
     if type(terms) is not list:
         if isinstance(terms, str):
             raise TypeError("each side is a list of terms")
-        if isinstance(terms, Mapping):
+        if type(terms) is dict or isinstance(terms, Mapping):
             names, terms = tuple(terms), terms.values()
     frozen = []
     for term in terms:
