@@ -74,7 +74,9 @@ def conv2d_transpose() -> Iterator[Call]:
 
 @samples("depthwise_conv2d_transpose")
 def depthwise_conv2d_transpose() -> Iterator[Call]:
-    return _calls(2, is_depthwise=True, is_transposed=True)
+    yield from _calls(2, is_depthwise=True, is_transposed=True)
+    same: dict[str, Any] = {"padding_algorithm": "SAME", "groups": 3}
+    yield call(floats(2, 3, 2, 3), floats(3, 2, 2, 3), [2, 2], [1, 1], **same)
 
 
 @samples("conv3d_transpose")

@@ -19,6 +19,7 @@ def einsum() -> Iterator[Call]:
     yield call([floats(2, 1, 3, 4), floats(5, 4, 2)], "...ij,...jk->...ki")
     yield call([floats(4, 3), floats(3, 5), floats(5, 2)], "kj, jb, ba")
     yield call([floats(4, 3, 4)], "iji->j")
+    yield call([floats(1, 3, 1)], "iji->j")
     yield call([floats(4, 3), floats(2)], "ij,k->i")
 
 

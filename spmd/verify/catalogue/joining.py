@@ -22,6 +22,7 @@ def split() -> Iterator[Call]:
     yield call(floats(4, 3, 2), [2, 2], 0)
     yield call(floats(5), [5], 0)
     yield call(floats(2, 4), [2, 2], 1)
+    yield call(floats(4, 3), [0, -1, 1], 1)
 
 
 @samples("split_with_num")

@@ -48,6 +48,7 @@ def dist() -> Iterator[Call]:
 def norm() -> Iterator[Call]:
     yield call(floats(4, 6), -1, 1e-10, False)
     yield call(floats(2, 3, 4), 1, 1e-10, False)
+    yield call(floats(4, 3), 0, 1e-10, False)
 
 
 @samples("norm", ignore=["norm"])  # left unwritten

@@ -49,3 +49,4 @@ def channel_shuffle() -> Iterator[Call]:
     yield call(floats(2, 6, 4, 3), 2)
     yield call(floats(3, 2, 1, 6), 3, "NHWC")
     yield call(floats(1, 2, 2, 4), 2, "NHWC")
+    yield call(floats(2, 8, 1, 2), 2)

@@ -23,6 +23,7 @@ def regroupings() -> Iterator[Call]:
     yield call(floats(2, 3, 5), [3, 2, 5])
     yield call(floats(2, 4, 3), [8, 3])
     yield call(floats(3, 0, 4), [0, -1, 2])
+    yield call(floats(3, 0, 4), [0, 4, 2])
 
 
 @kernel_of("legacy_reshape")

@@ -117,6 +117,7 @@ def moe_permute() -> Iterator[Call]:
     yield call(x, None, *routes, 3, COUNTS, 2, True)
     yield call(x, floats(4, 1, dtype="float32"), *routes, 3, COUNTS, 1, True)
     yield call(x, None, *routes, 4, [*COUNTS, 0], 2, True)
+    yield call(x, None, *routes, 3, COUNTS, 4, True)
     yield call(x, None, *routes, 3, [3, 2, 3], 2, True, return_expert_indices=True)
     yield call(x, None, *routes, 3, COUNTS, 2, False, return_expert_indices=True)
     yield call(x, None, *routes, 3, COUNTS, 2, True, override_buffer_size=10)

@@ -33,7 +33,7 @@ def index_add() -> Iterator[Call]:
 
 @samples("put_along_axis")
 def put_along_axis() -> Iterator[Call]:
-    for reduce in ("assign", "add", "mul", "mean", "amax"):
+    for reduce in ("assign", "add", "multiply", "mean", "amax"):
         yield call(floats(3, 5), ints(3, 4, high=5), floats(3, 4), -1, reduce)
     yield call(floats(4, 5), ints(4, 3, high=4), floats(4, 3), 0, "add", False)
     yield call(floats(5), ints(3, high=5), floats(3), 0, "mul", False)

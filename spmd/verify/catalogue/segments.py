@@ -32,6 +32,7 @@ def send_u_recv() -> Iterator[Call]:
     nodes = ints(6, high=4)
     for pool, size in zip((*POOLS, "SUM"), (0, 5, 0, 5, 6)):
         yield call(floats(4, 3), nodes, nodes, pool, [size])
+    yield call(floats(4, 3), ints(2, high=4), ints(2, high=4), "SUM", [5])
 
 
 @kernel_of("send_u_recv")

@@ -54,6 +54,7 @@ def set_value() -> Iterator[Call]:
     yield call(floats(4, 4), [0], [2], [2], [0], [0], [], [1], [0.0])
     yield call(floats(3, 2), [1], [2], [1], [0], [], [], [2], [1.5, -3.0])
     yield call(floats(3, 2), [1], [2], [1], [1], [1], [], [], [2.5])
+    yield call(floats(4, 2), [1], [4], [1], [0], [], [], [1], [0.0])
 
 
 @samples("set_value_with_tensor")

@@ -35,6 +35,7 @@ def nansum() -> Iterator[Call]:
     yield call(_with_gaps(4, 3, 2), [1])
     yield call(_with_gaps(3, 4), [], keepdim=True)
     yield call(_with_gaps(3, 4), [1], "float64", keepdim=True)
+    yield call(floats(3, 4), [1], "bool")
 
 
 @samples("nansum_grad")
@@ -101,6 +102,7 @@ def comparisons() -> Iterator[Call]:
 @samples("equal_all")
 def two_shapes() -> Iterator[Call]:
     yield call(np.ones((4, 2)), np.ones((2, 4)))
+    yield call(np.ones((3, 4)), np.ones(3))
 
 
 @samples("histogram")

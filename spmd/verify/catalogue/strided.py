@@ -104,3 +104,4 @@ def view_shape() -> Iterator[Call]:
     yield call(floats(6, 4), [-1])
     yield call(floats(2, 12), [2, 4, 1, 3])
     yield call(floats(2, 4, 3), [8, 3])
+    yield call(floats(2, 12), [8, 3])
