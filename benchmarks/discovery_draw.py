@@ -14,11 +14,11 @@ from collections.abc import Collection
 from generated.registry import REGISTRY
 from spmd.op import op_of
 
-ONE_IN = 6
+ONE_IN = 5
 
 
 def draw(seed: int, spent: Collection[str] = ()) -> list[tuple[str, str]]:
-    """One forward op in six of each file or folder of spmd/rules, rounded up."""
+    """One forward op in five of each file or folder of spmd/rules, rounded up."""
     families = defaultdict(list)
     for name, entry in sorted(REGISTRY.entries.items()):
         if entry.kind == "forward" and name not in spent:
