@@ -14,7 +14,7 @@ from collections.abc import Collection
 from generated.registry import REGISTRY
 from spmd.op import op_of
 
-ONE_IN = 5
+ONE_IN, FEWEST = 5, 60
 
 
 def draw(seed: int, spent: Collection[str] = ()) -> list[tuple[str, str]]:
@@ -25,11 +25,14 @@ def draw(seed: int, spent: Collection[str] = ()) -> list[tuple[str, str]]:
             body, _ = op_of(REGISTRY.get_rule(name)).bound
             families[body.__module__.split(".")[2]].append(name)
     rng = random.Random(seed)
-    return [
+    drawn = [
         (family, name)
         for family, names in sorted(families.items())
         for name in sorted(rng.sample(names, math.ceil(len(names) / ONE_IN)))
     ]
+    every = {(family, name) for family, names in families.items() for name in names}
+    rest = sorted(every.difference(drawn))
+    return sorted(drawn + rng.sample(rest, max(FEWEST - len(drawn), 0)))
 
 
 if __name__ == "__main__":

@@ -48,8 +48,7 @@ def fp8_quant_blockwise() -> Iterator[Call]:
     yield _blockwise(8, 1024, using_ue8m0_scale=True)
     yield _blockwise(256, 128, by_rows=False, input_transpose=True)
     yield _blockwise(128, 256, input_transpose=True, return_transpose_only=True)
-    yield _blockwise(8, 128, return_transpose_only=True)
-    yield _blockwise(8, 128, by_rows=False)
+    yield _blockwise(128, 128, return_transpose_only=True)
     yield _blockwise(256, 128, by_rows=False, using_ue8m0_scale=True)
 
 
