@@ -60,11 +60,7 @@ def fp8_quant_blockwise(
         return [first.term + second.term, "".join(order)]
 
     absent: list[str | None] = [None, None]
-    plain = (
-        absent
-        if input_transpose and return_transpose_only
-        else quantized(rows, columns)
-    )
+    plain = absent if return_transpose_only else quantized(rows, columns)
     transposed = quantized(columns, rows) if input_transpose else absent
     return notation(
         [rows.term + columns.term],

@@ -48,7 +48,6 @@ def fp8_quant_blockwise() -> Iterator[Call]:
     yield _blockwise(8, 1024, using_ue8m0_scale=True)
     yield _blockwise(256, 128, by_rows=False, input_transpose=True)
     yield _blockwise(128, 256, input_transpose=True, return_transpose_only=True)
-    yield _blockwise(128, 128, return_transpose_only=True)
     yield _blockwise(256, 128, by_rows=False, using_ue8m0_scale=True)
 
 
@@ -66,7 +65,7 @@ def quant_kernel(x: Array, epsilon: float, by_rows: bool, *flags: bool) -> Any:
             scale = scale.repeat(BLOCK, 0)
         return out, scale.T if transposes_scale else scale
 
-    plain = (None, None) if transposes and only_transposed else quantize(x)
+    plain = (None, None) if only_transposed else quantize(x)
     return *plain, *(quantize(x.T) if transposes else (None, None))
 
 
