@@ -62,7 +62,8 @@ def register(
 
 
 def _handler(rule: Rule, overload: OpOverload, names: Names, strict: bool) -> Handler:
-    if not torch._C._dispatch_has_kernel(overload.name()):
+    name = overload.name()  # type: ignore[no-untyped-call]
+    if not torch._C._dispatch_has_kernel(name):
         raise SpmdError(
             f"{overload} is no op that torch dispatches: name another overload"
         )

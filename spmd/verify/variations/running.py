@@ -71,7 +71,7 @@ class Runner:
         work = functools.partial(_run_all, self._key, sample)
         patience = _PATIENCE + 50 * self.seconds if self._good else self._timeout
         # A new worker's first run also pays for the kernel's imports.
-        warm_up = sample and functools.partial(work, self._good[:1])
+        warm_up = functools.partial(work, self._good[:1]) if sample else None
         return list(self._worker.map(work, batches, self._timeout, patience, warm_up))
 
 
