@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
-from ..data import floats, ints
-from ..declarations import Call, call, samples
+import numpy as np
+
+from ..data import Array, floats, ints
+from ..declarations import Call, call, kernel_of, samples
+from ..paddle_kernels import paddle_op
 
 
 @samples("embedding")
@@ -16,9 +20,15 @@ def embedding() -> Iterator[Call]:
 
 @samples("c_embedding")
 def c_embedding() -> Iterator[Call]:
-    """The gradient's kernel clears only half of a float64 table."""
     yield call(floats(6, 2, dtype="float32"), ints(4, 3, high=6), vocab_size=6)
     yield call(floats(5, 4, dtype="float32"), ints(6, high=9), start_index=3)
+
+
+@kernel_of("c_embedding_grad")
+def c_embedding_grad_kernel(weight: Array, *rest: Any) -> Any:
+    """Paddle's clears only the first half of a float64 table, so it gets a double one."""
+    doubled = np.concatenate([weight, weight])
+    return paddle_op("c_embedding_grad", doubled, *rest)[: len(weight)]
 
 
 @samples("one_hot")
