@@ -95,7 +95,7 @@ class Op:
         key = [*values]
         for position in self._lists:
             items = key[position]
-            if type(items) is list or isinstance(items, tuple):
+            if isinstance(items, (list, tuple)):
                 key[position] = tuple(items)
                 key += items
         return self._cached(*key)

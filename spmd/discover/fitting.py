@@ -37,7 +37,7 @@ class Key(NamedTuple):
     def of(self, variant: Variant) -> Any:
         value = variant.values[self.position]
         value = len(value.shape) if self.is_rank else value
-        if self.special is _ANY:
+        if self.is_exhaustive:
             return value
         return value is None if self.special is None else bool(value == self.special)
 
@@ -45,7 +45,7 @@ class Key(NamedTuple):
         """The condition under which ``of`` gives this."""
         if self.special is None:
             return f"{self.name} is {'' if outcome else 'not '}None"
-        if self.special is not _ANY:
+        if not self.is_exhaustive:
             return f"{self.name} {'==' if outcome else '!='} {literal(self.special)}"
         if isinstance(outcome, bool):
             return self.name if outcome else f"not {self.name}"

@@ -63,9 +63,8 @@ class Observer:
         self.run = run
         self.seen: dict[Variant, Observation] = {}
         self.rejected: list[Variant] = []
-        self._steady: set[object] = (
-            set()
-        )  # settings under which the kernel repeats itself
+        # The settings under which the kernel repeats itself.
+        self._steady: set[object] = set()
 
     def accepts(self, variant: Variant) -> bool:
         if variant not in self.seen:

@@ -48,7 +48,7 @@ class Runner:
         lost = [
             n for n, outcome in enumerate(outcomes) if isinstance(outcome, KeyError)
         ]
-        again = self._ask(self._sample, [batches[n] for n in lost])
+        again = self._ask(self._sample, [batches[n] for n in lost]) if lost else []
         for n, outcome in zip(lost, again):
             outcomes[n] = outcome
         results = []
