@@ -27,8 +27,16 @@ ALLOWED = {
     "spmd.torch": ADAPTER,
     "spmd.jax": ADAPTER,
     "spmd.paddle": [*ADAPTER, "spmd.runtime.arguments", "spmd.terms"],
-    "spmd.verify": [*RUNTIME, "=spmd"],
-    "spmd.discover": [*RUNTIME, "=spmd", "spmd.generated", "spmd.rules", "spmd.verify"],
+    "spmd.variations": [*RUNTIME, "spmd.verify"],
+    "spmd.verify": [*RUNTIME, "=spmd", "spmd.variations"],
+    "spmd.discover": [
+        *RUNTIME,
+        "=spmd",
+        "spmd.generated",
+        "spmd.rules",
+        "spmd.variations",
+        "spmd.verify",
+    ],
     "spmd.testing": [*RUNTIME, "spmd.verify"],
     "=spmd": [*RUNTIME, "spmd._checkout"],
     "generator.tools": [

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from spmd.verify.batch import check_all
 from spmd.verify.check import check
+from spmd.verify.exploration import explore
 from spmd.verify.report import Report
-from spmd.verify.variations import explore
 
 from ..config import Config
 from ..diagnostics import Diagnostic, InputError, suggest

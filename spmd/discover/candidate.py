@@ -14,7 +14,7 @@ from ..engine import strategies
 from ..op import Op, Rule
 from ..runtime.binding import bind
 from ..runtime.body import Body, parameters
-from ..verify.variations import Variant
+from ..variations import Variant
 from .fitting import Fit
 from .guards import OF_VALUES, Ladder, admits, rank_check, rank_safe
 from .observations import Observation, Observer

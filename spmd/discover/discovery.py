@@ -10,15 +10,15 @@ from dataclasses import dataclass, replace
 
 from ..core.errors import RuleError
 from ..op import Op, Rule, op_of
+from ..variations import Runner, Variant, read_examples
+from ..variations.probe import OutOfTime
 from ..verify.check import Settings, Workers
 from ..verify.declarations import Declarations
+from ..verify.exploration import by_kernel, check_variant, with_call
 from ..verify.files import BrokenSamples
 from ..verify.report import Report
 from ..verify.sample import Sample, samples_of
 from ..verify.unsharded import run_unsharded
-from ..verify.variations import Runner, Variant, read_examples
-from ..verify.variations.exploring import by_kernel, check_variant, with_call
-from ..verify.variations.running import OutOfTime
 from ..verify.verification import Verification
 from . import findings
 from .candidate import compile_body, first_misfit, rule_with

@@ -16,7 +16,7 @@ from .. import rules
 from ..core.errors import RuleError
 from ..core.signature import python_name
 from ..op import Op, op_of
-from ..verify.variations import Runner, Variant, redrawn
+from ..variations import Runner, Variant, redrawn
 from .candidate import offered, rule_with
 from .describing import Description
 from .fitting import Fit

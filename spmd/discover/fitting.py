@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ..core.signature import python_name
-from ..verify.variations import Variant
+from ..variations import Variant
 from .describing import Describer, Description
 from .frames import Frame
 from .guards import OF_VALUES, Ladder, admits, literal

@@ -10,11 +10,11 @@ import random
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ..variations import Variant
+from ..variations.laws import Bools, Floats, Given, Ints, Tensor, plain
+from ..variations.shape_moves import Step, changing, inserting
+from ..variations.variant import Spot
 from ..verify.data import Recipe
-from ..verify.variations import Variant
-from ..verify.variations.shapes import Step, changing, inserting
-from ..verify.variations.tensors import Bools, Floats, Given, Ints, Tensor, plain
-from ..verify.variations.variants import Spot
 
 _LONG = (67, 130, 259, 520)  # past the usual blocks and windows
 

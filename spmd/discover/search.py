@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from ..op import Op
-from ..verify.variations import Runner, Variant, Walk, redrawn
-from ..verify.variations.walk import in_turn
+from ..variations import Runner, Variant, Walk, redrawn
+from ..variations.walk import in_turn
 from . import moves
 from .candidate import draft_of
 from .describing import Describer

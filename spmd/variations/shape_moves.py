@@ -10,8 +10,8 @@ import itertools
 import random
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..data import as_list
-from .variants import Spot, Variant
+from ..verify.data import as_list
+from .variant import Spot, Variant
 
 Step = Iterable[Variant | None]
 

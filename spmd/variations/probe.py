@@ -12,9 +12,9 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-from ..case import Case, run
-from ..processes import Death, Worker
-from ..sample import Sample
+from ..verify.case import Case, run
+from ..verify.processes import Death, Worker
+from ..verify.sample import Sample
 
 Values = Sequence[Any]
 Outputs = list[Any]

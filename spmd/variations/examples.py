@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ...core.spec import Shape
-from ...op import Op
-from ..data import as_list, realise
-from ..declarations import Call
-from .running import Runner
-from .tensors import Given, exactly, generalised
-from .variants import Variant
+from ..core.spec import Shape
+from ..op import Op
+from ..verify.data import as_list, realise
+from ..verify.declarations import Call
+from .laws import Given, exactly, generalised
+from .probe import Runner
+from .variant import Variant
 
 _AXIS_NAME = re.compile(
     r"(?<!head)(^|_)(axis|axes|dims?|perm)_?\d*($|_)", re.IGNORECASE

@@ -7,9 +7,9 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from . import attributes, shapes
-from .shapes import Step
-from .variants import Spot, Variant
+from . import attribute_moves, shape_moves
+from .shape_moves import Step
+from .variant import Spot, Variant
 
 Move = Callable[[Variant, random.Random], Iterator[Step]]
 
@@ -35,20 +35,20 @@ class Walk:
         self._rng = random.Random(seed)
         self._valid: dict[Variant, bool] = {}
         self._switches: list[Move] = [
-            attributes.flip,
-            attributes.change_optional,
-            attributes.Borrow(examples),
+            attribute_moves.flip,
+            attribute_moves.change_optional,
+            attribute_moves.Borrow(examples),
         ]
         self._moves: list[Move] = [
-            attributes.move_axis,
+            attribute_moves.move_axis,
             *self._switches,
-            attributes.change_number,
-            shapes.add_dimension,
-            shapes.drop_dimension,
-            shapes.change_list,
-            shapes.resize,
+            attribute_moves.change_number,
+            shape_moves.add_dimension,
+            shape_moves.drop_dimension,
+            shape_moves.change_list,
+            shape_moves.resize,
         ]
-        self._last_moves = [shapes.shrink_to_one, shapes.equalise, *last_moves]
+        self._last_moves = [shape_moves.shrink_to_one, shapes.equalise, *last_moves]
         self.bases = list(dict.fromkeys(map(self._untied, examples)))
         self._limit = max(SMALL, 3 * min(base.elements for base in self.bases))
         small = [example for example in examples if example.elements <= self._limit]
@@ -127,7 +127,7 @@ class Walk:
         size = variant.numbers[tie[0]]
         if all(spot.dim is None for spot in tie):
             return None
-        unused = shapes.unused_sizes(variant)
+        unused = shape_moves.unused_sizes(variant)
         multiples = [
             n * size for n in (2, 3) if n * size not in variant.numbers.values()
         ]
@@ -152,7 +152,7 @@ class Walk:
                 0,
             )
             if half > 1:
-                step = shapes.changing(variant, tie, half, self._rng)
+                step = shape_moves.changing(variant, tie, half, self._rng)
                 smaller = (v for v in step if v and v.elements < variant.elements)
                 if found := self.first_valid(smaller):
                     return found

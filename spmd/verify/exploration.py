@@ -9,21 +9,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.errors import MissingBodyError, RuleError, SpmdError
-from ...core.mesh import Mesh
-from ...op import Op, Rule, op_of
-from ..check import Settings, Workers, check
-from ..data import as_list
-from ..declarations import Declarations
-from ..files import BrokenSamples
-from ..report import Report
-from ..sample import Sample, samples_of
-from ..verification import Verification
-from .reading import read_examples, redrawn
-from .running import Runner
-from .shared import Shared
-from .variants import Variant
-from .walk import Walk, in_turn
+from ..core.errors import MissingBodyError, RuleError, SpmdError
+from ..core.mesh import Mesh
+from ..op import Op, Rule, op_of
+from ..variations.examples import read_examples, redrawn
+from ..variations.invariants import Invariants
+from ..variations.probe import Runner
+from ..variations.variant import Variant
+from ..variations.walk import Walk, in_turn
+from .check import Settings, Workers, check
+from .data import as_list
+from .declarations import Declarations
+from .files import BrokenSamples
+from .report import Report
+from .sample import Sample, samples_of
+from .verification import Verification
 
 VARIATIONS = 60  # for each kernel, at the default limit
 _SHARE_OF_LIMIT = 0.15  # of the placements that a sample gets
@@ -92,7 +92,7 @@ class Variations:
         self._examples = read_examples(
             self._op, [source.call for source in sources], self._run
         )
-        self._shared = Shared([*self._examples, *map(redrawn, self._examples)])
+        self._shared = Invariants([*self._examples, *map(redrawn, self._examples)])
         self._most = _MOST_DIFFERENCES if samples[0].kernel is None else np.inf
         self.refused = 0
 

@@ -7,9 +7,9 @@ import operator
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from ..data import as_list
-from .tensors import Distinct, Given, Ints
-from .variants import Variant
+from ..verify.data import as_list
+from .laws import Distinct, Given, Ints
+from .variant import Variant
 
 Relation = Callable[[Any, Any], Any]
 Quantities = dict[tuple[Hashable, ...], Any]  # the first word of a key is its kind
@@ -42,7 +42,7 @@ _RELATIONS: dict[tuple[str, str], tuple[Relation, ...]] = {
 _IF_REPEATED = {("size", "size"), ("rank", "rank")}
 
 
-class Shared:
+class Invariants:
     """Relations between sizes, attributes and the range of indices."""
 
     def __init__(self, examples: Sequence[Variant]) -> None:

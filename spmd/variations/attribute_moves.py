@@ -9,9 +9,9 @@ import random
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .shapes import Step, changing
-from .tensors import Floats
-from .variants import Variant
+from .laws import Floats
+from .shape_moves import Step, changing
+from .variant import Variant
 
 _FIRST_VALUES: dict[str, tuple[Any, ...]] = {
     "bool": (False, True),

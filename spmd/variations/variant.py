@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.mesh import Mesh
-from ...core.signature import python_name
-from ...core.spec import TensorSpec
-from ...op import Op
-from ..data import realise
-from ..declarations import Call
-from .tensors import Distinct, Ints, Tensor
+from ..core.mesh import Mesh
+from ..core.signature import python_name
+from ..core.spec import TensorSpec
+from ..op import Op
+from ..verify.data import realise
+from ..verify.declarations import Call
+from .laws import Distinct, Ints, Tensor
 
 
 class Spot(NamedTuple):
