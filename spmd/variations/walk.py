@@ -48,7 +48,11 @@ class Walk:
             shape_moves.change_list,
             shape_moves.resize,
         ]
-        self._last_moves = [shape_moves.shrink_to_one, shapes.equalise, *last_moves]
+        self._last_moves = [
+            shape_moves.shrink_to_one,
+            shape_moves.equalise,
+            *last_moves,
+        ]
         self.bases = list(dict.fromkeys(map(self._untied, examples)))
         self._limit = max(SMALL, 3 * min(base.elements for base in self.bases))
         small = [example for example in examples if example.elements <= self._limit]
