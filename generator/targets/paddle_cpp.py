@@ -10,9 +10,9 @@ from typing import NamedTuple
 from ..diagnostics import Diagnostic, InputError
 from ..model import Argument, Op
 from ..project import Project
-from ..templating import Templates
+from ..renderer import Templates
 from . import Output
-from .spelling import module_name
+from .python_syntax import module_name
 
 _ROWS = {
     "rules.h": re.compile(rb'(?m)^#include "declarations/(\w+)\.h"'),

@@ -15,10 +15,10 @@ from ..bodies import SHIPPED_RULES
 from ..diagnostics import InputError
 from ..model import Argument, Op
 from ..project import Project
-from ..templating import Templates
+from ..renderer import Templates
 from . import Output
-from .formatting import format_python
-from .spelling import (
+from .formatter import format_python
+from .python_syntax import (
     annotation,
     bracketed,
     function_name,

@@ -8,8 +8,8 @@ import pytest
 
 from spmd import Mesh
 from spmd.engine import received
-from spmd.generator.tools.explaining.collectives import steps
-from spmd.generator.tools.explaining.drawing import grid
+from spmd.generator.tools.explain.collectives import steps
+from spmd.generator.tools.explain.picture import grid
 from spmd.generator.tools.spec_text import parse_tensors
 from tests.specs import spec
 

@@ -20,7 +20,7 @@ from spmd.generator.project import Project
 from spmd.generator.reader import Source, read_ops
 from spmd.generator.reader.defaults import TYPES, format_default
 from spmd.generator.targets import python as target
-from spmd.generator.targets.spelling import MODULE_GLOBALS, module_name
+from spmd.generator.targets.python_syntax import MODULE_GLOBALS, module_name
 from tests.conftest import ROOT
 
 from .workspace import op, python

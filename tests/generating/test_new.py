@@ -10,8 +10,8 @@ from spmd.generator.config import Config
 from spmd.generator.diagnostics import Diagnostics
 from spmd.generator.model import Name
 from spmd.generator.project import load_project
-from spmd.generator.templating import Templates
-from spmd.generator.tools import starting
+from spmd.generator.renderer import Templates
+from spmd.generator.tools.new import starters
 from spmd.runtime.binding import bind
 
 from .workspace import ROWS_ONLY, gradient, op, python, snapshot
@@ -77,7 +77,7 @@ def test_a_started_body_fits_each_of_paddles_ops(shared):
         alone = replace(
             project, ops={entry.name: replace(entry, rule=Name("R", entry.place))}
         )
-        text = starting.body_text(entry, "R", alone, templates)
+        text = starters.body_text(entry, "R", alone, templates)
         body = find_bodies([("f.py", text.encode())], Diagnostics())["R"]
         binding = bind(body.parameters, entry.to_runtime())
         positions = [*binding.tensors, *(at for _, at in binding.attributes)]

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
-from spmd.generator.tools.review.changes import Change
-from spmd.generator.tools.review.report import as_markdown
+from spmd.generator.tools.diff.changes import Change
+from spmd.generator.tools.diff.report import as_markdown
 
 from .conftest import BODY, LETTERS, OPS
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from spmd.generator.tools.review.findings import CODES
+from spmd.generator.tools.lint.findings import CODES
 from tests.conftest import ROOT
 
 GRADIENT = """\

@@ -10,7 +10,7 @@ import spmd
 from spmd import Mesh, get_rule
 from spmd.core.text import parse_tensor, split_named
 from spmd.engine import strategies
-from spmd.generator.tools.review.worker import answers
+from spmd.generator.tools.diff.worker import answers
 from spmd.op import op_of
 from tests.conftest import ROOT
 from tests.generating.workspace import op, snapshot

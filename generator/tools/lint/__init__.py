@@ -6,13 +6,13 @@ import argparse
 import json
 from pathlib import Path
 
-from .. import terminal
-from ..config import Config
-from ..diagnostics import Diagnostic, render
-from ..model import Location
-from ..project import load_project
-from .review.baseline import read_baseline, write_baseline
-from .review.findings import CODES, Finding, find_drift
+from ... import terminal
+from ...config import Config
+from ...diagnostics import Diagnostic, render
+from ...model import Location
+from ...project import load_project
+from .baseline import read_baseline, write_baseline
+from .findings import CODES, Finding, find_drift
 
 EXAMPLES = """\
 examples:

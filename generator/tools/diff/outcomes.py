@@ -10,7 +10,7 @@ from spmd.core.text import format_call, format_mesh, format_named, format_placem
 
 from ...model import Argument, Op
 from .changes import Change, Kind
-from .pairing import counterparts
+from .counterparts import counterparts
 from .worker import KINDS, Kept, Operands, Probe, Values
 
 # A tensor as both sides know it: whether it is an output, its argument's position among the

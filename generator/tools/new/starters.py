@@ -7,11 +7,11 @@ from pathlib import Path
 
 from spmd.core.signature import python_name
 
-from ..diagnostics import InputError, suggest
-from ..model import Argument, Location, Op
-from ..project import Project
-from ..targets.spelling import MODULE_GLOBALS, annotation, function_name
-from ..templating import Templates
+from ...diagnostics import InputError, suggest
+from ...model import Argument, Location, Op
+from ...project import Project
+from ...renderer import Templates
+from ...targets.python_syntax import MODULE_GLOBALS, annotation, function_name
 from . import from_kernel
 
 BODY_GLOBALS = MODULE_GLOBALS | {"MissingBodyError", "Notation", "notation", "rule"}

@@ -15,15 +15,15 @@ from spmd.verify.check import Settings, Workers
 from spmd.verify.files import user_declarations
 from spmd.verify.processes import Worker, run_all
 
-from ... import terminal
-from ...config import DEFAULT_RULES, Config
-from ...diagnostics import InputError, printable
-from ...model import Op
-from ...project import Project, load_project
-from ...targets.spelling import function_name
-from .. import verifying
-from ..live_rules import load_rules
-from ..starting import BODY_GLOBALS, find_op, users_of
+from .... import terminal
+from ....config import DEFAULT_RULES, Config
+from ....diagnostics import InputError, printable
+from ....model import Op
+from ....project import Project, load_project
+from ....targets.python_syntax import function_name
+from ... import verifying
+from ...live_rules import load_rules
+from ..starters import BODY_GLOBALS, find_op, users_of
 from .files import BodyFile, with_samples
 
 _NAMES_IN_A_BODY = {*terms.__all__, "SpmdError", "letters", "normalize_axis"}

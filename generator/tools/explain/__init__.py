@@ -15,16 +15,16 @@ from spmd.core.signature import Signature
 from spmd.core.text import format_attribute, format_mesh
 from spmd.op import Op, Rule, op_of
 
-from .. import terminal
-from ..config import DEFAULTS, PYPROJECT, Config
-from ..diagnostics import Diagnostics, InputError, suggest
-from ..model import Location
-from ..project import load_project
-from ..reader.signatures import format_args, format_outputs
-from .explaining.inference import Inference, infer
-from .explaining.page import print_facts, print_inference
-from .live_rules import load_rules
-from .spec_text import parse_named_mesh
+from ... import terminal
+from ...config import DEFAULTS, PYPROJECT, Config
+from ...diagnostics import Diagnostics, InputError, suggest
+from ...model import Location
+from ...project import load_project
+from ...reader.signatures import format_args, format_outputs
+from ..live_rules import load_rules
+from ..spec_text import parse_named_mesh
+from .inference import Inference, infer
+from .page import print_facts, print_inference
 
 _EPILOG = """\
 tensors: a shape, then for each mesh dimension R (replicated), S0 (shards dimension 0)

@@ -11,13 +11,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from ...diagnostics import InputError
-from ...model import Location, Op
-from ...project import Project
-from ...targets.formatting import format_python
-from ...targets.spelling import module_name
-from ...templating import Templates
-from ..starting import body_text, create
+from ....diagnostics import InputError
+from ....model import Location, Op
+from ....project import Project
+from ....renderer import Templates
+from ....targets.formatter import format_python
+from ....targets.python_syntax import module_name
+from ..starters import body_text, create
 
 _HEADING = "Discovery found no general body. For each sample alone, it found:"
 _OUR_COMMENT = re.compile(

@@ -5,14 +5,14 @@ from __future__ import annotations
 import argparse
 import json
 
-from .. import terminal
-from ..config import Config
-from ..diagnostics import Diagnostics
-from .review import report
-from .review.changes import compare
-from .review.snapshots import open_base
-from .review.strategies import with_strategies
-from .review.versions import base_version, working_version
+from ... import terminal
+from ...config import Config
+from ...diagnostics import Diagnostics
+from . import report
+from .changes import compare
+from .snapshots import open_base
+from .strategies import with_strategies
+from .versions import base_version, working_version
 
 JSON_KEYS = ("op", "change", "before", "after", "rule")
 EXAMPLES = """\

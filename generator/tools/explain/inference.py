@@ -16,7 +16,7 @@ from spmd.runtime.arguments import REQUIRED
 from ...diagnostics import InputError, printable
 from .. import spec_text
 from .collectives import steps
-from .drawing import GAP, locate, sample
+from .picture import GAP, locate, sample
 
 _DEVICES_SHOWN = 8
 

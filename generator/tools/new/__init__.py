@@ -5,15 +5,15 @@ from __future__ import annotations
 import argparse
 from dataclasses import replace
 
-from ..bodies import SAMPLES_SUFFIX
-from ..config import DEFAULT_RULES, Config
-from ..diagnostics import InputError, printable
-from ..project import load_project
-from ..targets.formatting import format_python
-from ..targets.spelling import module_name
-from ..templating import Templates
+from ...bodies import SAMPLES_SUFFIX
+from ...config import DEFAULT_RULES, Config
+from ...diagnostics import InputError, printable
+from ...project import load_project
+from ...renderer import Templates
+from ...targets.formatter import format_python
+from ...targets.python_syntax import module_name
 from . import from_kernel
-from .starting import body_text, create, find_op, samples_text, why_no_samples
+from .starters import body_text, create, find_op, samples_text, why_no_samples
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -45,11 +45,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, config: Config) -> int:
     folder = config.rules or DEFAULT_RULES
     if args.discover:
-        from . import from_samples  # it brings numpy and the verifier
+        from . import discover  # it brings numpy and the verifier
 
         if args.kernel:
             from_kernel.start(args.op, args.kernel, config, args.github, exist_ok=True)
-        return from_samples.run(args.op, config)
+        return discover.run(args.op, config)
     if args.kernel:
         from_kernel.run(args.op, args.kernel, config, args.github)
         return 0

@@ -9,8 +9,8 @@ from spmd.core.text import format_placement, format_tensor
 
 from ... import terminal
 from ...diagnostics import printable
-from .drawing import draw
 from .inference import Inference, Row, change
+from .picture import draw
 
 
 def print_facts(facts: Iterable[tuple[str, str]]) -> None:

@@ -9,7 +9,7 @@ from spmd.core.signature import python_name
 
 from ...diagnostics import InputError
 from ...model import Argument, Op
-from ...templating import Templates
+from ...renderer import Templates
 from .kernels import NO_DEFAULT, Kernel
 
 _PLACEHOLDERS = {

@@ -14,13 +14,13 @@ from ...model import Argument, Forward, Location, Name, Op
 from ...project import Project, load_project
 from ...reader import load_source
 from ...reader.scanner import name_problem
-from ...targets.formatting import format_python
-from ...targets.spelling import module_name
-from ...templating import Templates
+from ...renderer import Templates
+from ...targets.formatter import format_python
+from ...targets.python_syntax import module_name
 from .entries import addition
 from .kernels import Kernel, load_kernel
 from .samples import placeholder_answer, placeholder_call, render_samples
-from .translating import arguments_of, outputs_of
+from .signature import arguments_of, outputs_of
 
 __all__ = ["placeholder_answer", "placeholder_call", "run", "start"]
 

@@ -10,8 +10,8 @@ from typing import Any
 from ...diagnostics import Diagnostics, InputError
 from ...model import Op
 from .changes import Change
+from .counterparts import carried
 from .outcomes import Outcome, differences
-from .pairing import carried
 from .sides import Side, SideFailed
 from .versions import Version
 from .worker import Kept, Values

@@ -1,1 +1,0 @@
-"""What ``explain`` shows: the collectives, the tables and the drawings."""
