@@ -6,10 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, final
 
 from .frozen import Frozen
-from .mesh import Coordinate, Mesh, checked_coordinate
+from .mesh import Axes, Coordinate, Mesh, checked_coordinate
 from .spec import Operand
 
 LocalAttributes = Callable[[Coordinate], Mapping[str, Any]]
+
+_NOTHING_SPLIT: Mapping[int, Axes] = {}
 
 
 @final
@@ -24,6 +26,7 @@ class Result(Frozen):
     outputs: tuple[Any, ...]
     _mesh: Mesh
     _local: LocalAttributes | None
+    _factor_axes: Mapping[int, Axes]  # the mesh dimensions that split each factor
 
     def __new__(
         cls,
@@ -31,11 +34,13 @@ class Result(Frozen):
         outputs: tuple[Operand, ...],
         mesh: Mesh,
         local: LocalAttributes | None = None,
+        factor_axes: Mapping[int, Axes] = _NOTHING_SPLIT,
     ) -> Result:
         result = object.__new__(cls)
         fields = result.__dict__
         fields["inputs"], fields["outputs"] = inputs, outputs
         fields["_mesh"], fields["_local"] = mesh, local
+        fields["_factor_axes"] = factor_axes
         return result
 
     @property
@@ -63,7 +68,7 @@ class Result(Frozen):
         if self._local is not None:
             table = {c: self.local_attrs(c) for c in self._mesh.coordinates()}
             local = table.__getitem__
-        return Result, (self.inputs, self.outputs, self._mesh, local)
+        return Result, (self.inputs, self.outputs, self._mesh, local, self._factor_axes)
 
     def __repr__(self) -> str:
         return f"Result(inputs={self.inputs}, outputs={self.outputs})"

@@ -99,6 +99,24 @@ class BoundCall:
         """Mistakes in the notation that lose strategies, but give no wrong answer."""
         return self.table.factor_map.named.slips
 
+    @property
+    def written(self) -> tuple[int, ...]:
+        """The numbers of the tensors that the kernel writes.
+
+        Each lies after the kernel as an answer asks for it before.
+        """
+        return self.table.written
+
+    @property
+    def draws(self) -> bool:
+        """Whether the notation says that the kernel draws random numbers."""
+        return self.notation.parsed.random is not None
+
+    def random_axes(self, answer: Result) -> Axes:
+        """The mesh dimensions along which devices draw independently."""
+        cuts = (answer._factor_axes.get(factor, ()) for factor in self.table.random)
+        return tuple(sorted({axis for axes in cuts for axis in axes}))
+
     def fits(self, mesh_strategy: MeshStrategy, pinned: bool = True) -> bool:
         """Whether the sizes can be cut as the mesh strategy cuts them."""
         if not mesh_strategy.depends_on_sizes:
@@ -136,7 +154,7 @@ class BoundCall:
         if self.notation.local is not None:
             local = functools.partial(self._local_attributes, mesh_strategy.axes)
         counts = table.factor_map.result_counts
-        return Result(inputs, regroup(outputs, counts), mesh, local)
+        return Result(inputs, regroup(outputs, counts), mesh, local, mesh_strategy.axes)
 
     def _divides(self, size: int, axes: Axes) -> bool:
         count = count_pieces(self.mesh, axes)

@@ -54,6 +54,13 @@ class Described:
             for key, dims in factor_map.terms.items()
         }
         self.varying = frozenset(filter(self.varies, self.terms))
+        # The written arguments whose new values depend on the inputs' values.
+        self.rewritten = frozenset(
+            key
+            for key in self.terms
+            if key.side == "input"
+            and key.position in self.named.mutates - self.named.constant_writes
+        )
         self.holders: defaultdict[int, set[Key]] = defaultdict(set)
         self._diagonals: set[int] = set()
         members: defaultdict[Member, list[Key]] = defaultdict(list)
@@ -98,7 +105,9 @@ class Described:
         if not self.summands or self.factor_map.states:
             return []
         groups = (frozenset().union(*g) for g in itertools.product(*self.summands))
-        return list(filter(self._once_in_each_summand, groups))
+        # A written argument lies alike before and after, so if it is read it is a member.
+        read = {key for key in self.rewritten if self._stands_in[key]}
+        return [g for g in groups if self._once_in_each_summand(g) and read <= g]
 
     def addends(self, factor: int) -> list[list[Group]]:
         """The summands that every device would add again, were ``factor`` summed over."""
@@ -106,6 +115,25 @@ class Described:
             return []
         having = {n for key in self.holders[factor] for n, _ in self._stands_in[key]}
         return [s for n, s in enumerate(self.summands) if having and n not in having]
+
+    def counted_once(self, factor: int) -> Group:
+        """The inputs that are made partial when ``factor`` is split: one of each addend.
+
+        A written argument that lacks the factor is among them, so that what it held before
+        counts once whether the kernel overwrites it or adds to it.
+        """
+        members = (
+            next((m for m in summand if m <= self.rewritten), summand[0])
+            for summand in self.addends(factor)
+        )
+        return self.rewritten.difference(self.holders[factor]).union(*members)
+
+    def _accumulates(self, key: Key, factor: int) -> bool:
+        """Whether each device can write its share of a reduction over ``factor``."""
+        if self.reduction(factor) is None:
+            return False
+        having = {n for k in self.holders[factor] for n, _ in self._stands_in[k]}
+        return having.isdisjoint(n for n, _ in self._stands_in[key])
 
     def _once_in_each_summand(self, group: Group) -> bool:
         """An input that stands twice may put two of a group into one product."""
@@ -120,9 +148,11 @@ class Described:
             return False  # one mesh dimension cannot cut a tensor twice
         if any(owner != factor for owner in self.factor_map.states.values()):
             return False  # the state's placement could not tell which factor was split
+        holders = self.holders[factor]
+        if not all(self._accumulates(key, factor) for key in self.rewritten - holders):
+            return False
         if label in parsed.free:
             return True
-        holders = self.holders[factor]
         if not any(key.side == "input" for key in holders):
             return False
         if label in parsed.reduce:

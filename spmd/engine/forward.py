@@ -24,16 +24,15 @@ def strategies(op: Described) -> Iterator[Strategy]:
         return Strategy.of(factor, kind, inputs, outputs)
 
     for factor in op.splittable():
-        # An addend becomes a partial sum, so that it counts once.
-        addends = {key for summand in op.addends(factor) for key in summand[0]}
         reduced = op.varying - op.holders[factor]
-        yield strategy(factor, reduced | addends, op.reduction(factor))
+        yield strategy(factor, reduced | op.counted_once(factor), op.reduction(factor))
     for group in op.groups:
         for kind in op.parsed.kinds:
-            yield strategy(None, op.varying | group, kind)
+            yield strategy(None, op.varying | op.rewritten | group, kind)
 
 
 def unread(op: Described) -> tuple[bool, ...]:
     """For each argument, whether only its shape matters."""
-    arguments = op.factor_map.arguments
-    return tuple(use.key.position in op.named.shape_only for use in arguments)
+    # What is pending on a written argument must go, as the kernel writes whole values.
+    idle = op.named.shape_only - op.named.mutates
+    return tuple(use.key.position in idle for use in op.factor_map.arguments)

@@ -44,7 +44,7 @@ def _first_order(op: Described, order: Order) -> Iterator[Strategy]:
     for factor in op.splittable():
         if _transposes(op, order.arguments, factor):
             once = {k for summand in op.addends(factor) for m in summand for k in m}
-            whole = op.holders[factor] | once
+            whole = op.holders[factor] | once | op.rewritten
             shared = (i for i, use in enumerate(order.results) if use.key not in whole)
             yield Strategy.of(factor, "sum", (), shared)
     groups = _groups(op)

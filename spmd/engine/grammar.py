@@ -54,8 +54,9 @@ class ParsedNotation:
             self.refuse("it needs exactly one '->'")
         self.inputs, self.outputs = (self._operands(side) for side in sides)
         self.labels = {*re.findall(r"\.\.\.|[^\W\d_]", "".join(sides))}
-        shard = self.option("shard")
+        shard, random = self.option("shard"), self.option("random")
         self.shard = None if shard is None else self._factors("shard", shard)
+        self.random = None if random is None else self._factors("random", random)
         self.whole, self.free, self.even, self.nonempty, self.unordered = (
             self._factors(name, self.option(name))
             for name in ("whole", "free", "even", "nonempty", "unordered")
@@ -74,6 +75,7 @@ class ParsedNotation:
         for option, tensors, operands in (
             ("linear", [t for summand in self.linear for t, _ in summand], self.inputs),
             ("shape_only", self.option("shape_only"), self.inputs),
+            ("mutates", self.option("mutates"), self.inputs),
             ("constant", self.option("constant"), self.outputs),
             ("saves", dict(self.option("saves")).values(), self.inputs),
             ("saves", dict(self.option("saves")), self.outputs),

@@ -46,7 +46,18 @@ class NamedTensors:
             for copy, original in parsed.option("saves")
         }
         self.shape_only = self._find_all("shape_only", "input")
-        self.constant = self._find_all("constant", "output").union(self.saves)
+        self.mutates = self._find_all("mutates", "input")
+        # A written argument is an output too, so ``constant`` may name it: a step counter.
+        written = {
+            name: position
+            for name, position in self._known["input"].items()
+            if position in self.mutates and name not in self._known["output"]
+        }
+        constant = parsed.option("constant")
+        self.constant_writes = {written[t] for t in constant if t in written}
+        self.constant = frozenset(
+            self._find("constant", "output", t) for t in constant if t not in written
+        ).union(self.saves)
         self.slips = tuple(map(parsed.quote, (*self._elements(), *self._conflicts())))
 
     def _find_all(self, option: str, side: Side) -> frozenset[int]:

@@ -79,6 +79,10 @@ class Options(TypedDict, total=False):
     ]
     # Inputs whose values are not read.
     shape_only: Annotated[Iterable[Tensor], _TENSORS]
+    # Inputs that the kernel writes. Each is an output too.
+    mutates: Annotated[Iterable[Tensor], _TENSORS]
+    # The kernel draws random numbers, and shards of these factors draw independently.
+    random: Annotated[Factors | None, _SOME_FACTORS]
     # Outputs that depend on no sharded or partial value, and so are never partial.
     constant: Annotated[Iterable[Tensor], _TENSORS]
     # Outputs that are copies of inputs, kept for the gradient.

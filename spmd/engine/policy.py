@@ -159,7 +159,10 @@ def _moves(
     given, wanted = pattern.given, required(pattern, found)
     changes = tuple(map(operator.ne, given, wanted))
     triples = zip(given, wanted, changes)
-    return tuple([weight(mesh, g, w) if c else 0 for g, w, c in triples]), changes
+    weights = [weight(mesh, g, w) if c else 0 for g, w, c in triples]
+    for i in pattern.table.written:  # its new value goes back to where it was
+        weights[i] += weight(mesh, wanted[i], given[i])
+    return tuple(weights), changes
 
 
 @functools.lru_cache(maxsize=4096)

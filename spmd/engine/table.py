@@ -33,6 +33,13 @@ class StrategyTable:
             s.factor: n for n, s in enumerate(self.strategies) if s.factor is not None
         }
         self.unread: tuple[bool, ...] = direction.unread(op)
+        # In a gradient's body, ``mutates`` speaks of the forward op.
+        mutates = () if factor_map.is_gradient else factor_map.named.mutates
+        self.written = tuple(
+            i
+            for i, use in enumerate(factor_map.arguments)
+            if use.key.position in mutates
+        )
         # Each device's kernel wrote its own, so no collective can move one.
         self.pinned = [
             i
@@ -50,6 +57,7 @@ class StrategyTable:
             if label in parsed.nonempty or op.reduction(f) in ("max", "min")
         }
         self.unordered = {f for f, label in labels if label in parsed.unordered}
+        self.random = {f for f, label in labels if label in (parsed.random or ())}
 
 
 class MeshStrategy(NamedTuple):

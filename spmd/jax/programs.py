@@ -19,7 +19,7 @@ from jax.sharding import PartitionSpec
 from ..core.spec import TensorSpec
 from ..sharding.calls import Call
 from ..sharding.function import Kernel, Tensors
-from ..sharding.planning import IDENTITIES, Plan
+from ..sharding.plan import IDENTITIES, Plan
 
 Names = tuple[str, ...]
 

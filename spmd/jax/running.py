@@ -13,11 +13,10 @@ from jax.sharding import PartitionSpec, get_abstract_mesh
 
 from ..core.errors import SpmdError
 from ..core.mesh import count_pieces
-from ..op import Rule
 from ..sharding.calls import Call
-from ..sharding.function import Forward, Kernel, Pullback, Sharded, Tensors
-from ..sharding.planning import Given, Plan
-from ..sharding.reporting import Shortfall
+from ..sharding.function import Forward, Pullback, Sharded, Tensors
+from ..sharding.plan import Given, Plan
+from ..sharding.shortfalls import Shortfall
 from .programs import Traced, is_array, is_inexact
 from .tracing import Trace
 
@@ -41,10 +40,8 @@ class _Static(NamedTuple):
 
 
 class OnArrays(Sharded):
-    def __init__(
-        self, rule: Rule, kernel: Kernel, backward: Kernel | None, strict: bool
-    ) -> None:
-        super().__init__(rule, kernel, backward, strict)
+    def __init__(self, *settings: Any) -> None:
+        super().__init__(*settings)
         self._jitted = jax.jit(self._trace, static_argnums=0)
 
     def is_tensor(self, value: Any) -> bool:

@@ -15,11 +15,12 @@ from jax.sharding import NamedSharding, PartitionSpec, get_abstract_mesh
 
 from ..core.errors import SpmdError
 from ..core.mesh import Mesh
+from ..core.operands import outline
 from ..core.spec import TensorSpec
-from ..sharding.calls import Call, outline, unpack
+from ..sharding.calls import Call, unpack
 from ..sharding.function import Sharded, Tensors
-from ..sharding.planning import Given, Plan
-from ..sharding.reporting import Shortfall
+from ..sharding.plan import Given, Plan
+from ..sharding.shortfalls import Shortfall
 from . import partitioning, programs
 from .partitioning import Dimensions, Partitioned, dimensions
 from .programs import Names, Program, is_inexact

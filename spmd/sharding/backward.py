@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..core.errors import SpmdError
+from ..core.operands import leaves, refill
 from ..core.signature import Arg
 from ..op import Rule, op_of, registry_of
-from .calls import Call, leaves, refill, unpack
+from .calls import Call, unpack
 
 
 def gradient_rule(rule: Rule) -> Rule:

@@ -1,4 +1,4 @@
-"""A call's tensors as a flat list, and back in the places that the op's signature gives."""
+"""A call apart from its tensors, and a kernel's outputs as the op's signature has them."""
 
 from __future__ import annotations
 
@@ -6,44 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..core.errors import SpmdError
+from ..core.operands import refill
 from ..core.signature import Signature
 
 _NONE: Mapping[str, Any] = {}
-
-
-def leaves(entries: Iterable[Any]) -> list[Any]:
-    """The tensors among entries that are each a tensor, a list of them or None."""
-    found = []
-    for entry in entries:
-        if isinstance(entry, (list, tuple)):
-            found += [item for item in entry if item is not None]
-        elif entry is not None:
-            found.append(entry)
-    return found
-
-
-def refill(entries: Iterable[Any], tensors: Iterable[Any]) -> list[Any]:
-    """``entries`` with their leaves replaced, in order."""
-    rest = iter(tensors)
-    filled: list[Any] = []
-    for entry in entries:
-        if entry is None:
-            filled.append(None)
-        elif isinstance(entry, (list, tuple)):
-            filled.append(refill(entry, rest))
-        else:
-            filled.append(next(rest))
-    return filled
-
-
-def outline(entries: Iterable[Any]) -> tuple[Any, ...]:
-    """Where the leaves are, in a form that can be hashed and holds no tensor."""
-    return tuple(
-        [
-            outline(e) if isinstance(e, (list, tuple)) else None if e is None else True
-            for e in entries
-        ]
-    )
 
 
 class Call(NamedTuple):

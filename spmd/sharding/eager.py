@@ -14,11 +14,11 @@ from ..core.errors import SpmdError
 from ..core.mesh import Coordinate
 from ..core.spec import TensorSpec
 from ..engine import Transposed
-from ..op import CACHE_SIZE, Rule
+from ..op import CACHE_SIZE
+from .boundary import Border, Crossing, Seen
 from .calls import Call, unpack
-from .crossing import Border, Crossing, Seen
-from .function import Kernel, Sharded, Tensors
-from .planning import Given, Plan
+from .function import Sharded, Tensors
+from .plan import Given, Plan
 
 # From the side ("inputs" or "outputs"), a tensor's number and a spec, to placements.
 Writer = Callable[[str, int, TensorSpec], Any]
@@ -38,10 +38,8 @@ class Step(NamedTuple):
 
 
 class Eager(Crossing, Sharded):
-    def __init__(
-        self, rule: Rule, kernel: Kernel, backward: Kernel | None, strict: bool
-    ) -> None:
-        super().__init__(rule, kernel, backward, strict)
+    def __init__(self, *settings: Any) -> None:
+        super().__init__(*settings)
         self._steps = functools.lru_cache(CACHE_SIZE, typed=True)(self._step)
 
     @abc.abstractmethod

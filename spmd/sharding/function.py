@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import abc
+import os
 from collections.abc import Callable, Mapping, Sequence
 from itertools import compress
 from typing import Any
 
 from ..core.errors import SpmdTypeError
+from ..core.operands import leaves, outline, refill
 from ..core.result import Result
 from ..engine import BoundCall
 from ..op import REQUIRED, Rule, op_of
 from .backward import Backward
-from .calls import Call, leaves, outline, pack, refill, unpack
-from .planning import Given, Plan
-from .reporting import Reporter, Shortfall
+from .calls import Call, pack, unpack
+from .plan import Given, Plan
+from .public import public_function
+from .shortfalls import Reporter, Shortfall
 
 Kernel = Callable[..., Any]
 Tensors = Sequence[Any]
@@ -42,9 +45,16 @@ class Sharded(Autodiff):
     """A kernel and its rule. A subclass runs them in one framework."""
 
     def __init__(
-        self, rule: Rule, kernel: Kernel, backward: Kernel | None, strict: bool
+        self,
+        rule: Rule,
+        kernel: Kernel,
+        backward: Kernel | None,
+        strict: bool,
+        check: bool = False,
     ) -> None:
         self.op = op = op_of(rule)
+        self.checks = check or os.environ.get("SPMDGEN_CHECK", "") not in ("", "0")
+        self._settings = rule, kernel, backward, strict, check
         for given in (kernel,) if backward is None else (kernel, backward):
             if not callable(given):
                 raise SpmdTypeError(f"{op.name}: a kernel is a function, not {given!r}")
@@ -65,7 +75,8 @@ class Sharded(Autodiff):
         self._backward = None
         if backward is not None:
             self._backward = Backward(rule)
-            self._gradient = type(self)(self._backward.rule, backward, None, strict)
+            settings = self._backward.rule, backward, None, strict, check
+            self._gradient = type(self)(*settings)
 
     @abc.abstractmethod
     def is_tensor(self, value: Any) -> bool: ...
@@ -86,18 +97,14 @@ class Sharded(Autodiff):
     def homing(self, tensor: Any) -> Callable[[Any], Any]:
         """What places a gradient as the framework expects that of ``tensor``."""
 
-    def function(self, target: Kernel | None = None) -> Kernel:
-        """A plain function under the op's name, which calls ``target`` or else this."""
-        target = target or self.call
+    def function(self) -> Kernel:
+        """What the user calls."""
+        recipe = _made_again, (type(self), *self._settings)
+        return public_function(self.op, self.entry(), recipe)
 
-        def sharded(*args: Any, **kwargs: Any) -> Any:
-            return target(*args, **kwargs)
-
-        # Compilers cache by code object, and profilers name by it.
-        sharded.__code__ = sharded.__code__.replace(co_name=self.op.name)
-        sharded.__name__ = sharded.__qualname__ = self.op.name
-        sharded.__doc__ = str(self.op.signature)
-        return sharded
+    def entry(self) -> Kernel:
+        """``call``, as this framework's compiler should meet it."""
+        return self.call
 
     def call(self, /, *args: Any, **kwargs: Any) -> Any:
         if not kwargs and len(args) in self._counts:
@@ -193,6 +200,10 @@ class Sharded(Autodiff):
 
         outputs = self.differentiable(forward, pullback, tensors)
         return pack(refill(outlines["outputs"], outputs))
+
+
+def _made_again(adapter: type[Sharded], *settings: Any) -> Kernel:
+    return adapter(*settings).function()
 
 
 def _closed_up(entries: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -7,14 +7,14 @@ if find_spec("torch") is None:
         "spmd.torch needs PyTorch: pip install torch", name="torch"
     )
 
-from .converting import (
+from .placements import (
     from_device_mesh,
     from_dtensor,
     from_placements,
     to_device_mesh,
     to_placements,
 )
-from .registering import register
+from .registration import register
 from .sharding import sharded
 
 __all__ = [

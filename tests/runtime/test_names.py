@@ -133,9 +133,9 @@ def test_a_word_for_a_factor_is_explained(terms):
 def test_a_notation_prints_every_option():
     options = {
         **dict.fromkeys(("shard", "whole", "free", "even", "nonempty"), "a"),
-        "unordered": "a",
+        **dict.fromkeys(("unordered", "random"), "a"),
         **dict.fromkeys(("broadcast", "as_is"), True),
-        **dict.fromkeys(("shape_only", "constant"), (0,)),
+        **dict.fromkeys(("shape_only", "constant", "mutates"), (0,)),
         "sizes": {"a": 2},
         "reduce": {"b": "sum"},
         "linear": "x",

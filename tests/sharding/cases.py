@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spmd import ShardingWarning, TensorSpec, get_rule, notation
+from spmd.core.operands import leaves, refill
 from spmd.core.spec import flatten
 from spmd.core.text import format_tensor
-from spmd.sharding.calls import leaves, refill
 from tests.adhoc import described, make_rule
 
 rng = np.random.default_rng(0)

@@ -9,8 +9,8 @@ from jax.sharding import AxisType, NamedSharding, PartitionSpec
 
 from spmd import Mesh
 from spmd.core.mesh import count_pieces
+from spmd.core.operands import leaves
 from spmd.jax import sharded
-from spmd.sharding.calls import leaves
 
 from . import cases, workers
 

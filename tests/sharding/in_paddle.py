@@ -9,8 +9,8 @@ from paddle.distributed.auto_parallel.api import dtensor_from_local
 
 from examples.block.paddle_loopback import launch
 from spmd import Mesh
+from spmd.core.operands import leaves
 from spmd.paddle import sharded
-from spmd.sharding.calls import leaves
 
 from . import cases, workers
 

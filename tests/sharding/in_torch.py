@@ -12,7 +12,7 @@ from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.tensor import DTensor
 
 from spmd import Mesh
-from spmd.sharding.calls import leaves
+from spmd.core.operands import leaves
 from spmd.torch import sharded, to_placements
 
 from . import cases, workers

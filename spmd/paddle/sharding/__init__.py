@@ -15,6 +15,6 @@ def sharded(
     differentiates it, unless there is a ``backward`` kernel, which takes the backward op's
     arguments. Where less is sharded than the rule allows, this warns, or if ``strict`` raises.
     """
-    from .running import OnDistTensors  # the rest of spmd.paddle needs no paddle
+    from .adapter import OnDistTensors  # the rest of spmd.paddle needs no paddle
 
     return OnDistTensors(rule, kernel, backward, strict).function()

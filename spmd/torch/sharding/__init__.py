@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import torch
-
 from ...op import Rule
 from ...sharding.function import Kernel
-from .running import OnDTensors
+from .adapter import OnDTensors
 
 
 def sharded(
@@ -18,8 +16,4 @@ def sharded(
     differentiates it, unless there is a ``backward`` kernel, which takes the backward op's
     arguments. Where less is sharded than the rule allows, this warns, or if ``strict`` raises.
     """
-    adapter = OnDTensors(rule, kernel, backward, strict)
-    # Dynamo cannot trace the engine. The stage after it runs this, and traces the tensors.
-    # The mark holds only where a function is called, so another function does the calling.
-    opaque = torch.compiler.allow_in_graph(adapter.function())  # type: ignore[no-untyped-call]
-    return adapter.function(opaque)
+    return OnDTensors(rule, kernel, backward, strict).function()

@@ -20,12 +20,12 @@ from ...core.errors import SpmdError
 from ...core.result import Result
 from ...core.spec import flatten
 from ...engine import choose
+from ...sharding.boundary import Seen
 from ...sharding.calls import Call
-from ...sharding.crossing import Seen
 from ...sharding.eager import Eager
 from ...sharding.function import Tensors
-from ...sharding.planning import Plan
-from .placing import stride_of
+from ...sharding.plan import Plan
+from .strided import stride_of
 
 
 def plan(

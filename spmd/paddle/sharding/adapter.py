@@ -11,13 +11,13 @@ import paddle
 from ...core.errors import SpmdError
 from ...core.mesh import Coordinate, smallest_piece
 from ...core.spec import Placement, TensorSpec
-from ...sharding.crossing import Seen
+from ...sharding.boundary import Seen
 from ...sharding.eager import Eager, Writer
 from ...sharding.function import Forward, Pullback, Tensors
-from ...sharding.planning import Given, Plan
-from ...sharding.reporting import Shortfall
-from . import moving
-from .moving import Grid
+from ...sharding.plan import Given, Plan
+from ...sharding.shortfalls import Shortfall
+from . import reshard
+from .reshard import Grid
 
 _EMPTY_SHARD = Shortfall(
     "an output would have an empty shard, which Paddle cannot reshard",
@@ -97,8 +97,8 @@ class OnDistTensors(Eager):
         grid = placement = None
         shape = tuple(tensor.shape)
         if tensor.is_dist():
-            grid = moving.grid_of(tensor)
-            placement = moving.read(tuple(tensor.placements), len(shape))
+            grid = reshard.grid_of(tensor)
+            placement = reshard.read(tuple(tensor.placements), len(shape))
             if placement is None:
                 self.reporter.report(_SPLIT_FACTOR)
         is_inexact = tensor.dtype not in _EXACT
@@ -124,10 +124,10 @@ class OnDistTensors(Eager):
     def to_local(self, tensor: Any, seen: Seen, mesh: Grid, placements: Any) -> Any:
         if seen.placements == placements:
             return tensor._local_value()
-        return moving.to_local(tensor, mesh, seen.placements, placements)
+        return reshard.to_local(tensor, mesh, seen.placements, placements)
 
     def from_local(self, local: Any, mesh: Grid, placements: Any, shape: Any) -> Any:
-        return moving.from_local(local, mesh, placements, shape)
+        return reshard.from_local(local, mesh, placements, shape)
 
     def differentiable(
         self, forward: Forward, pullback: Pullback, tensors: Tensors
@@ -153,10 +153,10 @@ class OnDistTensors(Eager):
         if not gradient.is_dist():
             return gradient
         ndim = len(seen.shape)
-        found = moving.read(tuple(gradient.placements), ndim)
+        found = reshard.read(tuple(gradient.placements), ndim)
         home = Placement(seen.placements.dims if seen.placements else ((),) * ndim)
         if home == found and seen.mesh is not None:
             return gradient
-        grid = moving.grid_of(gradient)
-        local = moving.to_local(gradient, grid, found, home)
-        return moving.from_local(local, grid, home, seen.shape) if seen.mesh else local
+        grid = reshard.grid_of(gradient)
+        local = reshard.to_local(gradient, grid, found, home)
+        return reshard.from_local(local, grid, home, seen.shape) if seen.mesh else local

@@ -17,8 +17,8 @@ from torch.distributed.tensor import DTensor
 from ..core.errors import SpmdError, SpmdTypeError
 from ..op import Rule, op_of
 from ..sharding.backward import gradient_rule
-from ..sharding.reporting import Shortfall
-from .dispatching import Handler
+from ..sharding.shortfalls import Shortfall
+from .handler import Handler
 from .matching import Match, Names
 
 TorchOp = CustomOpDef | OpOverload | OpOverloadPacket

@@ -11,18 +11,19 @@ from torch.distributed.tensor import DTensor, Replicate
 
 from ..core.errors import SpmdError
 from ..core.mesh import Coordinate
+from ..core.operands import leaves, outline, refill
 from ..core.signature import NONE
 from ..core.spec import flatten
 from ..engine import BoundCall, choose
 from ..op import Rule
-from ..sharding.calls import Call, leaves, outline, refill
-from ..sharding.crossing import Seen
+from ..sharding.boundary import Seen
+from ..sharding.calls import Call
 from ..sharding.eager import Step
-from ..sharding.planning import IDENTITIES, Given, Plan
-from ..sharding.reporting import Shortfall
+from ..sharding.plan import IDENTITIES, Given, Plan
+from ..sharding.shortfalls import Shortfall
 from .matching import Match, attribute
-from .sharding.running import OnDTensors
-from .wrapping import as_meta, each_dtensor, everywhere, hollow, wrap
+from .outputs import as_meta, each_dtensor, everywhere, hollow, wrap
+from .sharding.adapter import OnDTensors
 
 Passed = dict[str, Any]  # a call's arguments, under torch's names
 

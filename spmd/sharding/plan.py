@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 from ..core.errors import RuleError, SpmdError
 from ..core.mesh import count_pieces
+from ..core.operands import leaves, refill
 from ..core.result import Result
 from ..core.signature import Signature
 from ..core.spec import LINEAR_KINDS, Operand, TensorSpec, flatten
 from ..core.text import format_shape
 from ..engine import BoundCall, transpose
-from .calls import leaves, pack, refill, unpack
-from .reporting import Shortfall
+from .calls import pack, unpack
+from .shortfalls import Shortfall
 
 # A replica becomes partial by staying on the first device, where the others take these.
 # Every other reduction of equal values gives that value.
@@ -54,6 +55,11 @@ class Plan:
         self.inputs = flatten(answer.inputs)
         self.outputs = flatten(answer.outputs)
         self.gradients = transpose(answer, call.table.unread)
+        self.written = call.written
+        self.draws = call.draws
+        self.random_axes = call.random_axes(answer)
+        # Along the other mesh dimensions every device does the same work.
+        self.active = frozenset().union(*map(used_axes, self.inputs + self.outputs))
         self._shapes = [spec.shape for spec in self.outputs]
         self._are_known = not any(-1 in shape for shape in self._shapes)
 
@@ -153,6 +159,12 @@ class Plan:
                 if factor in dims:
                     return number, dims.index(factor)
         return None
+
+
+def used_axes(spec: TensorSpec) -> set[int]:
+    """The mesh dimensions along which devices hold different parts of a tensor."""
+    axes = set(spec.partial).union(*spec.dims)
+    return {axis for axis in axes if spec.mesh.shape[axis] > 1}
 
 
 def _has_gaps(entry: Any, spec: Operand) -> bool:

@@ -16,11 +16,11 @@ from torch.distributed.tensor import Partial
 
 from ...core.mesh import Mesh, count_pieces
 from ...core.spec import TensorSpec
-from ...sharding.crossing import Seen
+from ...sharding.boundary import Seen
 from ...sharding.eager import Writer
-from ...sharding.planning import Given, Plan
-from ...sharding.reporting import Reporter, Shortfall
-from ..converting import KINDS, to_placements, why_inexpressible
+from ...sharding.plan import Given, Plan
+from ...sharding.shortfalls import Reporter, Shortfall
+from ..placements import KINDS, to_placements, why_inexpressible
 
 _OWN_PARTIAL = Shortfall(
     "DTensor has a reduction of its own pending on an input",

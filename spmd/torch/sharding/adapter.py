@@ -9,14 +9,15 @@ import torch
 from torch.distributed.tensor import DTensor, Partial, Replicate
 
 from ...core.mesh import Coordinate
+from ...sharding.boundary import Seen
 from ...sharding.calls import Call
-from ...sharding.crossing import Seen
 from ...sharding.eager import Eager, Step, Writer
-from ...sharding.function import Forward, Pullback, Tensors
-from ...sharding.planning import IDENTITIES, Given, Plan
-from ...sharding.reporting import Shortfall
+from ...sharding.function import Forward, Kernel, Pullback, Tensors
+from ...sharding.plan import IDENTITIES, Given, Plan
+from ...sharding.public import named_after
+from ...sharding.shortfalls import Shortfall
 from ..matching import attribute
-from . import placing, symbolic
+from . import strided, symbolic
 
 _REPLICATE, _SUM = Replicate(), Partial()
 _IDENTITIES = {_SUM: IDENTITIES["sum"], Partial("product"): IDENTITIES["prod"]}
@@ -36,6 +37,10 @@ class _Differentiable(torch.autograd.Function):
 
 
 class OnDTensors(Eager):
+    def entry(self) -> Kernel:
+        # Dynamo cannot trace the engine. The stage after it runs this, and traces the tensors.
+        return torch.compiler.allow_in_graph(named_after(self.op, self.call))  # type: ignore[no-any-return,no-untyped-call]
+
     def is_tensor(self, value: Any) -> bool:
         return isinstance(value, torch.Tensor)
 
@@ -65,13 +70,13 @@ class OnDTensors(Eager):
         return Seen(tensor.shape, mesh, placements, is_inexact, needed)
 
     def read(self, mesh: Any, seen: Seen) -> Given:
-        return placing.read(mesh.shape, seen)
+        return strided.read(mesh.shape, seen)
 
     def obstacle(self, plan: Plan, given: Sequence[Given]) -> Shortfall | None:
-        return placing.obstacle(plan, given)
+        return strided.obstacle(plan, given)
 
     def writer(self, plan: Plan, seen: Sequence[Seen]) -> Writer:
-        return placing.writer(plan, seen, self.reporter)
+        return strided.writer(plan, seen, self.reporter)
 
     def step(self, call: Call, tensors: Tensors, seen: tuple[Seen, ...]) -> Step:
         for tensor in seen:

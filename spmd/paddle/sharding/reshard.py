@@ -19,7 +19,7 @@ from paddle.distributed.auto_parallel.api import dtensor_from_local
 
 from ...core.mesh import Axes, Mesh, count_pieces, cut
 from ...core.spec import KINDS, Placement
-from ...sharding.planning import IDENTITIES
+from ...sharding.plan import IDENTITIES
 
 _REDUCE_TYPES = {
     kind: getattr(dist.ReduceType, f"kRed{kind.title()}") for kind in KINDS
