@@ -27,6 +27,8 @@ FILES = (_HOME / "ops.yaml", _HOME / "backward.yaml")
 # Paddle gives these ops the rule of another op, whose shipped body is wrong for them.
 _MISNAMED = {
     "nansum": "ReductionSumInferSpmdDynamic",  # a NaN does not pass through a partial sum
+    "bernoulli": "ElementwiseUnaryInferSpmd",  # each shard must draw anew
+    "poisson": "ElementwiseUnaryInferSpmd",
     "moe_gate_dispatch_auto": "MoEGateDispatchInferSpmd",  # y has another rank
     "moe_gate_dispatch_auto_grad": "MoEGateDispatchGradInferSpmd",
 }

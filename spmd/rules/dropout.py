@@ -1,4 +1,4 @@
-"""Dropout. Devices that hold the same piece must draw the same mask for it."""
+"""Dropout. Each shard draws a mask of its own."""
 
 from spmd import Notation, TensorSpec, letters, notation, rule
 
@@ -8,11 +8,12 @@ def dropout(
     x: TensorSpec, seed_tensor: TensorSpec | None, /, *, p: float, is_test: bool
 ) -> Notation:
     """A pending sum passes only if nothing is drawn: its shares might get two masks."""
-    dims = letters(x.ndim)
+    dims, drops = letters(x.ndim), p != 0 and not is_test
     return notation(
         [dims, seed_tensor and "_" * seed_tensor.ndim],
         {"out": dims, "mask": dims},
-        linear="x" if is_test or p == 0 else "",
+        linear="" if drops else "x",
+        random=dims if drops else None,
         constant=["mask"],
     )
 
@@ -32,11 +33,12 @@ def dropout_add(
     p: float,
     is_test: bool,
 ) -> Notation:
-    dims = letters(x.ndim)
+    dims, drops = letters(x.ndim), p != 0 and not is_test
     return notation(
         [dims, dims, seed_tensor and "_" * seed_tensor.ndim],
         {"out": dims, "seed_offset": "2"},
-        linear="x+y" if is_test or p == 0 else "",
+        linear="" if drops else "x+y",
+        random=dims if drops else None,
         constant=["seed_offset"],
     )
 

@@ -78,6 +78,7 @@ def bias_dropout_layer_norm(
         [dims, dims, row, row, row],
         [dims, dims, dims, _flat(rows), _flat(rows)],
         whole=row,
+        random=rows,
     )
 
 
@@ -129,6 +130,7 @@ def fused_feedforward(
         [dims, "1", "1", row + "F", "F", "F" + row, *[row] * 5],
         [dims, *masks, *norms, hidden, dims if pre_layer_norm else None, hidden, dims],
         shard=rows,
+        random=None if is_test else rows,
     )
 
 

@@ -26,6 +26,7 @@ def rnn(
     return notation(
         ["tbi", "*lbh", _weights(weights), "b", "_"],
         ["tbo", "~b", "*lbh", "~b"],
+        random="b",
         sizes={"h": hidden_size, "o": hidden_size * (2 if is_bidirec else 1)},
         nonempty="b",
     )
@@ -47,6 +48,7 @@ def cudnn_lstm(
     return notation(
         ["tbi", "lbh", "lbh", "_", _weights(weights), "b"],
         ["tbo", "lbh", "lbh", "~b", "~b"],
+        random="b",
         sizes={"h": hidden_size, "o": hidden_size * (2 if is_bidirec else 1)},
         nonempty="b",
     )

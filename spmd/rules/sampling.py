@@ -1,23 +1,41 @@
-"""Ops that draw random numbers. Devices that hold the same shard must draw alike."""
+"""Ops that draw random numbers."""
 
 from spmd import Notation, TensorSpec, letters, notation, rule
 from spmd.terms import check_choice, check_ints, check_rank
 
 
+@rule("RandomUnaryInferSpmd")
+def draw(parameter: TensorSpec, /) -> Notation:
+    """A number for each element, from the distribution that it is the parameter of."""
+    return notation("...->...", random="...")
+
+
+@rule("BinomialInferSpmd")
+def binomial(count: TensorSpec, prob: TensorSpec, /) -> Notation:
+    dims = letters(count.ndim)
+    return notation([dims, dims], [dims], random=dims)
+
+
+@rule("RandomFillInferSpmd")
+def fill(x: TensorSpec, /) -> Notation:
+    return notation("...->...", shape_only=["x"], random="...")
+
+
 @rule("UniformFillInferSpmd")
 def uniform_fill(x: TensorSpec, /, *, diag_num: int) -> Notation:
     """The ``diag_num`` fixed elements go by their place in the whole tensor."""
-    return notation("...->...", whole="..." if diag_num else "", shape_only=["x"])
+    whole = "..." if diag_num else ""
+    return notation("...->...", whole=whole, shape_only=["x"], random="...")
 
 
 @rule("DirichletInferSpmd")
 def dirichlet(alpha: TensorSpec, /) -> Notation:
-    return notation("...k->...k", whole="k")
+    return notation("...k->...k", whole="k", random="...")
 
 
 @rule("RReluInferSpmd", "RReluGradInferSpmd")
 def rrelu(x: TensorSpec, /) -> Notation:
-    return notation("...->...,...")
+    return notation("...->...,...", random="...")
 
 
 @rule("MultinomialInferSpmd")
@@ -25,7 +43,7 @@ def multinomial(x: TensorSpec, /, *, num_samples: int) -> Notation:
     check_rank("x", x, 1, 2)
     check_ints("num_samples", num_samples, lowest=1)
     rows = letters(x.ndim - 1)
-    return notation([rows + "V"], [rows + "N"], sizes={"N": num_samples})
+    return notation([rows + "V"], [rows + "N"], sizes={"N": num_samples}, random=rows)
 
 
 @rule("TopPSamplingInferSpmd")
@@ -44,5 +62,8 @@ def top_p_sampling(
     per_row = [t and "b" + "1" * (t.ndim - 1) for t in (ps, threshold, seeds)]
     best = "bk" if k > 0 else None
     return notation(
-        ["bv", *per_row], ["b1", "b1", best, best], sizes={"k": k} if best else {}
+        ["bv", *per_row],
+        ["b1", "b1", best, best],
+        sizes={"k": k} if best else {},
+        random="b",
     )

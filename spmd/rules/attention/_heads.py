@@ -16,6 +16,11 @@ def query_heads(q: TensorSpec, k: TensorSpec, axis: int = 2) -> str:
     return "h" if counts[0] == counts[1] != (-1,) else "(hg)"
 
 
+def weight_rows(heads: str) -> str:
+    """The factors along which dropout draws anew, of those that a batch can be split on."""
+    return "bs" + heads.strip("()")
+
+
 def mask_heads(q: TensorSpec, k: TensorSpec, rows: TensorSpec) -> tuple[str, str]:
     """``rows`` has a mask per head of k, or of q: that term, and what must stay whole.
 

@@ -5,7 +5,15 @@ from typing import Any
 from spmd import Notation, TensorSpec, notation, rule
 from spmd.terms import check_rank, stretched
 
-from ._heads import AS_FORWARD, TIED, mask_heads, packed_heads, padded, query_heads
+from ._heads import (
+    AS_FORWARD,
+    TIED,
+    mask_heads,
+    packed_heads,
+    padded,
+    query_heads,
+    weight_rows,
+)
 
 
 def _attention(
@@ -35,6 +43,7 @@ def _attention(
         sizes=padded(q.shape[1], k.shape[1]) if return_softmax else {},
         whole="e" + whole + "s" * (is_padded or return_softmax),
         linear="" if drops else "v",  # the shares of v might get two dropout masks
+        random=weight_rows(heads) if drops else None,
         constant=["softmax", "softmax_lse", "seed_offset"],
     )
 
@@ -139,6 +148,7 @@ def _packed(
         },
         sizes=sizes | (padded(qkv.shape[1], qkv.shape[1]) if return_softmax else {}),
         shard="bh",
+        random="bh",
         constant=["seed_offset"],
     )
 

@@ -3,7 +3,7 @@
 from spmd import Notation, TensorSpec, notation, rule
 from spmd.terms import check_choice, check_rank, stretched
 
-from ._heads import AS_FORWARD, TIED, mask_heads, query_heads
+from ._heads import AS_FORWARD, TIED, mask_heads, query_heads, weight_rows
 
 _CUMULATIVE = "Lengths that are summed over the batch keep it whole."
 
@@ -113,6 +113,7 @@ def fused_dot_product_attention(
         + "s" * (mask_type_str != "none")
         + "b" * bool(query_offsets or key_offsets),
         linear="" if dropout_probability else "v",
+        random=weight_rows(heads) if dropout_probability else None,
         constant=["statistics", "rng_state"],
     )
 
@@ -134,6 +135,7 @@ def _cutlass(
         {"out": "bshe", "logsumexp": saved, "seed_and_offset": "2"},
         whole="se" + "b" * is_packed,
         linear="" if dropout_p else "v",
+        random="bh" if dropout_p else None,
         constant=["logsumexp", "seed_and_offset"],
     )
 

@@ -21,7 +21,7 @@ def _flash(
     sizes: dict[str, int],
     mask: TensorSpec | None,
     softmax_lse: TensorSpec | None,
-    linear: str,
+    may_drop: bool,
 ) -> Notation:
     hidden = stretched(mask, ["_", heads, "_", "_"])
     return notation(
@@ -40,7 +40,8 @@ def _flash(
         },
         sizes=sizes,
         whole="sd",
-        linear=linear,
+        linear="" if may_drop else "v",
+        random=heads.strip("()") if may_drop else None,
         constant=["softmax", "softmax_lse", "seed_offset"],
     )
 
@@ -58,7 +59,7 @@ def _unpadded(
     heads = query_heads(q, k, axis=1)
     sizes = padded(q.shape[0], k.shape[0]) if return_softmax else {}
     tensors = {"q": f"s{heads}d", "k": "thd", "v": "thd"}
-    return _flash(tensors, heads, sizes, mask, softmax_lse, "" if dropout else "v")
+    return _flash(tensors, heads, sizes, mask, softmax_lse, may_drop=dropout != 0)
 
 
 @rule("FlashAttUnpaddedInferSpmd", declines=TIED)
@@ -109,7 +110,7 @@ def flash_attn_varlen_qkvpacked(
 ) -> Notation:
     heads, sizes = packed_heads(qkv, 4)
     sizes |= padded(qkv.shape[0], qkv.shape[0]) if return_softmax else {}
-    return _flash({"qkv": "s_hd"}, heads, sizes, mask, None, "")
+    return _flash({"qkv": "s_hd"}, heads, sizes, mask, None, may_drop=True)
 
 
 @rule("FlashAttVarlenPackedGradInferSpmd")
@@ -124,7 +125,7 @@ def flash_attn_varlen_qkvpacked_grad(
     /,
 ) -> Notation:
     heads, sizes = packed_heads(qkv, 4)
-    return _flash({"qkv": "s_hd"}, heads, sizes, mask, softmax_lse, "")
+    return _flash({"qkv": "s_hd"}, heads, sizes, mask, softmax_lse, may_drop=True)
 
 
 @rule("FlashAttV3VarlenInferSpmd", declines=TIED)

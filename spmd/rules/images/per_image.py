@@ -16,6 +16,7 @@ def fractional_max_pool(x: TensorSpec, /, *, output_size: Sequence[int]) -> Nota
         ["NC" + "_" * len(pixels)],
         ["NC" + pixels] * 2,
         sizes=dict(zip(pixels, output_size)),
+        random="",  # with no random_u, one draw places the windows of every image
         nonempty="NC",
     )
 
