@@ -20,7 +20,6 @@ from .model import Location, Name, Op
 from .python_files import PythonFile, read_folder
 
 SHIPPED_RULES = Path(spmd.__file__).parent / "rules"
-SHIPPED_SAMPLES = Path(spmd.__file__).parent / "verify" / "catalogue"
 SAMPLES_SUFFIX = "_samples.py"
 
 _MENTIONS_RULE = re.compile(rb"@[\w. ]*rule\b|\brule +as\b")
@@ -88,7 +87,7 @@ def load_bodies(
     """
     files = filter(_may_hold_bodies, read_folder(folder, diagnostics))
     own = find_bodies(files, diagnostics, needed=needed)
-    shipped = read_folder(SHIPPED_RULES, diagnostics)
+    shipped = read_folder(SHIPPED_RULES, diagnostics, skip=SAMPLES_SUFFIX)
     if needed is not None:
         words = {rule.encode() for rule in needed}
         shipped = [f for f in shipped if not words.isdisjoint(f[1].split(b'"'))]
@@ -97,10 +96,12 @@ def load_bodies(
 
 def load_samples(folder: Path | None, diagnostics: Diagnostics) -> dict[str, Location]:
     """By op name: where its samples are, the user's before the shipped ones."""
-    files = read_folder(folder, diagnostics)
-    own = (file for file in files if file[0].endswith(SAMPLES_SUFFIX))
-    shipped = read_folder(SHIPPED_SAMPLES, diagnostics)
-    return find_samples(shipped, diagnostics) | find_samples(own, diagnostics)
+    places: dict[str, Location] = {}
+    for root in (SHIPPED_RULES, folder):
+        files = read_folder(root, diagnostics)
+        samples = (file for file in files if file[0].endswith(SAMPLES_SUFFIX))
+        places |= find_samples(samples, diagnostics)
+    return places
 
 
 def find_bodies(

@@ -12,8 +12,13 @@ from .model import Location
 PythonFile = tuple[str, bytes]  # the name to show in messages, and the contents
 
 
-def read_folder(folder: Path | None, diagnostics: Diagnostics) -> list[PythonFile]:
-    """The Python files in and below a folder, sorted, except hidden ones."""
+def read_folder(
+    folder: Path | None, diagnostics: Diagnostics, skip: str | tuple[()] = ()
+) -> list[PythonFile]:
+    """The Python files in and below a folder, sorted.
+
+    Hidden files are left out, and so are those whose names end in ``skip``.
+    """
 
     def report(error: OSError) -> None:
         diagnostics.error(Location(error.filename), f"cannot read: {error.strerror}")
@@ -27,7 +32,7 @@ def read_folder(folder: Path | None, diagnostics: Diagnostics) -> list[PythonFil
             message = "this link to a folder is not followed, so no body in it is found"
             diagnostics.warning(Location(link.as_posix()), message)
         for name in names:
-            if name.endswith(".py") and not name.startswith("."):
+            if name.endswith(".py") and not (name[0] == "." or name.endswith(skip)):
                 path = Path(parent, name)
                 try:
                     files.append((path.as_posix(), path.read_bytes()))

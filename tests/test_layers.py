@@ -23,6 +23,7 @@ ALLOWED = {
     "spmd.runtime": RUNTIME,
     "spmd.op": RUNTIME,
     "spmd.rules": ["=spmd", "spmd.terms"],
+    "samples": ["=spmd", "spmd.rules", "spmd.simulator", "spmd.verify"],
     "spmd.sharding": ADAPTER,
     "spmd.torch": ADAPTER,
     "spmd.jax": ADAPTER,
@@ -63,6 +64,8 @@ def is_in(module, part):
 
 
 def part_of(module):
+    if is_in(module, "spmd.rules") and module.endswith("_samples"):
+        return "samples"
     return next((part for part in ALLOWED if is_in(module, part)), module)
 
 
@@ -109,6 +112,7 @@ def test_the_runtime_needs_only_the_standard_library(edges):
         f"{name} imports {other}"
         for name, other in edges
         if any(is_in(name, f"spmd.{part}") for part in STANDARD_LIBRARY_ONLY)
+        and part_of(name) != "samples"
         and other.partition(".")[0] not in known
     ]
     assert wrong == []

@@ -28,11 +28,16 @@ _VALUES = 3  # of each attribute, that a body is made to assume
 _WORD = re.compile(r'"([A-Z]{4,}|AnyLayout|[a-z]{3,10}|r)"')
 
 
+def _bodies_in(folder: Path) -> list[Path]:
+    paths = sorted(folder.iterdir())
+    return [p for p in paths if not p.name.endswith(("_samples.py", "__pycache__"))]
+
+
 class Family:
     """One file of ``spmd/rules`` with its helpers, or one folder."""
 
     def __init__(self, path: Path, worker: Worker) -> None:
-        self.files = sorted(path.glob("*.py")) if path.is_dir() else [path]
+        self.files = _bodies_in(path) if path.is_dir() else [path]
         helpers = re.findall(r"^from \.(\w+)", self.files[0].read_text(), re.MULTILINE)
         self.files += [RULES / f"{name}.py" for name in helpers if path.is_file()]
         text = "".join(file.read_text() for file in self.files)
@@ -72,7 +77,7 @@ class Family:
 
 
 def main() -> int:
-    paths = {p.stem: p for p in sorted(RULES.iterdir()) if not p.name.startswith("_")}
+    paths = {p.stem: p for p in _bodies_in(RULES) if not p.name.startswith("_")}
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks.mutation", description=__doc__
     )

@@ -1,1 +1,1 @@
-"""The shipped bodies, a file per family of ops."""
+"""The catalogue's bodies, a file per family of ops, each with its samples beside it."""

@@ -13,6 +13,7 @@ from .binding import Parameter
 
 Body = Callable[..., Any]
 _Function = TypeVar("_Function", bound=Body)
+SHIPPED_RULES = os.path.join(os.path.dirname(os.path.dirname(__file__)), "rules")
 _CO_VARARGS, _CO_VARKEYWORDS = 0x04, 0x08  # inspect has them, but is slow to import
 
 
@@ -101,6 +102,6 @@ def _shipped_modules(hint: str | None) -> Iterator[str]:
         yield hint
     from glob import glob  # slow to import, and needed only once a body has moved
 
-    folder = os.path.join(os.path.dirname(__file__), "..", "rules")
-    for file in sorted(glob("**/[!_]*.py", root_dir=folder, recursive=True)):
-        yield "spmd.rules." + file.removesuffix(".py").replace(os.sep, ".")
+    for file in sorted(glob("**/[!_]*.py", root_dir=SHIPPED_RULES, recursive=True)):
+        if not file.endswith("_samples.py"):  # samples import numpy and the verifier
+            yield "spmd.rules." + file.removesuffix(".py").replace(os.sep, ".")

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import SpmdError
+from ..runtime.body import SHIPPED_RULES
 from ..runtime.loader import import_file
 from .declarations import Declarations
 
@@ -86,6 +87,11 @@ def user_declarations(rules: str | Path | None) -> Declarations:
             raise BrokenSamples.raised_in(str(file), error) from error
     _give_addresses(declared, folder.resolve())
     return declared
+
+
+def shipped_declarations() -> Declarations:
+    """The catalogue's samples, which lie beside its bodies as a user's do."""
+    return _imported(Path(SHIPPED_RULES).resolve())
 
 
 class _Addressed:

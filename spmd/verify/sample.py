@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import functools
-import importlib
 import inspect
-import pkgutil
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,10 +12,10 @@ import spmd
 from ..core.errors import UnknownOpError
 from ..core.signature import Signature
 from ..op import Op, Rule, op_of, registry_of
-from . import catalogue, paddle_kernels
+from . import paddle_kernels
 from .declarations import Call, Declarations, Kernel, Samples
 from .derivatives import Differentiate
-from .files import BrokenSamples, user_declarations
+from .files import BrokenSamples, shipped_declarations, user_declarations
 from .frameworks import Bridged
 from .paddle_kernels import PaddleKernel
 
@@ -61,14 +59,6 @@ def samples_of(
     shipped = shipped_declarations()
     mixed = Declarations(shipped.samples, shipped.kernels | declared.kernels)
     return _gather(rule, mixed, use_paddle)
-
-
-@functools.cache
-def shipped_declarations() -> Declarations:
-    declared = Declarations()
-    for module in pkgutil.iter_modules(catalogue.__path__):
-        declared.collect(importlib.import_module(f"{catalogue.__name__}.{module.name}"))
-    return declared
 
 
 def _is_shipped(op: Op) -> bool:

@@ -30,7 +30,7 @@ def test_terms_are_a_dozen_at_most_and_documented():
 
 def test_bodies_import_the_public_names_and_their_own_family():
     families = {}  # of each helper module: a folder, or one file
-    for file in RULES.rglob("*.py"):
+    for file in {*RULES.rglob("*.py")} - {*RULES.rglob("*_samples.py")}:
         for node in ast.walk(ast.parse(file.read_text())):
             if isinstance(node, ast.Import):
                 assert not any(a.name.startswith("spmd") for a in node.names), file

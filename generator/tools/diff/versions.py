@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ...attributes import inherit_attrs
-from ...bodies import SHIPPED_RULES, Body, find_bodies
+from ...bodies import SAMPLES_SUFFIX, SHIPPED_RULES, Body, find_bodies
 from ...catalogue import adopt, takers
 from ...config import DEFAULTS, PYPROJECT, Config, parse_settings
 from ...diagnostics import Diagnostics, InputError
@@ -65,6 +65,8 @@ class Version:
     def _add(self, root: str, snapshot: Snapshot, folder: Path) -> bool:
         files = snapshot.python_files(folder)
         for path, data in files.items():
+            if root == SHIPPED and path.name.endswith(SAMPLES_SUFFIX):
+                continue
             self.files[root, path] = data
             self._origins[snapshot.name_of(folder / path)] = root, path
         return bool(files)

@@ -1,0 +1,174 @@
+"""Samples of fused attention and rotary embedding, in numpy: Paddle has no CPU kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from spmd.verify import call, floats, ints, kernel_of, samples
+from spmd.verify.data import Array
+from spmd.verify.declarations import Call
+
+from . import _plain_samples as plain
+
+_SEED = np.array([7, 0])
+RANDOM = "dropout draws a random mask in training, so only calls without it are judged"
+
+
+@samples("flash_attn")
+def flash_attn() -> Iterator[Call]:
+    q, k, v = floats(2, 4, 3, 2), floats(2, 5, 3, 2), floats(2, 5, 3, 2)
+    yield call(q, k, v, None, floats(2, 1, 4, 5), return_softmax=True)
+    grouped = floats(3, 4, 2, 2)
+    yield call(floats(3, 4, 4, 2), grouped, grouped, _SEED, None, causal=True)
+    shared = floats(2, 3, 1, 2)
+    yield call(
+        floats(2, 5, 4, 2), shared, shared, None, floats(1, 4, 5, 3), is_test=True
+    )
+    yield call(shared, shared, shared, None, None, dropout=0.25, is_test=True)
+
+
+@samples("flash_attn_qkvpacked")
+def flash_attn_qkvpacked() -> Iterator[Call]:
+    yield call(floats(2, 5, 3, 4, 2), None, floats(2, 1, 5, 5), return_softmax=True)
+    yield call(floats(3, 4, 4, 2, 2), _SEED, None, causal=True)
+
+
+@samples("flashmask_attention")
+def flashmask_attention() -> Iterator[Call]:
+    q, k = floats(2, 4, 4, 2), floats(2, 4, 2, 2)
+    rows = ints(2, 2, 4, 1, low=1, high=5, dtype="int32")
+    yield call(q, k, k, rows, _SEED, causal=True, return_softmax=True)
+    q = floats(3, 5, 2, 2)
+    yield call(q, q, q, ints(3, 1, 5, 4, high=6, dtype="int32"), None)
+    q, k = floats(1, 3, 4, 2), floats(1, 3, 2, 2)
+    rows = ints(1, 4, 3, 2, high=4, dtype="int32")  # a mask for each query head
+    yield call(q, k, k, rows, None, is_test=True)
+    yield call(
+        k, k, k, ints(1, 1, 3, 2, high=4, dtype="int32"), None, 0.25, is_test=True
+    )
+
+
+@samples("flash_attn", unverified=RANDOM)
+def in_training() -> Iterator[Call]:
+    yield call(*[floats(2, 3, 2, 2)] * 3, None, None, 0.25)
+
+
+@samples("flash_attn_qkvpacked", unverified=RANDOM)
+def packed_in_training() -> Iterator[Call]:
+    yield call(floats(2, 3, 3, 2, 2), None, None, 0.25)
+
+
+@samples("flashmask_attention", unverified=RANDOM)
+def masked_in_training() -> Iterator[Call]:
+    rows = ints(2, 1, 3, 2, high=4, dtype="int32")
+    yield call(*[floats(2, 3, 2, 2)] * 3, rows, None, 0.25)
+
+
+def _bias(q: Array, k: Array, mask: Array | None, causal: bool) -> Array:
+    return plain.window(q.shape[1], k.shape[1], causal) + (0 if mask is None else mask)
+
+
+@kernel_of("flash_attn")
+def attend(
+    q: Array, k: Array, v: Array, seed: Array | None, mask: Array | None, *rest: Any
+) -> Any:
+    dropout, causal, return_softmax, is_test, _ = rest
+    if dropout and not is_test:
+        raise NotImplementedError(RANDOM)
+    out, lse, softmax = plain.attend(
+        q, k, v, _bias(q, k, mask, causal), q.shape[3] ** -0.5
+    )
+    tiles = [(0, 0), (0, 0), *((0, -size % 128) for size in softmax.shape[2:])]
+    return out, np.pad(softmax, tiles) if return_softmax else None, lse, _SEED
+
+
+@kernel_of("flash_attn_grad")
+def attend_grad(q: Array, k: Array, v: Array, out: Array, *rest: Any) -> Any:
+    lse, _, mask, grad, dropout, causal = rest
+    if dropout:
+        raise NotImplementedError(RANDOM)
+    bias = _bias(q, k, mask, causal)
+    return plain.attend_grad(q, k, v, bias, q.shape[3] ** -0.5, out, lse, grad)[:3]
+
+
+def _unpack(qkv: Array) -> tuple[Array, Array, Array]:
+    batch, length, parts, heads, width = qkv.shape
+    q = qkv[:, :, :-2].reshape(batch, length, heads * (parts - 2), width)
+    return q, qkv[:, :, -2], qkv[:, :, -1]
+
+
+@kernel_of("flash_attn_qkvpacked")
+def attend_packed(qkv: Array, *rest: Any) -> Any:
+    return attend(*_unpack(qkv), *rest)
+
+
+@kernel_of("flash_attn_qkvpacked_grad")
+def attend_packed_grad(qkv: Array, *rest: Any) -> Any:
+    batch, length, parts, heads, width = qkv.shape
+    q, k, v = attend_grad(*_unpack(qkv), *rest)
+    q = q.reshape(batch, length, parts - 2, heads, width)
+    return np.concatenate([q, k[:, :, None], v[:, :, None]], axis=2)
+
+
+@kernel_of("flashmask_attention")
+def attend_masked(q: Array, k: Array, v: Array, bounds: Array, *rest: Any) -> Any:
+    seed, dropout, causal, *flags = rest
+    mask = plain.between_rows(q, bounds, causal)
+    return attend(q, k, v, seed, mask, dropout, causal, *flags)
+
+
+@kernel_of("flashmask_attention_grad")
+def attend_masked_grad(q: Array, k: Array, v: Array, bounds: Array, *rest: Any) -> Any:
+    out, lse, seed, grad, dropout, causal = rest
+    mask = plain.between_rows(q, bounds, causal)
+    return attend_grad(q, k, v, out, lse, seed, mask, grad, dropout, causal)
+
+
+@samples("fused_rotary_position_embedding")
+def fused_rope() -> Iterator[Call]:
+    q, k, table = floats(2, 3, 4, 4), floats(2, 3, 2, 4), floats(1, 3, 1, 4)
+    yield call(q, k, k, table, table, None)
+    yield call(q, None, None, None, None, None, False)
+    table, ids = floats(6, 4), ints(3, 2, high=6)
+    yield call(q, q, None, table, table, ids, False, time_major=True)
+    yield call(q, floats(2, 3, 1, 4), None, None, None, None)
+    k = floats(1, 2, 2, 2)  # fewer heads than some meshes have devices
+    yield call(floats(1, 2, 12, 2), k, k, None, None, None)
+    yield call(floats(1, 2, 4, 2), k, None, None, None, None)
+
+
+def _rotate(
+    x: Array | None, tables: tuple[Any, ...], attributes: tuple[Any, ...], back: bool
+) -> Array | None:
+    if x is None:
+        return None
+    (sin, cos, ids), (adjacent, time_major, base) = tables, attributes
+    x = x.swapaxes(0, 1) if time_major else x
+    length, width = x.shape[1], x.shape[3]
+    if sin is None or cos is None:
+        angles = np.outer(
+            np.arange(length), base ** -(np.arange(width) // 2 * 2 / width)
+        )
+        sin, cos, ids = np.sin(angles), np.cos(angles), None
+    rows = slice(None) if ids is None else ids
+    sin, cos = (t.reshape(-1, width)[rows][..., None, :] for t in (sin, cos))
+    quarter, half = np.array([[0, 1], [-1, 0]]), np.eye(width // 2)
+    turn = np.kron(half, quarter) if adjacent else np.kron(quarter, half)
+    out: Array = x * cos + ((x * sin) @ turn.T if back else (x @ turn) * sin)
+    return out.swapaxes(0, 1) if time_major else out
+
+
+@kernel_of("fused_rotary_position_embedding")
+def rope_kernel(*args: Any) -> Any:
+    q, _, v = args[:3]
+    if v is not None and q.shape[2] % max(v.shape[2], 1):
+        raise ValueError("as on a GPU, q's heads must be a multiple of v's")
+    return tuple(_rotate(x, args[3:6], args[6:], back=False) for x in args[:3])
+
+
+@kernel_of("fused_rotary_position_embedding_grad")
+def rope_grad_kernel(*args: Any) -> Any:
+    return tuple(_rotate(x, args[:3], args[6:], back=True) for x in args[3:6])

@@ -1,0 +1,71 @@
+"""Samples of dropout. Calls that draw nothing are judged; the others cannot be."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from spmd.verify import call, floats, kernel_of, samples
+from spmd.verify.data import Array
+from spmd.verify.declarations import Call
+from spmd.verify.paddle_kernels import paddle_op
+
+RANDOM = "its output is random in training"
+SEED = np.array([7], "int32")
+# A shape, then seed_tensor, p, is_test, mode, seed and fix_seed.
+FIXED = [
+    ((4, 3), (None, 0.25, True, "downgrade_in_infer", 0, False)),
+    ((5,), (SEED, 0.0, False, "upscale_in_train", 0, False)),
+    ((), (None, 0.5, True, "upscale_in_train", 0, False)),
+]
+DRAWN = (None, 0.5, False, "upscale_in_train", 7, True)
+
+
+@samples("dropout")
+def fixed() -> Iterator[Call]:
+    for shape, rest in FIXED:
+        yield call(floats(*shape), *rest)
+
+
+@samples("dropout", unverified=RANDOM)
+def in_training() -> Iterator[Call]:
+    yield call(floats(4, 6), *DRAWN)
+
+
+@samples("fused_dropout_add")
+def fixed_with_residual() -> Iterator[Call]:
+    for shape, rest in FIXED:
+        yield call(floats(*shape), floats(*shape), *rest)
+
+
+@samples("fused_dropout_add", unverified=RANDOM)
+def in_training_with_residual() -> Iterator[Call]:
+    yield call(floats(4, 6), floats(4, 6), *DRAWN)
+
+
+@kernel_of("dropout")
+def dropout_kernel(x: Array, *rest: Any) -> Any:
+    """Python is not handed the mask, so it is read off the output."""
+    out = paddle_op("dropout", x, *rest)
+    return out, np.asarray(out != 0, "uint8")
+
+
+@kernel_of("fused_dropout_add")
+def dropout_add_kernel(x: Array, y: Array, *rest: Any) -> Any:
+    """Paddle has no CPU kernel for the two together."""
+    out = paddle_op("add_n", [paddle_op("dropout", x, *rest), y])
+    return out, np.zeros(2, "int64")
+
+
+@kernel_of("fused_dropout_add_grad")
+def dropout_add_grad_kernel(
+    seed_offset: Array, out_grad: Array, p: float, is_test: bool, mode: str, _: bool
+) -> Any:
+    if p and not is_test:
+        raise NotImplementedError(RANDOM)
+    if seed_offset.shape != (2,):
+        raise ValueError("seed_offset must hold a seed and an offset")
+    kept = np.ones(out_grad.shape, "uint8")
+    return paddle_op("dropout_grad", kept, out_grad, p, is_test, mode), out_grad

@@ -1,0 +1,38 @@
+"""Samples of the ops that turn ids into vectors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from spmd.verify import call, floats, ints, kernel_of, samples
+from spmd.verify.data import Array
+from spmd.verify.declarations import Call
+from spmd.verify.paddle_kernels import paddle_op
+
+
+@samples("embedding")
+def embedding() -> Iterator[Call]:
+    yield call(ints(4, 3, high=6), floats(6, 2))
+    yield call(ints(5, high=4), floats(4, 3), padding_idx=1)
+
+
+@samples("c_embedding")
+def c_embedding() -> Iterator[Call]:
+    yield call(floats(6, 2, dtype="float32"), ints(4, 3, high=6), vocab_size=6)
+    yield call(floats(5, 4, dtype="float32"), ints(6, high=9), start_index=3)
+
+
+@kernel_of("c_embedding_grad")
+def c_embedding_grad_kernel(weight: Array, *rest: Any) -> Any:
+    """Paddle's clears only the first half of a float64 table, so it gets a double one."""
+    doubled = np.concatenate([weight, weight])
+    return paddle_op("c_embedding_grad", doubled, *rest)[: len(weight)]
+
+
+@samples("one_hot")
+def one_hot() -> Iterator[Call]:
+    yield call(ints(4, 3, high=5), 5)
+    yield call(ints(high=4), 4)

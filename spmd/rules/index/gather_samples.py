@@ -1,0 +1,58 @@
+"""Samples of the ops that read at given positions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from spmd.verify import bools, call, floats, ints, samples
+from spmd.verify.declarations import Call
+
+from .._axes_samples import from_the_front
+
+
+@samples("gather", "index_select")
+def gather() -> Iterator[Call]:
+    yield call(floats(5, 3), ints(4, high=5), 0)
+    yield call(floats(2, 4, 3), ints(5, high=4), -2)
+
+
+@samples("gather")
+def other_ranks_of_index() -> Iterator[Call]:
+    yield call(floats(4, 3), ints(2, 1, high=4), 0)
+    yield call(floats(3, 4), ints(high=4), 1)
+
+
+@samples("gather_nd")
+def gather_nd() -> Iterator[Call]:
+    yield call(floats(2, 2), ints(2, 1, high=2))
+    yield call(floats(4, 5, 2), ints(3, 4, 2, high=4))
+    yield call(floats(4, 5), ints(2, high=4))
+
+
+@samples("index_sample")
+def index_sample() -> Iterator[Call]:
+    yield call(floats(4, 6), ints(4, 3, high=6))
+
+
+@samples("take_along_axis")
+def take_along_axis() -> Iterator[Call]:
+    yield call(floats(4, 6), ints(4, 3, high=6), -1)
+    yield call(floats(4, 3, 5), ints(2, 3, 4, high=4), 0)
+
+
+@samples("masked_select")
+def masked_select() -> Iterator[Call]:
+    yield call(floats(4, 3), bools(4, 3))
+    yield call(floats(4, 1), np.array([True, False, True]))
+
+
+@samples("nonzero")
+def nonzero() -> Iterator[Call]:
+    yield call(bools(4, 3))
+    yield call(ints(6, high=3))
+
+
+take_along_axis_kernel = from_the_front("take_along_axis", 2)
+take_along_axis_grad_kernel = from_the_front("take_along_axis_grad", 3)

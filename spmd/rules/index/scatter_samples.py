@@ -1,0 +1,52 @@
+"""Samples of the ops that write at given positions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from spmd.verify import call, floats, ints, samples
+from spmd.verify.declarations import Call
+
+from .._axes_samples import from_the_front
+
+
+@samples("scatter")
+def scatter() -> Iterator[Call]:
+    yield call(floats(5, 3), ints(4, high=5), floats(4, 3))
+    yield call(floats(4, 2), ints(3, 1, high=4), floats(3, 2), overwrite=False)
+    yield call(floats(4, 3), ints(high=4), floats(3))
+    yield call(floats(3, 2), np.array([1, 0, 1]), floats(3, 2), overwrite=False)
+
+
+@samples("scatter_nd_add")
+def scatter_nd_add() -> Iterator[Call]:
+    yield call(floats(5, 3), ints(4, 1, high=5), floats(4, 3))
+    yield call(floats(4, 5), ints(2, 3, 2, high=4), floats(2, 3))
+
+
+@samples("index_add")
+def index_add() -> Iterator[Call]:
+    yield call(floats(5, 3), ints(4, high=5), floats(4, 3))
+    yield call(floats(2, 4), ints(3, high=4), floats(2, 3), -1)
+
+
+@samples("put_along_axis")
+def put_along_axis() -> Iterator[Call]:
+    for reduce in ("assign", "add", "multiply", "mean", "amax"):
+        yield call(floats(3, 5), ints(3, 4, high=5), floats(3, 4), -1, reduce)
+    yield call(floats(4, 5), ints(4, 3, high=4), floats(4, 3), 0, "add", False)
+    yield call(floats(5), ints(3, high=5), floats(3), 0, "mul", False)
+    yield call(floats(4, 2), ints(3, 2, high=4), floats(3, 2), 0, "amin")
+
+
+@samples("index_put")
+def index_put() -> Iterator[Call]:
+    yield call(floats(5, 3), [ints(4, high=5)], floats(4, 3))
+    yield call(floats(3, 4, 2), [ints(5, high=3), ints(5, high=4)], floats(5, 1), True)
+    yield call(floats(2, 3, 4), [np.eye(2, 3, dtype=bool)], floats(4))
+
+
+put_along_axis_kernel = from_the_front("put_along_axis", 3)
+put_along_axis_grad_kernel = from_the_front("put_along_axis_grad", 5)

@@ -1,0 +1,182 @@
+"""Samples of the optimizer steps, and of the ops of mixed-precision training."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from spmd.verify import call, floats, kernel_of, samples
+from spmd.verify.data import Recipe
+from spmd.verify.declarations import Call
+from spmd.verify.paddle_kernels import paddle_dtype, paddle_op
+
+RATE = floats(1, low=0.1, high=0.5)
+SINGLE_RATE = floats(1, low=0.1, high=0.5, dtype="float32")
+POWER = floats(1, low=0.5, high=0.9)
+
+
+def _parameters(dtype: str = "float64") -> Iterator[tuple[Recipe, Recipe]]:
+    """Values of either sign, and positive ones for the state that is a square."""
+    for shape in [(4, 6), (5,)]:
+        yield floats(*shape, dtype=dtype), floats(*shape, low=0.5, dtype=dtype)
+
+
+@samples("sgd_")
+def sgd() -> Iterator[Call]:
+    for x, _ in _parameters():
+        yield call(x, RATE, x, None)
+    yield call(floats(), floats(), floats(), None)
+    yield call(floats(3), RATE, floats(3), floats(3), True)
+
+
+@samples("momentum_")
+def momentum() -> Iterator[Call]:
+    for x, _ in _parameters():
+        yield call(x, x, x, RATE, None, 0.9)
+    x = floats(3)
+    yield call(x, x, x, RATE, x, 0.9, True, "l2_decay", 0.1)
+
+
+@samples("adam_", "adamw_")
+def adam() -> Iterator[Call]:
+    (x, square), (v, most) = _parameters()
+    yield call(x, x, RATE, x, square, None, POWER, POWER, None, None)
+    go_on = np.array([False])
+    yield call(v, v, RATE, v, most, most, POWER, POWER, v, go_on, amsgrad=True)
+
+
+@samples("adamax_")
+def adamax() -> Iterator[Call]:
+    for x, square in _parameters():
+        yield call(x, x, RATE, x, square, POWER, None)
+    x, square = floats(3), floats(3, low=0.5)
+    yield call(x, x, RATE, x, square, POWER, x)
+
+
+@samples("adagrad_", "decayed_adagrad")
+def adagrad() -> Iterator[Call]:
+    for x, square in _parameters("float32"):
+        yield call(x, x, square, SINGLE_RATE)
+
+
+@samples("adagrad_")
+def adagrad_with_a_master() -> Iterator[Call]:
+    x = floats(3)
+    yield call(x, x, floats(3, low=0.5), RATE, x)
+
+
+@samples("adadelta_")
+def adadelta() -> Iterator[Call]:
+    for x, square in _parameters():
+        yield call(x, x, square, square, RATE, None)
+    x, square = floats(3), floats(3, low=0.5)
+    yield call(x, x, square, square, RATE, x)
+
+
+@samples("rmsprop_")
+def rmsprop() -> Iterator[Call]:
+    (x, square), (v, _) = _parameters()
+    yield call(x, square, x, x, RATE, None, None, momentum=0.5)
+    yield call(v, floats(5, low=5, high=9), v, v, RATE, v, v, centered=True)
+
+
+@samples("nadam_", "radam_")
+def adam_with_schedule() -> Iterator[Call]:
+    """The schedule is stored per element, but all elements have taken as many steps."""
+    for shape, third in [((4, 6), 0.7), ((5,), 9.0)]:
+        x, power = floats(*shape), np.full(shape, 0.8)
+        schedule = (power, power, np.full(shape, third))
+        master = x if len(shape) == 1 else None
+        yield call(x, x, RATE, *schedule, x, floats(*shape, low=0.5), master)
+
+
+@samples("asgd_")
+def asgd() -> Iterator[Call]:
+    for (x, _), master in zip(_parameters(), [None, floats(5)]):
+        yield call(x, x, RATE, x, x, np.array([3.0]), master)
+
+
+@samples("rprop_")
+def rprop() -> Iterator[Call]:
+    for (x, rates), master in zip(_parameters(), [None, floats(5)]):
+        yield call(x, x, x, rates, master, np.array([0.6, 1.8]), np.array([0.5, 1.2]))
+
+
+@samples("ftrl")
+def ftrl() -> Iterator[Call]:
+    for x, square in _parameters("float32"):
+        yield call(x, square, x, x, SINGLE_RATE, 0.1, 0.2)
+
+
+@samples("merged_adam_")
+def merged_adam() -> Iterator[Call]:
+    x, square = zip(*_parameters())
+    rates, powers = [RATE] * 2, [POWER] * 2
+    yield call(x, x, rates, x, square, None, powers, powers, None)
+    yield call(x, x, rates, x, square, square, powers, powers, x, amsgrad=True)
+
+
+@samples("merged_momentum_")
+def merged_momentum() -> Iterator[Call]:
+    x, _ = zip(*_parameters())
+    yield call(x, x, x, [RATE], None, 0.9)
+    yield call(x, x, x, [RATE] * 2, x, 0.9, True)
+
+
+@samples("check_finite_and_unscale_")
+def finite_gradients() -> Iterator[Call]:
+    yield call([floats(4, 6), floats(5)], floats(1, low=1))
+
+
+# After an overflow the gradients are discarded, and the CPU kernel spoils some of them.
+@samples("check_finite_and_unscale_", ignore=["out"])
+def an_overflow() -> Iterator[Call]:
+    spoilt = np.ones((4, 6))
+    spoilt[3, 1] = np.inf
+    yield call([floats(5), spoilt], floats(1, low=1))
+
+
+@samples("update_loss_scaling_")
+def update_loss_scaling() -> Iterator[Call]:
+    steps = np.array([1], "int32")
+    for found in (False, True):
+        state = (np.array([found]), floats(1, low=4, high=9), steps, steps)
+        yield call([floats(4, 6), floats(5)], *state, 2, 2, 2.0, 0.5)
+
+
+@samples("coalesce_tensor", "coalesce_tensor_")
+def coalesce_tensor() -> Iterator[Call]:
+    """Only a constant fills the padding, which is otherwise left unwritten."""
+    x = [floats(4, 2), floats(5)]
+    yield call(x, "float64", copy_data=True, use_align=False)
+    yield call(x, "float64", set_constant=True, constant=1.5, align_size=32)
+    yield call(x, "float64", True, True, align_size=8, size_of_dtype=8)
+    x = [floats(3, dtype="float32"), floats(2, 2, dtype="float32")]
+    yield call(x, "float32", set_constant=True, align_size=32)
+    yield call(x, "float32", True, use_align=False, align_size=32)
+    yield call(x, "float32", True, True, use_align=False, size_of_dtype=4)
+
+
+@kernel_of("coalesce_tensor_")
+def coalesce_in_place_kernel(tensors: Any, dtype: str, *rest: Any) -> Any:
+    """Only static graphs can call the op under this name."""
+    return paddle_op("coalesce_tensor", tensors, paddle_dtype(dtype), *rest)
+
+
+@samples("lamb_")
+def lamb() -> Iterator[Call]:
+    (x, square), (v, most) = _parameters()
+    yield call(x, x, RATE, x, square, POWER, POWER, None, None, 0.0)
+    yield call(v, v, RATE, v, most, POWER, POWER, None, np.array([False]), 0.1)
+    yield call(v, v, RATE, v, most, POWER, POWER, v, None, 0.0, always_adapt=True)
+
+
+@samples("fused_adam_")
+def fused_adam() -> Iterator[Call]:
+    x, square = zip(*_parameters())
+    powers, rest = [[POWER] * 2] * 2, (0.9, 0.99, 1e-8, 4, 0.01, True, False, False)
+    yield call(x, x, RATE, x, square, None, *powers, None, None, *rest)
+    go_on = np.array([False])
+    yield call(x, x, RATE, x, square, square, *powers, x, go_on, *rest, True)

@@ -1,1 +1,0 @@
-"""Sample calls for the shipped catalogue, a file per family of rules."""
