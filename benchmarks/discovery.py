@@ -25,8 +25,12 @@ from spmd.discover import Discovery, Request, discover
 from spmd.discover.candidate import compile_body, rule_with
 from spmd.engine import strategies
 from spmd.op import Op, Rule, op_of
+from spmd.simulator.errors import BrokenSamples
+from spmd.simulator.runner import Workers
+from spmd.simulator.sample import Sample
+from spmd.simulator.workers import Worker, run_all, usable_cores
 from spmd.variations import Variant, read_examples
-from spmd.verify.check import Settings, Workers
+from spmd.verify.check import Settings
 from spmd.verify.declarations import Declarations
 from spmd.verify.exploration import (
     Variations,
@@ -34,9 +38,7 @@ from spmd.verify.exploration import (
     check_variant,
     refuses,
 )
-from spmd.verify.files import BrokenSamples
-from spmd.verify.processes import Worker, run_all, usable_cores
-from spmd.verify.sample import Sample, samples_of
+from spmd.verify.lookup import samples_of
 
 DRAW = Path(__file__).with_name("discovery_ops.txt")
 EXAMPLES, UNSEEN = 3, 40

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from spmd import Mesh, TensorSpec, get_rule
 from spmd.op import op_of
-from spmd.verify import paddle_kernels
+from spmd.simulator import paddle_kernels
 
 ROOT = Path(__file__).resolve().parent.parent
 SMALL, LARGE = Mesh((2, 2)), Mesh((128, 128))

@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 
 from spmd import get_rule
+from spmd.simulator.workers import run_all, usable_cores
 from spmd.verify import Report, bools, call, floats, verify
-from spmd.verify.processes import run_all, usable_cores
 
 ROOT = Path(__file__).resolve().parent.parent
 ROUNDS = 9

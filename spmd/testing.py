@@ -12,9 +12,11 @@ import pytest
 
 from .core.errors import MissingBodyError, SpmdError
 from .op import Rule, op_of
-from .verify.check import Settings, Workers, check
-from .verify.processes import Worker
-from .verify.sample import BrokenSamples, user_declarations
+from .simulator.errors import BrokenSamples
+from .simulator.runner import Workers
+from .simulator.workers import Worker
+from .verify.check import Settings, check
+from .verify.files import user_declarations
 from .verify.stated import Answer, NotStated, answers_of, disagreement
 
 __all__ = ["answer_test", "check_binding", "check_soundness"]

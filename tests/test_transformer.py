@@ -10,7 +10,7 @@ import pytest
 from spmd import Mesh, TensorSpec, get_rule
 from spmd.engine import received
 from spmd.verify.declarations import Declarations
-from spmd.verify.sample import samples_of
+from spmd.verify.lookup import samples_of
 from tests.conftest import require
 
 BATCH, LENGTH, HEADS, HEAD_SIZE = 4, 3, 4, 2

@@ -17,8 +17,8 @@ from pathlib import Path
 from spmd import get_rule
 from spmd.generated import REGISTRY
 from spmd.op import op_of
-from spmd.verify.check import Workers
-from spmd.verify.processes import Worker
+from spmd.simulator.runner import Workers
+from spmd.simulator.workers import Worker
 
 from .judging import CAUGHT, HARMLESS, SURVIVED, Fate, Judge
 from .mutants import RULES, Mutant, Setting, definitions, module_of, mutants

@@ -18,10 +18,10 @@ import numpy as np
 from spmd import Mesh, SpmdError, TensorSpec
 from spmd.core.signature import Arg
 from spmd.op import Op
+from spmd.simulator.case import draw_blind
+from spmd.simulator.data import as_list
+from spmd.simulator.sample import Sample
 from spmd.verify import bools, call, floats, ints
-from spmd.verify.case import draw_blind
-from spmd.verify.data import as_list
-from spmd.verify.sample import Sample
 
 CALLS = 300  # for each op
 ATTEMPTS = 1200

@@ -11,11 +11,13 @@ from typing import Any, NamedTuple
 
 from spmd import SpmdError, get_rule
 from spmd.op import Rule
-from spmd.verify.check import Settings, Workers
+from spmd.simulator.errors import BrokenSamples
+from spmd.simulator.runner import Workers
+from spmd.verify.check import Settings
 from spmd.verify.declarations import Declarations
+from spmd.verify.driver import Verification
+from spmd.verify.lookup import samples_of
 from spmd.verify.report import Report, show_call
-from spmd.verify.sample import BrokenSamples, samples_of
-from spmd.verify.verification import Verification
 
 from .calls import nearby, root, with_call
 from .mutants import Mutant

@@ -10,16 +10,18 @@ from dataclasses import dataclass, replace
 
 from ..core.errors import RuleError
 from ..op import Op, Rule, op_of
+from ..simulator.errors import BrokenSamples
+from ..simulator.ground_truth import run_unsharded
+from ..simulator.runner import Workers
+from ..simulator.sample import Sample
 from ..variations import Runner, Variant, read_examples
 from ..variations.probe import OutOfTime
-from ..verify.check import Settings, Workers
+from ..verify.check import Settings
 from ..verify.declarations import Declarations
+from ..verify.driver import Verification
 from ..verify.exploration import by_kernel, check_variant, with_call
-from ..verify.files import BrokenSamples
+from ..verify.lookup import samples_of
 from ..verify.report import Report
-from ..verify.sample import Sample, samples_of
-from ..verify.unsharded import run_unsharded
-from ..verify.verification import Verification
 from . import findings
 from .candidate import compile_body, first_misfit, rule_with
 from .describing import constant_outputs

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..verify.data import Array
+from ..simulator.data import Array
 
 _MOST_ATOMS = 14
 _DIVISORS = (2, 3, 4, 8, 16, 32, 64, 128)

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from .. import terms
 from ..core.errors import SpmdError
 from ..core.signature import Arg, Signature, python_name
-from ..verify.data import as_list
+from ..simulator.data import as_list
 from .observations import Observation
 
 Setup = tuple[tuple[str, str], ...]  # assignments

@@ -20,9 +20,9 @@ from ..core.errors import SpmdError
 from ..core.mesh import Mesh
 from ..core.signature import Arg, Signature, python_name
 from ..op import Op
+from ..simulator.data import as_list
 from ..variations import Variant
 from ..variations.variant import Spot
-from ..verify.data import as_list
 
 # In the order in which they are climbed.
 Kind = Literal["accident", "number", "axis", "switch", "rank", "shape", "modest"]

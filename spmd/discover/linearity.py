@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..verify.shares import kinds_for
+from ..simulator.shares import kinds_for
 from .observations import Observation, is_inexact
 from .trials import Outcome, Partial, Trials
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from ..core.signature import Signature
 from ..core.spec import Shape
+from ..simulator.data import Array
 from ..terms import letters
-from ..verify.data import Array
 from .frames import ELLIPSIS, Frame
 from .observations import Observation
 from .trials import Dim

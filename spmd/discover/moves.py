@@ -10,11 +10,11 @@ import random
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ..simulator.data import Recipe
 from ..variations import Variant
 from ..variations.laws import Bools, Floats, Given, Ints, Tensor, plain
 from ..variations.shape_moves import Step, changing, inserting
 from ..variations.variant import Spot
-from ..verify.data import Recipe
 
 _LONG = (67, 130, 259, 520)  # past the usual blocks and windows
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..core.spec import Shape
+from ..simulator.data import Array, as_list
 from ..variations import Runner, Variant
-from ..verify.data import Array, as_list
 
 _NO_LUCK = 12  # elements that a random kernel would hardly give twice
 _LARGEST_OUTPUT = 400_000

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.spec import KINDS
-from ..verify.data import Array
+from ..simulator.data import Array
 from .linearity import EVIDENCE, Polynomial, summands_of
 from .matching import Terms, Unit
 from .observations import Observation

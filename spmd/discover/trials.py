@@ -10,9 +10,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ..core.spec import KINDS
+from ..simulator.data import Array
+from ..simulator.shares import combine, kinds_for, split
 from ..variations import Runner
-from ..verify.data import Array
-from ..verify.shares import combine, kinds_for, split
 from .observations import Observation, is_inexact, present
 
 Dim = tuple[int, int, int]  # an operand, an element of it, and a dimension

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from spmd.simulator.paddle_kernels import paddle_op
+from spmd.simulator.sample import Kernel
 from spmd.verify import kernel_of
-from spmd.verify.declarations import Kernel
-from spmd.verify.paddle_kernels import paddle_op
 
 
 def from_the_front(op: str, position: int) -> Kernel:

@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from spmd.simulator.data import Array
+from spmd.simulator.paddle_kernels import load
+from spmd.simulator.sample import Call
 from spmd.verify import call, floats, kernel_of, samples
-from spmd.verify.data import Array
-from spmd.verify.declarations import Call
-from spmd.verify.paddle_kernels import load
 
 
 @samples("einsum")

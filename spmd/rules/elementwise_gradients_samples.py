@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from spmd.simulator.data import Array, Recipe
+from spmd.simulator.paddle_kernels import load, paddle_dtype, paddle_op
+from spmd.simulator.sample import Call, Kernel
 from spmd.verify import bools, call, floats, kernel_of, samples
-from spmd.verify.data import Array, Recipe
-from spmd.verify.declarations import Call, Kernel
-from spmd.verify.paddle_kernels import load, paddle_dtype, paddle_op
 
 
 def _backward(

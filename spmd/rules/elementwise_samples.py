@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from spmd.simulator.data import Array, Recipe
+from spmd.simulator.paddle_kernels import load, paddle_dtype, paddle_op
+from spmd.simulator.sample import Call
 from spmd.verify import (
     answer,
     answers,
@@ -18,9 +21,6 @@ from spmd.verify import (
     kernel_of,
     samples,
 )
-from spmd.verify.data import Array, Recipe
-from spmd.verify.declarations import Call
-from spmd.verify.paddle_kernels import load, paddle_dtype, paddle_op
 from spmd.verify.stated import Answer
 
 SHAPES = [(4, 6), (5,), ()]

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from spmd.simulator.data import Array
+from spmd.simulator.sample import Call
 from spmd.verify import call, floats, ints, kernel_of, samples
-from spmd.verify.data import Array
-from spmd.verify.declarations import Call
 
 
 @samples("moe_gate_dispatch")

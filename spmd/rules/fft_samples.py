@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from spmd.simulator.data import Recipe
+from spmd.simulator.sample import Call
 from spmd.verify import call, floats, samples
-from spmd.verify.data import Recipe
-from spmd.verify.declarations import Call
 
 
 def _spectrum(*shape: int) -> Recipe:

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from spmd.simulator.data import Array
+from spmd.simulator.sample import Call
 from spmd.verify import call, floats, kernel_of, samples
-from spmd.verify.data import Array
-from spmd.verify.declarations import Call
 
 BLOCK = 128
 LARGEST = 448.0

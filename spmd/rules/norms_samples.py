@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+from spmd.simulator.sample import Call
 from spmd.verify import call, floats, samples
-from spmd.verify.declarations import Call
 
 from .reduction_samples import tied
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from spmd.simulator.data import Recipe
+from spmd.simulator.paddle_kernels import paddle_dtype, paddle_op
+from spmd.simulator.sample import Call
 from spmd.verify import call, floats, kernel_of, samples
-from spmd.verify.data import Recipe
-from spmd.verify.declarations import Call
-from spmd.verify.paddle_kernels import paddle_dtype, paddle_op
 
 RATE = floats(1, low=0.1, high=0.5)
 SINGLE_RATE = floats(1, low=0.1, high=0.5, dtype="float32")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from spmd.simulator.sample import Call
 from spmd.verify import call, floats, samples
-from spmd.verify.declarations import Call
 
 
 @samples("slice")

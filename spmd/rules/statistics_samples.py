@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from spmd.simulator.data import Array, Recipe
+from spmd.simulator.sample import Call
 from spmd.verify import call, drawn, floats, ints, kernel_of, samples
-from spmd.verify.data import Array, Recipe
-from spmd.verify.declarations import Call
 
 
 @samples("var", "std", "variance")

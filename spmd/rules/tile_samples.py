@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from spmd.simulator.paddle_kernels import paddle_op
+from spmd.simulator.sample import Call
 from spmd.verify import call, floats, kernel_of, samples
-from spmd.verify.declarations import Call
-from spmd.verify.paddle_kernels import paddle_op
 
 
 @samples("tile")

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..core.spec import Shape
 from ..op import Op
-from ..verify.data import as_list, realise
-from ..verify.declarations import Call
+from ..simulator.data import as_list, realise
+from ..simulator.sample import Call
 from .laws import Given, exactly, generalised
 from .probe import Runner
 from .variant import Variant

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from ..verify.data import as_list
+from ..simulator.data import as_list
 from .laws import Distinct, Given, Ints
 from .variant import Variant
 

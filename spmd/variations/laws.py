@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..core.spec import Shape
-from ..verify.data import Array, Recipe, bools, drawn, floats, ints, realise
+from ..simulator.data import Array, Recipe, bools, drawn, floats, ints, realise
 from .traits import DISTINCT_ROWS, Trait, traits_of
 
 _DRAWS = 24  # a trait of so many draws is no accident

@@ -12,9 +12,9 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-from ..verify.case import Case, run
-from ..verify.processes import Death, Worker
-from ..verify.sample import Sample
+from ..simulator.case import Case, run
+from ..simulator.sample import Sample
+from ..simulator.workers import Death, Worker
 
 Values = Sequence[Any]
 Outputs = list[Any]

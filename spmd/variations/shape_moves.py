@@ -10,7 +10,7 @@ import itertools
 import random
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..verify.data import as_list
+from ..simulator.data import as_list
 from .variant import Spot, Variant
 
 Step = Iterable[Variant | None]

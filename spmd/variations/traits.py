@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..verify.data import Array
+from ..simulator.data import Array
 
 Trait = tuple[str, int]  # with its axis, counted from the end, or 0
 DISTINCT_ROWS: Trait = ("distinct", -1)

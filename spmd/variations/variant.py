@@ -15,8 +15,8 @@ from ..core.mesh import Mesh
 from ..core.signature import python_name
 from ..core.spec import TensorSpec
 from ..op import Op
-from ..verify.data import realise
-from ..verify.declarations import Call
+from ..simulator.data import realise
+from ..simulator.sample import Call
 from .laws import Distinct, Ints, Tensor
 
 

@@ -1,9 +1,9 @@
 """Check a rule by running its op on a simulated mesh."""
 
+from ..simulator.data import bools, drawn, floats, ints
+from ..simulator.paddle_kernels import paddle_kernel
 from .check import verify
-from .data import bools, drawn, floats, ints
 from .declarations import call, kernel_of, samples
-from .paddle_kernels import paddle_kernel
 from .report import Report
 from .stated import answer, answers
 

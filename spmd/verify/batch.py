@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from ..op import Rule, op_of
-from .check import Settings, Workers, check
+from ..simulator.runner import Workers
+from ..simulator.workers import Worker, run_all
+from .check import Settings, check
 from .declarations import Declarations
 from .files import user_declarations
-from .processes import Worker, run_all
 from .report import Report
 
 Check = Callable[[Rule, Declarations, Settings, Workers], Report]

@@ -10,16 +10,16 @@ from pathlib import Path
 from ..core.errors import MissingBodyError, SpmdError
 from ..op import Op, Rule, op_of
 from ..runtime.body import Body, declined
-from .declarations import Call, Declarations, Kernel, Samples, check_tolerance
-from .files import BrokenSamples, brief, user_declarations
-from .processes import Worker, WorkerLost
+from ..simulator.errors import BrokenSamples, brief
+from ..simulator.ground_truth import keep_faithful
+from ..simulator.runner import Workers
+from ..simulator.sample import Call, Kernel, Sample, Samples
+from ..simulator.workers import Worker, WorkerLost
+from .declarations import Declarations, check_tolerance
+from .driver import Settings, Verification
+from .files import user_declarations
+from .lookup import samples_of
 from .report import Report
-from .sample import Sample, samples_of
-from .trials import Workers
-from .unsharded import keep_faithful
-from .verification import MESHES, Settings, Verification
-
-__all__ = ["MESHES", "Settings", "Workers", "check", "verify"]
 
 
 def verify(

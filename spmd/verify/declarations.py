@@ -3,37 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from numbers import Real
 from types import ModuleType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from ..core.errors import SpmdTypeError
+from ..simulator.sample import Call, Kernel, Samples
 
-Kernel = Callable[..., Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-class Call(NamedTuple):
-    args: tuple[Any, ...]
-    kwargs: Mapping[str, Any]
 
 
 def call(*args: Any, **kwargs: Any) -> Call:
     """One sample: the op's arguments, with recipes or arrays for its tensors."""
     return Call(args, kwargs)
-
-
-@dataclass(frozen=True)
-class Samples:
-    calls: Callable[[], Iterable[Call]]
-    kernel: Kernel | None = None
-    unverified: str | None = None
-    tolerance: float | None = None
-    ignore: tuple[str, ...] = ()
-    empty_pieces: bool = True
-    differences: bool = False
 
 
 def samples(

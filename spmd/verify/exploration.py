@@ -12,18 +12,20 @@ import numpy as np
 from ..core.errors import MissingBodyError, RuleError, SpmdError
 from ..core.mesh import Mesh
 from ..op import Op, Rule, op_of
+from ..simulator.data import as_list
+from ..simulator.errors import BrokenSamples
+from ..simulator.runner import Workers
+from ..simulator.sample import Sample
 from ..variations.examples import read_examples, redrawn
 from ..variations.invariants import Invariants
 from ..variations.probe import Runner
 from ..variations.variant import Variant
 from ..variations.walk import Walk, in_turn
-from .check import Settings, Workers, check
-from .data import as_list
+from .check import Settings, check
 from .declarations import Declarations
-from .files import BrokenSamples
+from .driver import Verification
+from .lookup import samples_of
 from .report import Report
-from .sample import Sample, samples_of
-from .verification import Verification
 
 VARIATIONS = 60  # for each kernel, at the default limit
 _SHARE_OF_LIMIT = 0.15  # of the placements that a sample gets

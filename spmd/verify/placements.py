@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 
 from ..core.mesh import Mesh
 from ..core.spec import Placement, TensorSpec, assemble
-from .data import Array
-from .shares import kinds_for
+from ..simulator.data import Array
+from ..simulator.shares import kinds_for
 
 Combination = tuple[Placement, ...]
 

@@ -13,9 +13,9 @@ import numpy as np
 from ..core.result import Result
 from ..core.spec import TensorSpec, flatten
 from ..core.text import format_attribute, format_call, format_mesh, format_named
-from .case import Case
-from .data import Array, is_inexact, magnitude, widened
-from .soundness import Mismatch
+from ..simulator.case import Case
+from ..simulator.data import Array, is_inexact, magnitude, widened
+from ..simulator.validation import Mismatch
 
 Status = Literal["sound", "unsound", "unverified"]
 _MOST_VALUES = 48

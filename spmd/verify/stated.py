@@ -24,8 +24,10 @@ from ..core.text import (
     split_named,
 )
 from ..op import Op, Rule, op_of
+from ..simulator.errors import BrokenSamples
 from .declarations import check_names
-from .sample import BrokenSamples, shipped_declarations, user_declarations
+from .files import user_declarations
+from .lookup import shipped_declarations
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

@@ -13,9 +13,9 @@ from ..core.text import format_tensor
 from ..engine import combine
 from ..op import Rule, op_of
 from ..runtime.reverse import reverse
-from .case import Case
-from .soundness import Mismatch
-from .trials import Given
+from ..simulator.case import Case
+from ..simulator.runner import Given
+from ..simulator.validation import Mismatch
 
 
 class Structure:

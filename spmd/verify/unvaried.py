@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from ..core.signature import Arg
 from ..op import Op
-from .case import draw_blind
-from .sample import Sample
+from ..simulator.case import draw_blind
+from ..simulator.sample import Sample
 
 
 def unvaried(op: Op, calls: Sequence[Sequence[object]]) -> tuple[str, ...]:

@@ -8,9 +8,9 @@ import pytest
 from spmd import Mesh, TensorSpec, get_rule
 from spmd.engine import strategies
 from spmd.generated import REGISTRY
-from spmd.verify.case import draw_blind
+from spmd.simulator.case import draw_blind
 from spmd.verify.declarations import Declarations
-from spmd.verify.sample import samples_of
+from spmd.verify.lookup import samples_of
 from tests.conftest import ROOT
 
 MESH = Mesh((2,))

@@ -11,10 +11,10 @@ import pytest
 
 from spmd import get_rule
 from spmd.generated import REGISTRY
-from spmd.verify.case import draw
-from spmd.verify.data import as_list
+from spmd.simulator.case import draw
+from spmd.simulator.data import as_list
 from spmd.verify.declarations import Declarations
-from spmd.verify.sample import samples_of
+from spmd.verify.lookup import samples_of
 from tests.conftest import require, require_program
 
 from .infer_meta import InferMeta, Refused

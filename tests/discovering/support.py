@@ -3,11 +3,13 @@
 from spmd.discover import Request, discover
 from spmd.discover.candidate import compile_body, offered, rule_with
 from spmd.op import op_of
+from spmd.simulator.runner import Workers
+from spmd.simulator.sample import Samples
+from spmd.simulator.workers import Worker
 from spmd.variations import read_examples
 from spmd.verify import verify
-from spmd.verify.check import Settings, Workers
-from spmd.verify.declarations import Declarations, Samples
-from spmd.verify.processes import Worker
+from spmd.verify.check import Settings
+from spmd.verify.declarations import Declarations
 from tests.adhoc import make_rule
 
 

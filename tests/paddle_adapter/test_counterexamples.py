@@ -10,7 +10,7 @@ import spmd.paddle
 from spmd import get_rule
 from spmd.op import op_of
 from spmd.paddle.table import TABLE
-from spmd.verify.paddle_kernels import kernel
+from spmd.simulator.paddle_kernels import kernel
 from tests.conftest import require
 from tests.specs import spec
 

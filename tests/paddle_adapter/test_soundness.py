@@ -14,13 +14,13 @@ from spmd.op import op_of
 from spmd.paddle.call import PaddleCall
 from spmd.paddle.table import TABLE
 from spmd.paddle.table.reducing import BY_REDUCE_TYPE
-from spmd.verify.case import draw, draw_blind
+from spmd.simulator.case import draw, draw_blind
+from spmd.simulator.simulation import Simulation
+from spmd.simulator.validation import judge
+from spmd.simulator.workers import guarded
 from spmd.verify.declarations import Declarations, call
+from spmd.verify.lookup import samples_of
 from spmd.verify.placements import to_try
-from spmd.verify.processes import guarded
-from spmd.verify.sample import samples_of
-from spmd.verify.simulation import Simulation
-from spmd.verify.soundness import judge
 from tests.conftest import require
 
 from .support import dist_spec, strict_spec

@@ -6,9 +6,9 @@ import pytest
 
 from spmd import get_rule
 from spmd.generated import REGISTRY
-from spmd.verify.case import draw_blind
+from spmd.simulator.case import draw_blind
 from spmd.verify.declarations import Declarations
-from spmd.verify.sample import samples_of
+from spmd.verify.lookup import samples_of
 from spmd.verify.unvaried import unvaried
 
 # What has only one valid value, in the ops whose names begin so.

@@ -8,9 +8,9 @@ from spmd import Mesh, RuleError, SpmdError, TensorSpec, get_rule
 from spmd.core.spec import flatten
 from spmd.engine import received
 from spmd.generated import REGISTRY
-from spmd.verify.case import draw_blind
+from spmd.simulator.case import draw_blind
 from spmd.verify.declarations import Declarations
-from spmd.verify.sample import samples_of
+from spmd.verify.lookup import samples_of
 
 MESH, ORDER = Mesh((2, 3, 2)), (2, 0, 1)  # mesh dimension i becomes ORDER[i]
 RENUMBERED = Mesh([MESH.shape[ORDER.index(axis)] for axis in range(3)])

@@ -5,9 +5,10 @@ import json
 import numpy as np
 import pytest
 
+from spmd.simulator.sample import Samples
 from spmd.verify import call, floats, verify
 from spmd.verify.check import Settings, check
-from spmd.verify.declarations import Declarations, Samples
+from spmd.verify.declarations import Declarations
 from tests.adhoc import described
 from tests.generating.workspace import python
 

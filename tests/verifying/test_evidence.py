@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 from spmd import SpmdError, notation, placed
+from spmd.simulator.runner import Workers
+from spmd.simulator.sample import Samples
+from spmd.simulator.workers import Worker
 from spmd.verify import bools, call, drawn, floats, ints, samples, verify
-from spmd.verify.check import Settings, Workers, check
-from spmd.verify.declarations import Declarations, Samples
-from spmd.verify.processes import Worker
+from spmd.verify.check import Settings, check
+from spmd.verify.declarations import Declarations
 from tests.adhoc import described, make_rule
 
 UNARY = "f(Tensor x) -> Tensor out"

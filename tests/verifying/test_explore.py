@@ -6,13 +6,15 @@ import pytest
 import spmd.verify
 from spmd import SpmdError, notation
 from spmd.op import op_of
+from spmd.simulator.runner import Workers
+from spmd.simulator.sample import Samples
+from spmd.simulator.workers import Worker
 from spmd.terms import along
 from spmd.variations import read_examples, redrawn
 from spmd.verify import call, drawn, floats, ints, verify
-from spmd.verify.check import Settings, Workers
-from spmd.verify.declarations import Declarations, Samples
+from spmd.verify.check import Settings
+from spmd.verify.declarations import Declarations
 from spmd.verify.exploration import explore
-from spmd.verify.processes import Worker
 from tests.adhoc import described, make_rule
 from tests.generating.conftest import workspace  # noqa: F401
 from tests.generating.workspace import op

@@ -10,8 +10,8 @@ import time
 
 import pytest
 
-from spmd.verify.processes import Worker
-from spmd.verify.processes import worker as worker_module
+from spmd.simulator.workers import Worker
+from spmd.simulator.workers import worker as worker_module
 from tests.conftest import ROOT
 
 from .test_command import Project

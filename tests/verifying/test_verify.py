@@ -7,8 +7,8 @@ import pytest
 
 from spmd import get_rule, placed
 from spmd.core.spec import KINDS
+from spmd.simulator.shares import combine, kinds_for, split
 from spmd.verify import call, floats, verify
-from spmd.verify.shares import combine, kinds_for, split
 from tests.adhoc import described, make_rule
 from tests.conftest import require
 

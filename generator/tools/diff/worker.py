@@ -32,8 +32,9 @@ HARDER_MESHES = ((3,), (5,), (2, 2))
 def calls(package: Any, rules: str | None) -> dict[str, Any]:
     """By op: its samples' calls and the notations that they get, or why there are none."""
     from spmd import Mesh, TensorSpec
-    from spmd.verify.case import draw_blind
-    from spmd.verify.sample import samples_of, user_declarations
+    from spmd.simulator.case import draw_blind
+    from spmd.verify.files import user_declarations
+    from spmd.verify.lookup import samples_of
 
     declared = user_declarations(rules)
     found: dict[str, Any] = {}

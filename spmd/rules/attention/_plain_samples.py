@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from spmd.verify.data import Array
+from spmd.simulator.data import Array
 
 
 def per_query_head(tensor: Array, heads: int, axis: int = 2) -> Array:

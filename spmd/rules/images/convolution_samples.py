@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from spmd.simulator.sample import Call
 from spmd.verify import call, floats, samples
-from spmd.verify.declarations import Call
 
 # An image's size, the window's, and attributes. Windows lie side by side only where their
 # extent is the stride and nothing is padded, so most of these just miss that in one dimension.

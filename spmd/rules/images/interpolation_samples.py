@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from spmd.simulator.sample import Call
 from spmd.verify import call, floats, samples
-from spmd.verify.declarations import Call
 
 
 def _resizes(method: str, count: int) -> Iterator[Call]:

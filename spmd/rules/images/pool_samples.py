@@ -6,9 +6,9 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from spmd.simulator.data import Recipe
+from spmd.simulator.sample import Call
 from spmd.verify import call, floats, ints, samples
-from spmd.verify.data import Recipe
-from spmd.verify.declarations import Call
 
 # An image's size, the window's, and attributes. Unless they say otherwise, windows lie side
 # by side, which a padding or a last window that is cut short spoils.

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from spmd.simulator.sample import Call
 from spmd.verify import call, floats, ints, samples
-from spmd.verify.declarations import Call
 
 from .._axes_samples import from_the_front
 

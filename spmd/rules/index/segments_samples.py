@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from spmd.simulator.data import Array
+from spmd.simulator.paddle_kernels import paddle_op
+from spmd.simulator.sample import Call
 from spmd.verify import bools, call, floats, ints, kernel_of, samples
-from spmd.verify.data import Array
-from spmd.verify.declarations import Call
-from spmd.verify.paddle_kernels import paddle_op
 
 POOLS = ("SUM", "MEAN", "MAX", "MIN")
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from spmd.simulator.data import Array
+from spmd.simulator.paddle_kernels import paddle_op
+from spmd.simulator.sample import Call
 from spmd.verify import call, drawn, floats, ints, kernel_of, samples
-from spmd.verify.data import Array
-from spmd.verify.declarations import Call
-from spmd.verify.paddle_kernels import paddle_op
 
 
 @samples("as_strided")

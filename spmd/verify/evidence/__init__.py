@@ -5,8 +5,8 @@ Where a sample falls short of that, it is resized, drawn again or rescaled.
 """
 
 from .alterations import altered_alike
-from .gathering import Evidence, counts
-from .subject import NOTHING_COMPARED, Subject
+from .record import NOTHING_COMPARED, Subject
+from .search import Evidence, counts
 from .witnesses import witnesses
 
 __all__ = [

@@ -7,9 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..case import GRADIENT, Case, altered, draw, origins
-from ..data import ANY_FLOATS, Array, Recipe, is_coarse, is_inexact, magnitude, widened
-from ..sample import Sample
+from ...simulator.case import GRADIENT, Case, altered, draw, origins
+from ...simulator.data import (
+    ANY_FLOATS,
+    Array,
+    Recipe,
+    is_coarse,
+    is_inexact,
+    magnitude,
+    widened,
+)
+from ...simulator.sample import Sample
 
 _Selects = Callable[[Array, Any], bool]  # takes an array and what it was drawn from
 _Change = Callable[[Array, Any, np.random.Generator], Any]

@@ -15,14 +15,13 @@ from ...core.result import Result
 from ...core.spec import TensorSpec, flatten
 from ...core.text import format_placement
 from ...engine import BoundCall, Choice, combine
-from ..case import Case
-from ..data import Array, Recipe, is_inexact, realise, widened
-from ..declarations import Call
-from ..frameworks import as_numpy
+from ...simulator.case import Case
+from ...simulator.data import Array, Recipe, is_inexact, realise, widened
+from ...simulator.kernel import as_numpy
+from ...simulator.sample import Call, Sample
+from ...simulator.shares import kinds_for
+from ...simulator.simulation import placed_alike
 from ..placements import to_try
-from ..sample import Sample
-from ..shares import kinds_for
-from ..simulation import placed_alike
 
 _MESH = Mesh((2,))
 _MOST_DEVICES = 16

@@ -11,9 +11,10 @@ from pathlib import Path
 from spmd import terms
 from spmd.discover import Discovery, Request, discover
 from spmd.op import Rule
-from spmd.verify.check import Settings, Workers
+from spmd.simulator.runner import Workers
+from spmd.simulator.workers import Worker, run_all
+from spmd.verify.check import Settings
 from spmd.verify.files import user_declarations
-from spmd.verify.processes import Worker, run_all
 
 from .... import terminal
 from ....config import DEFAULT_RULES, Config
@@ -21,8 +22,8 @@ from ....diagnostics import InputError, printable
 from ....model import Op
 from ....project import Project, load_project
 from ....targets.python_syntax import function_name
-from ... import verifying
 from ...live_rules import load_rules
+from ...verify import session
 from ..starters import BODY_GLOBALS, find_op, users_of
 from .files import BodyFile, with_samples
 
@@ -41,7 +42,7 @@ def run(name: str, config: Config) -> int:
     target.check()
     gradient = _gradient_to_serve(op, project, folder)
 
-    with load_rules(project) as package, verifying.supervised():
+    with load_rules(project) as package, session.supervised():
         served = gradient.name if gradient else None
         work = functools.partial(_discover, package.get_rule, config.rules, served)
         (found,) = run_all(work, [name], 1)

@@ -14,18 +14,18 @@ import numpy as np
 from spmd import Mesh, TensorSpec
 from spmd.core.spec import flatten
 from spmd.core.text import format_mesh
-from spmd.verify.case import Case
-from spmd.verify.data import as_list
-from spmd.verify.processes import Death, Worker
+from spmd.simulator.case import Case
+from spmd.simulator.data import as_list
+from spmd.simulator.ground_truth import run_unsharded
+from spmd.simulator.runner import Given
+from spmd.simulator.sample import Sample
+from spmd.simulator.validation import Mismatch
+from spmd.simulator.workers import Death, Worker
+from spmd.verify.driver import Settings, smallest_first
 from spmd.verify.report import Failure, Report, show_call, show_failure
-from spmd.verify.sample import Sample
-from spmd.verify.soundness import Mismatch
-from spmd.verify.trials import Given
-from spmd.verify.unsharded import run_unsharded
 from spmd.verify.unvaried import unvaried
-from spmd.verify.verification import Settings, smallest_first
 
-from .judging import Judge, Verdict
+from .judge import Judge, Verdict
 from .subjects import Subject
 from .wheel import Answer, Refusal, Wheel
 

@@ -20,10 +20,10 @@ import numpy as np
 
 from . import paddle_kernels
 from .data import Array, as_list, is_inexact
-from .declarations import Kernel
 from .derivatives import Weights
-from .files import place_of
-from .jitting import Work, run_jitted
+from .errors import place_of
+from .jit import Work, run_jitted
+from .sample import Kernel
 
 Function = Callable[..., list[Any]]  # from some tensors to some tensors
 

@@ -12,10 +12,10 @@ import numpy as np
 from ...core.errors import MissingBodyError
 from ...core.mesh import Mesh
 from ...core.spec import flatten
-from ..case import Case
-from ..data import Array, widened
-from ..sample import Sample
-from ..simulation import Output, Simulation
+from ...simulator.case import Case
+from ...simulator.data import Array, widened
+from ...simulator.sample import Sample
+from ...simulator.simulation import Output, Simulation
 from .witnesses import Witness, describe
 
 NOTHING_COMPARED = "has no output that is compared: take one out of ignore="

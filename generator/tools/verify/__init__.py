@@ -10,12 +10,12 @@ from spmd.verify.check import check
 from spmd.verify.exploration import explore
 from spmd.verify.report import Report
 
-from ..config import Config
-from ..diagnostics import Diagnostic, InputError, suggest
-from ..model import Location
-from ..project import Project, load_project
-from . import verifying
-from .live_rules import load_rules
+from ...config import Config
+from ...diagnostics import Diagnostic, InputError, suggest
+from ...model import Location
+from ...project import Project, load_project
+from ..live_rules import load_rules
+from . import session
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,14 +38,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="also try variations of the samples: other axes, flags, numbers, ranks and sizes",
     )
-    verifying.add_flags(parser)
+    session.add_flags(parser)
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
     project = load_project(config)
     names = _selected(project, args.names)
-    settings = verifying.settings_of(args)
-    with load_rules(project) as package, verifying.supervised():
+    settings = session.settings_of(args)
+    with load_rules(project) as package, session.supervised():
         finished = check_all(
             package.get_rule,
             names,
@@ -54,9 +54,9 @@ def run(args: argparse.Namespace, config: Config) -> int:
             args.jobs,
             explore if args.explore else check,
         )
-        reports = verifying.gather(finished, len(names))
+        reports = session.gather(finished, len(names))
 
-    verifying.show(reports, args, "verify")
+    session.show(reports, args, "verify")
     if broken := [report for report in reports if report.broken]:
         problems = (_broken(project, report) for report in broken)
         raise InputError(dict.fromkeys(problems))  # one file may fail many ops

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from spmd.core.signature import Arg
 from spmd.core.spec import Placement, TensorSpec
-from spmd.verify import paddle_kernels
+from spmd.simulator import paddle_kernels
 
 from .library import load_over
 

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import cloudpickle
 
-from .packing import pack, unpack
+from .pickler import pack, unpack
 from .server import CAN_FORK, Child, WorkerLost, live_as_worker
 
 _Task = TypeVar("_Task")

@@ -17,8 +17,8 @@ from ..core.spec import TensorSpec, regroup
 from ..runtime.arguments import REQUIRED
 from .data import Array, as_list, copied, floats, is_inexact, is_numeric, realise
 from .derivatives import gradients
-from .files import BrokenSamples, brief, place_of_function
-from .frameworks import Bridged, as_numpy
+from .errors import BrokenSamples, brief, place_of_function
+from .kernel import Bridged, as_numpy
 from .sample import DIFFERENCES, Sample
 
 # Takes an array and what it was drawn from, which is GRADIENT for an output's gradient.

@@ -9,12 +9,12 @@ from typing import NamedTuple
 from spmd import Result, TensorSpec
 from spmd.core.mesh import Mesh
 from spmd.core.spec import KINDS, Operand, flatten
-from spmd.verify.case import Case
-from spmd.verify.sample import Sample
-from spmd.verify.simulation import Simulation
-from spmd.verify.soundness import Mismatch, judge
+from spmd.simulator.case import Case
+from spmd.simulator.sample import Sample
+from spmd.simulator.simulation import Simulation
+from spmd.simulator.validation import Mismatch, judge
 
-from .reading import Malformed, Reading, read
+from .answers import Malformed, Reading, read
 from .subjects import Subject
 from .wheel import Answer
 

@@ -12,7 +12,7 @@ from ..core.result import Result
 from ..core.spec import TensorSpec, flatten, shapes_agree
 from .case import run
 from .data import Array, magnitude, widened
-from .files import brief, place_of
+from .errors import brief, place_of
 from .shares import combine, kinds_for
 from .simulation import Output, Simulation, holders, take
 

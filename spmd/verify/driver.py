@@ -14,18 +14,18 @@ from ..core.mesh import Mesh
 from ..core.spec import flatten
 from ..core.text import explain_command
 from ..op import Rule, op_of
-from . import missed
-from .case import Case, draw
+from ..simulator.case import Case, draw
+from ..simulator.ground_truth import run_unsharded
+from ..simulator.runner import Given, Runner, Trial, Unsound, Workers
+from ..simulator.sample import Sample
+from ..simulator.simulation import Simulation
+from ..simulator.validation import Mismatch, judge
+from ..simulator.workers import Death
+from . import misses
 from .evidence import NOTHING_COMPARED, Evidence, Subject, counts, witnesses
 from .placements import to_try
-from .processes import Death
 from .report import Failure, Report, Status, show_failure
-from .sample import Sample
-from .simulation import Simulation
-from .soundness import Mismatch, judge
 from .structure import Structure
-from .trials import Given, Runner, Trial, Unsound, Workers
-from .unsharded import run_unsharded
 from .unvaried import unvaried
 
 # Each with its share of the limit. Sizes of 3 and 4 give uneven and empty pieces.
@@ -122,7 +122,7 @@ class Verification:
     def _ask(self, number: int, placements: Sequence[Given]) -> None:
         sample, case = self.samples[number], self.cases[number]
         structure = Structure(self.rule, case, placements[0])
-        finds_misses = self.settings.misses and placements[0][0].mesh is missed.MESH
+        finds_misses = self.settings.misses and placements[0][0].mesh is misses.MESH
         seen = set()
         for given in structure.possible(placements):
             self.placements += 1
@@ -141,7 +141,7 @@ class Verification:
             if is_new:
                 seen.add(answer)
                 self.trials.append(trial)
-            if finds_misses and missed.is_suspect(sample, case, given, answer):
+            if finds_misses and misses.is_suspect(sample, case, given, answer):
                 self.suspects.append(trial)
 
     def _judge_answers(self, cases: Mapping[int, Case]) -> None:
@@ -198,14 +198,14 @@ class Verification:
     def _find_misses(self, cases: Mapping[int, Case]) -> tuple[str, ...]:
         if self.runner.workers.prober.exposed:
             return ()  # most of these placements are wrong, and a crash would be the caller's
-        probers = {n: missed.Prober(self.samples[n], case) for n, case in cases.items()}
+        probers = {n: misses.Prober(self.samples[n], case) for n, case in cases.items()}
         tasks = [(trial.sample, trial.given) for trial in self.suspects]
-        outcomes = self.runner.gamble(functools.partial(missed.probe, probers), tasks)
+        outcomes = self.runner.gamble(functools.partial(misses.probe, probers), tasks)
         return tuple(outcome for outcome in outcomes if isinstance(outcome, str))
 
     def _slips(self, case: Case) -> Sequence[str]:
         with contextlib.suppress(SpmdError):  # which the verdict reports
-            return self.op.bind(case.replicated(missed.MESH)).slips
+            return self.op.bind(case.replicated(misses.MESH)).slips
         return ()
 
     def _failure(self, found: Unsound) -> Failure:

@@ -10,15 +10,15 @@ from ...core.mesh import Mesh
 from ...core.result import Result
 from ...core.spec import flatten
 from ...engine import ELLIPSIS
-from ..case import Case, draw, draw_blind
-from ..data import epsilon, is_inexact, magnitude
-from ..processes import Death
-from ..sample import Sample
-from ..simulation import Simulation
-from ..soundness import Mismatch, is_repeatable, judge, rivals
-from ..trials import Runner, Trial, Unsound
+from ...simulator.case import Case, draw, draw_blind
+from ...simulator.data import epsilon, is_inexact, magnitude
+from ...simulator.runner import Runner, Trial, Unsound
+from ...simulator.sample import Sample
+from ...simulator.simulation import Simulation
+from ...simulator.validation import Mismatch, is_repeatable, judge, rivals
+from ...simulator.workers import Death
 from .alterations import IN_FLOAT64, REPAIRS, Alteration, agrees, one_at_a_time, routine
-from .subject import Gap, Subject
+from .record import Gap, Subject
 from .witnesses import Witness, describe, resized, witnesses
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from multiprocessing.connection import Connection, wait
 from typing import TypeVar
 
-from .packing import pack, unpack
+from .pickler import pack, unpack
 from .server import CAN_FORK, Child, WorkerLost
 from .worker import Raised, how_it_ended, send
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from ..core.errors import MissingBodyError
 from .case import Case, draw, draw_blind
-from .files import BrokenSamples, brief, place_of
-from .processes import Death, Worker, on_a_thread
+from .errors import BrokenSamples, brief, place_of
 from .sample import Sample
 from .simulation import Simulation
-from .soundness import is_repeatable
+from .validation import is_repeatable
+from .workers import Death, Worker, on_a_thread
 
 
 class Run(NamedTuple):

@@ -15,15 +15,15 @@ from ..core.result import Result
 from ..core.spec import Placement, TensorSpec, assemble, flatten
 from ..core.text import format_tensor
 from ..engine import received
-from .case import Case, draw
-from .data import Array, is_inexact
+from ..simulator.case import Case, draw
+from ..simulator.data import Array, is_inexact
+from ..simulator.runner import Given
+from ..simulator.sample import Sample
+from ..simulator.shares import kinds_for
+from ..simulator.simulation import Simulation
+from ..simulator.validation import compare
 from .evidence import altered_alike
 from .report import show_call
-from .sample import Sample
-from .shares import kinds_for
-from .simulation import Simulation
-from .soundness import compare
-from .trials import Given
 
 MESH = Mesh((2,))
 CONFIRMATIONS = 6  # other data sets: on few elements, a match may be luck

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, TypeVar
 from ..core.result import Result
 from ..core.spec import TensorSpec
 from .case import Case
-from .processes import Death, Worker
 from .sample import Sample
 from .simulation import Simulation
-from .soundness import Mismatch
+from .validation import Mismatch
+from .workers import Death, Worker
 
 _Task = TypeVar("_Task")
 _Outcome = TypeVar("_Outcome")

@@ -16,16 +16,16 @@ from contextlib import contextmanager
 
 from spmd.core.mesh import Mesh
 from spmd.core.text import format_mesh
+from spmd.simulator.errors import BrokenSamples
+from spmd.simulator.workers import WorkerLost, stop_server, usable_cores
 from spmd.verify.check import Settings
-from spmd.verify.files import BrokenSamples
-from spmd.verify.processes import WorkerLost, stop_server, usable_cores
 from spmd.verify.report import Report
 
-from .. import terminal
-from ..config import given_flags
-from ..diagnostics import Diagnostic, InputError
-from ..model import Location
-from .spec_text import parse_mesh
+from ... import terminal
+from ...config import given_flags
+from ...diagnostics import Diagnostic, InputError
+from ...model import Location
+from ..spec_text import parse_mesh
 
 _JSON_FIELDS = (
     "op",

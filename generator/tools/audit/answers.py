@@ -13,10 +13,10 @@ from spmd.core.spec import Operand, Placement, Shape, flatten, shapes_agree
 from spmd.core.text import format_shape
 from spmd.engine import choose
 from spmd.op import Op
-from spmd.verify.case import Case
-from spmd.verify.data import as_list
-from spmd.verify.files import BrokenSamples
-from spmd.verify.sample import Sample
+from spmd.simulator.case import Case
+from spmd.simulator.data import as_list
+from spmd.simulator.errors import BrokenSamples
+from spmd.simulator.sample import Sample
 
 from .subjects import Subject
 from .wheel import Answer, Entry

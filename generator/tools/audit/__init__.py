@@ -15,24 +15,25 @@ from spmd.core.errors import MissingBodyError
 from spmd.generated import REGISTRY
 from spmd.op import Rule
 from spmd.paddle import contains_spmd_rule
-from spmd.verify import paddle_kernels
+from spmd.simulator import paddle_kernels
+from spmd.simulator.errors import BrokenSamples
+from spmd.simulator.workers import Death, Worker, run_all
 from spmd.verify.check import Settings, selected
 from spmd.verify.declarations import Declarations
-from spmd.verify.files import BrokenSamples, user_declarations
-from spmd.verify.processes import Death, Worker, run_all
+from spmd.verify.files import user_declarations
+from spmd.verify.lookup import samples_of
 from spmd.verify.report import Report
-from spmd.verify.sample import samples_of
 
-from ..config import DEFAULTS, Config
-from ..diagnostics import Diagnostic, InputError, suggest
-from ..model import Location, Name
-from ..project import Project, load_project
-from . import verifying
-from .auditing.check import Audit, Bench
-from .auditing.library import BadLibrary
-from .auditing.subjects import Subject, find_subjects, names_to_look_for
-from .auditing.wheel import Wheel
-from .live_rules import load_rules
+from ...config import DEFAULTS, Config
+from ...diagnostics import Diagnostic, InputError, suggest
+from ...model import Location, Name
+from ...project import Project, load_project
+from ..live_rules import load_rules
+from ..verify import session
+from .driver import Audit, Bench
+from .library import BadLibrary
+from .subjects import Subject, find_subjects, names_to_look_for
+from .wheel import Wheel
 
 _SECONDS_TO_LOAD = 600
 
@@ -59,7 +60,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="load this shared library first; its rules replace Paddle's of the same name",
     )
-    verifying.add_flags(parser)
+    session.add_flags(parser)
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
@@ -69,18 +70,18 @@ def run(args: argparse.Namespace, config: Config) -> int:
     has_project = args.ops or config.ops != DEFAULTS.ops or config.ops[0].exists()
     project = load_project(config) if has_project else None
     wheel = Wheel(names_to_look_for(project), args.library)
-    with verifying.supervised():
+    with session.supervised():
         subjects = _selected(args.names, wheel, project)
         with _own_rules(project, subjects.values()) as package:
-            settings = verifying.settings_of(args)
+            settings = session.settings_of(args)
             auditor = _Auditor(
                 subjects, wheel, package.get_rule, config.rules, settings
             )
             finished = run_all(auditor, list(subjects), args.jobs, ["paddle"])
-            reports = verifying.gather(finished, len(subjects))
+            reports = session.gather(finished, len(subjects))
 
     library = [f"--library={args.library}"] if args.library else []
-    verifying.show(reports, args, "audit", "paddle", *library)
+    session.show(reports, args, "audit", "paddle", *library)
     if broken := [report for report in reports if report.broken]:
         raise InputError(dict.fromkeys(map(_broken, broken)))
     return int(any(report.status == "unsound" for report in reports))

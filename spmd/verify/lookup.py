@@ -12,41 +12,13 @@ import spmd
 from ..core.errors import UnknownOpError
 from ..core.signature import Signature
 from ..op import Op, Rule, op_of, registry_of
-from . import paddle_kernels
-from .declarations import Call, Declarations, Kernel, Samples
-from .derivatives import Differentiate
-from .files import BrokenSamples, shipped_declarations, user_declarations
-from .frameworks import Bridged
-from .paddle_kernels import PaddleKernel
-
-DIFFERENCES = "finite differences"
-__all__ = ["BrokenSamples", "Sample", "samples_of", "user_declarations"]
-
-
-@dataclass(frozen=True)
-class Sample:
-    """A call and its judge. With ``forward``, the call is one of that forward op."""
-
-    op: Op
-    call: Call
-    options: Samples
-    judge: str
-    kernel: Kernel | None  # if None, the forward sample's kernel is differentiated
-    forward: Sample | None = None
-    differentiate: Differentiate | None = None  # by default, by finite differences
-
-    @property
-    def order(self) -> int:
-        """0 for a call of its own op, 1 for a gradient, 2 for a gradient of that."""
-        return 0 if self.forward is None else self.forward.order + 1
-
-    @property
-    def unverified(self) -> str | None:
-        if self.forward is None:
-            lacking = None if self.kernel else "its samples name no kernel"
-            return self.options.unverified or lacking
-        # A gradient kernel may be deterministic where its forward op is random.
-        return None if self.kernel else self.forward.unverified
+from ..simulator import paddle_kernels
+from ..simulator.errors import BrokenSamples
+from ..simulator.kernel import Bridged
+from ..simulator.paddle_kernels import PaddleKernel
+from ..simulator.sample import DIFFERENCES, Call, Kernel, Sample, Samples
+from .declarations import Declarations
+from .files import shipped_declarations
 
 
 def samples_of(
