@@ -8,6 +8,7 @@ from spmd.simulator.sample import Call
 from spmd.verify import call, floats, samples
 
 from ._axes_samples import from_the_front
+from ._gradient_samples import linear_double_grad
 
 
 @samples("concat")
@@ -68,3 +69,9 @@ def broadcast_tensors() -> Iterator[Call]:
 
 split_kernel = from_the_front("split", 2)
 split_with_num_kernel = from_the_front("split_with_num", 2)
+
+
+concat_double_grad = linear_double_grad("concat")
+
+
+stack_double_grad = linear_double_grad("stack")

@@ -57,31 +57,17 @@ def rrelu_kernel(x: Array, *rest: Any) -> Any:
     return out, out / x
 
 
-def _one_hot(*shape: int, height: float = 1.0) -> Recipe:
+def one_hot(*shape: int, height: float = 1.0) -> Recipe:
     return drawn(
         lambda rng: np.eye(shape[-1])[rng.integers(0, shape[-1], shape[:-1])] * height
     )
 
 
-@samples("gumbel_softmax")
-def certain_logits() -> Iterator[Call]:
-    """The winner leads by more than any noise."""
-    yield call(_one_hot(4, 3, height=1e3), hard=True)
-    rows = _one_hot(3, 2, 4, height=1e3)
-    yield call(drawn(lambda rng: np.swapaxes(rows.draw(rng), 1, 2)), 0.5, True, 1)
-
-
-@samples("gumbel_softmax_grad")
-def soft_draws() -> Iterator[Call]:
-    yield call(floats(4, 3, low=0.1), floats(4, 3), -1)
-    yield call(floats(3, 4, 2, low=0.1), floats(3, 4, 2), 1)
-
-
 @samples("multinomial")
 def certain_classes() -> Iterator[Call]:
-    yield call(_one_hot(4, 5))
-    yield call(_one_hot(3, 4), 2, replacement=True)
-    yield call(_one_hot(4), 3, replacement=True)
+    yield call(one_hot(4, 5))
+    yield call(one_hot(3, 4), 2, replacement=True)
+    yield call(one_hot(4), 3, replacement=True)
 
 
 @samples("top_p_sampling")

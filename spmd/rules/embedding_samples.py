@@ -36,3 +36,9 @@ def c_embedding_grad_kernel(weight: Array, *rest: Any) -> Any:
 def one_hot() -> Iterator[Call]:
     yield call(ints(4, 3, high=5), 5)
     yield call(ints(high=4), 4)
+
+
+@samples("embedding_with_scaled_gradient")
+def scaled_embedding() -> Iterator[Call]:
+    yield call(ints(2, 3, high=3), floats(3, 4))
+    yield call(ints(5, high=4), floats(4, 3), 1)

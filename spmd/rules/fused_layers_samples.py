@@ -13,8 +13,6 @@ from spmd.simulator.paddle_kernels import paddle_op
 from spmd.simulator.sample import Call
 from spmd.verify import call, floats, ints, kernel_of, samples
 
-from . import normalization_samples as normalization
-
 X, MATRIX, ROW = floats(2, 3, 4), floats(5, 4), floats(4)
 
 
@@ -52,36 +50,6 @@ def layer_norm_grad(
     x_grad = scaled - scaled.mean(-1, keepdims=True)
     x_grad -= unit * (scaled * unit).mean(-1, keepdims=True)
     return x_grad * inverse[..., None], _over_rows(grad * unit), _over_rows(grad)
-
-
-@samples("fused_rms_norm_ext")
-@samples("fast_rms_norm", kernel=normalization.fused_rms_norm_kernel)
-def rms_norms() -> Iterator[Call]:
-    yield call(X, ROW, 1e-6)
-    yield call(MATRIX, ROW, 1e-6)
-
-
-@kernel_of("fused_rms_norm_ext")
-def flat_rms_norm(*args: Any) -> Any:
-    out, inverse = normalization.fused_rms_norm_kernel(*args)
-    return out, inverse.ravel()
-
-
-@kernel_of("fast_rms_norm_grad", "fused_rms_norm_ext_grad")
-def rms_norm_grad(x: Array, scale: Array, inverse: Array, *rest: Any) -> Any:
-    by_row = inverse.reshape(x.shape[:-1])
-    return normalization.fused_rms_norm_grad_kernel(x, scale, by_row, *rest)
-
-
-@samples("fused_rms_norm_quant", kernel=normalization.rms_norm_kernel)
-def fused_rms_norm_quant() -> Iterator[Call]:
-    """The wheel's name for what was once ``rms_norm``."""
-    return normalization.rms_norm()
-
-
-@kernel_of("fused_rms_norm_quant_grad")
-def fused_rms_norm_quant_grad(*args: Any) -> Any:
-    return normalization.rms_norm_grad_kernel(*args)
 
 
 @samples("fused_bias_residual_layernorm")

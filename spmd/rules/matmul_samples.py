@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from spmd.simulator.data import Array
+from spmd.simulator.data import Array, Recipe
 from spmd.simulator.paddle_kernels import paddle_op
 from spmd.simulator.sample import Call
 from spmd.verify import call, floats, kernel_of, samples
+
+from ._gradient_samples import each_absent, through
 
 
 @samples("matmul")
@@ -132,3 +134,31 @@ def param_grad_add_kernel(
 def _parameter_grads(x: Array, grad: Array) -> tuple[Array, Array]:
     rows = tuple(range(x.ndim - 1))
     return np.tensordot(x, grad, (rows, rows)), grad.sum(rows)
+
+
+def _products() -> Iterator[tuple[Recipe, Recipe, Recipe, tuple[bool, bool]]]:
+    """The wheel's kernel fails on a vector and a batch of matrices."""
+    out = floats(3, 2)
+    yield floats(3, 4), floats(4, 2), out, (False, False)
+    yield floats(4, 3), floats(4, 2), out, (True, False)
+    yield floats(2, 3, 4), floats(1, 2, 4), floats(2, 3, 2), (False, True)
+
+
+@samples("matmul_double_grad", kernel=through("matmul_grad", 2))
+def matmul_double_grad() -> Iterator[Call]:
+    plain, *others = _products()
+    yield from each_absent(plain[:3], plain[:2], *plain[3])
+    for x, y, out, transposes in others:
+        yield call(x, y, out, x, y, *transposes)
+
+
+@samples("matmul_triple_grad", kernel=through("matmul_grad", 2, order=3))
+def matmul_triple_grad() -> Iterator[Call]:
+    for x, y, out, transposes in _products():
+        yield call(x, y, out, x, y, x, y, out, *transposes)
+
+
+@samples("bmm_double_grad", kernel=through("bmm_grad", 2))
+def bmm_double_grad() -> Iterator[Call]:
+    x, y = floats(2, 3, 4), floats(2, 4, 2)
+    return each_absent([x, y, floats(2, 3, 2)], [x, y])

@@ -179,3 +179,36 @@ def fused_rms_norm_grad_kernel(
     unit, scaled = x * inverse[..., None], out_grad * scale
     x_grad = scaled - unit * (scaled * unit).mean(-1, keepdims=True)
     return x_grad * inverse[..., None], (out_grad * unit).sum(tuple(range(x.ndim - 1)))
+
+
+X, MATRIX, ROW = floats(2, 3, 4), floats(5, 4), floats(4)
+
+
+@samples("fused_rms_norm_ext")
+@samples("fast_rms_norm", kernel=fused_rms_norm_kernel)
+def rms_norms() -> Iterator[Call]:
+    yield call(X, ROW, 1e-6)
+    yield call(MATRIX, ROW, 1e-6)
+
+
+@kernel_of("fused_rms_norm_ext")
+def flat_rms_norm(*args: Any) -> Any:
+    out, inverse = fused_rms_norm_kernel(*args)
+    return out, inverse.ravel()
+
+
+@kernel_of("fast_rms_norm_grad", "fused_rms_norm_ext_grad")
+def rms_norm_grad(x: Array, scale: Array, inverse: Array, *rest: Any) -> Any:
+    by_row = inverse.reshape(x.shape[:-1])
+    return fused_rms_norm_grad_kernel(x, scale, by_row, *rest)
+
+
+@samples("fused_rms_norm_quant", kernel=rms_norm_kernel)
+def fused_rms_norm_quant() -> Iterator[Call]:
+    """The wheel's name for what was once ``rms_norm``."""
+    return rms_norm()
+
+
+@kernel_of("fused_rms_norm_quant_grad")
+def fused_rms_norm_quant_grad(*args: Any) -> Any:
+    return rms_norm_grad_kernel(*args)

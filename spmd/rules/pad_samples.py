@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
+from spmd.simulator.data import Array
+from spmd.simulator.paddle_kernels import paddle_op
 from spmd.simulator.sample import Call
-from spmd.verify import call, floats, samples
+from spmd.verify import call, floats, kernel_of, samples
 
 
 @samples("pad")
@@ -24,3 +27,15 @@ def pad3d() -> Iterator[Call]:
     yield call(floats(2, 1, 2, 3, 4), [-1, 1, 0, -1, 0, 0])
     yield call(floats(1, 2, 2, 2, 3), [1, 0, 0, 0, 0, 0], "reflect", 1.5, "NDHWC")
     yield call(floats(1, 2, 2, 2, 3), [1, 0, 0, 0, 0, 0], "reflect")
+
+
+@kernel_of("pad_double_grad")
+def pad_double_grad(dx: Array, paddings: Sequence[int], _: float) -> Any:
+    return paddle_op("pad", dx, paddings, 0.0)
+
+
+@kernel_of("pad3d_double_grad")
+def pad3d_double_grad(
+    dx: Array, paddings: Any, mode: str, _: float, layout: str
+) -> Any:
+    return paddle_op("pad3d", dx, paddings, mode, 0.0, layout)

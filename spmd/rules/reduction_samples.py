@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,19 @@ import numpy as np
 from spmd.simulator.data import Array, Recipe
 from spmd.simulator.paddle_kernels import paddle_dtype, paddle_op
 from spmd.simulator.sample import Call
-from spmd.verify import answer, answers, bools, call, drawn, floats, kernel_of, samples
+from spmd.verify import (
+    answer,
+    answers,
+    bools,
+    call,
+    drawn,
+    floats,
+    kernel_of,
+    samples,
+)
 from spmd.verify.stated import Answer
+
+from ._gradient_samples import linear_double_grad
 
 # A shape, the axes to reduce, and whether to keep them.
 AXES = [
@@ -167,3 +178,19 @@ def reduce_as() -> Iterator[Call]:
     yield call(floats(4, 6), floats(1, 6))
     yield call(floats(2, 5), floats(5))
     yield call(floats(3, 4), floats())
+
+
+mean_double_grad = linear_double_grad("mean")
+
+
+@kernel_of("sum_double_grad")
+def sum_double_grad(dx: Array, axis: Sequence[int], keepdim: bool) -> Any:
+    return paddle_op("sum", dx, axis, paddle_dtype(None), keepdim)
+
+
+@samples("median")
+def median() -> Iterator[Call]:
+    yield call(floats(3, 4, 2), [1], False, "avg")
+    yield call(floats(4, 5), [-1], True, "min")
+    yield call(floats(3, 4), [1], True, "min")
+    yield call(floats(3, 4), [], False, "min")

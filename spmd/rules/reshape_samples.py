@@ -10,6 +10,8 @@ from spmd.simulator.paddle_kernels import paddle_op
 from spmd.simulator.sample import Call
 from spmd.verify import call, floats, kernel_of, samples
 
+from ._gradient_samples import linear_double_grad
+
 
 @samples("reshape", "legacy_reshape")
 def reshape() -> Iterator[Call]:
@@ -72,3 +74,22 @@ def as_complex() -> Iterator[Call]:
 def as_real() -> Iterator[Call]:
     yield call(floats(4, 3, dtype="complex128"))
     yield call(floats(dtype="complex128"))
+
+
+squeeze_double_grad = linear_double_grad("squeeze")
+
+
+unsqueeze_double_grad = linear_double_grad("unsqueeze")
+
+
+@kernel_of("reshape_double_grad")
+def reshape_double_grad(grad: Array, dx: Array) -> Any:
+    return dx.reshape(grad.shape)
+
+
+@samples("view_shape")
+def view_shape() -> Iterator[Call]:
+    yield call(floats(6, 4), [-1])
+    yield call(floats(2, 12), [2, 4, 1, 3])
+    yield call(floats(2, 4, 3), [8, 3])
+    yield call(floats(2, 12), [8, 3])

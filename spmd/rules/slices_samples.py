@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from spmd.simulator.sample import Call
 from spmd.verify import call, floats, samples
 
+from ._gradient_samples import linear_double_grad
+
 
 @samples("slice")
 def slice_() -> Iterator[Call]:
@@ -65,3 +67,6 @@ def set_value_with_tensor() -> Iterator[Call]:
     yield call(floats(8), floats(4), [1], [8], [2], [0], [], [])
     yield call(floats(4, 3), floats(3), [0], [2], [2], [0], [], [])
     yield call(floats(3, 2), floats(2), [1], [3], [1], [0], [], [])
+
+
+slice_double_grad = linear_double_grad("slice")

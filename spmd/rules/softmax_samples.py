@@ -10,7 +10,9 @@ import numpy as np
 from spmd.simulator.data import Array
 from spmd.simulator.paddle_kernels import paddle_op
 from spmd.simulator.sample import Call
-from spmd.verify import call, floats, kernel_of, samples
+from spmd.verify import call, drawn, floats, kernel_of, samples
+
+from .draws_samples import one_hot
 
 
 @samples("softmax", "log_softmax")
@@ -47,3 +49,17 @@ def causal_kernel(x: Array) -> Any:
 @kernel_of("fused_softmax_mask_upper_triangle_grad")
 def causal_grad_kernel(out: Array, out_grad: Array) -> Any:
     return paddle_op("softmax_grad", out * _visible(out), out_grad, -1)
+
+
+@samples("gumbel_softmax")
+def certain_logits() -> Iterator[Call]:
+    """The winner leads by more than any noise."""
+    yield call(one_hot(4, 3, height=1e3), hard=True)
+    rows = one_hot(3, 2, 4, height=1e3)
+    yield call(drawn(lambda rng: np.swapaxes(rows.draw(rng), 1, 2)), 0.5, True, 1)
+
+
+@samples("gumbel_softmax_grad")
+def soft_draws() -> Iterator[Call]:
+    yield call(floats(4, 3, low=0.1), floats(4, 3), -1)
+    yield call(floats(3, 4, 2, low=0.1), floats(3, 4, 2), 1)

@@ -47,14 +47,6 @@ def nansum_grad() -> Iterator[Call]:
     yield call(_with_gaps(3, 4), floats(), [1], False, reduce_all=True)
 
 
-@samples("median")
-def median() -> Iterator[Call]:
-    yield call(floats(3, 4, 2), [1], False, "avg")
-    yield call(floats(4, 5), [-1], True, "min")
-    yield call(floats(3, 4), [1], True, "min")
-    yield call(floats(3, 4), [], False, "min")
-
-
 @samples("max_with_index", "min_with_index")
 def extreme_with_index() -> Iterator[Call]:
     yield call(floats(4, 3, 2), 1)

@@ -9,6 +9,8 @@ from spmd.simulator.paddle_kernels import paddle_op
 from spmd.simulator.sample import Call
 from spmd.verify import call, floats, kernel_of, samples
 
+from ._gradient_samples import linear_double_grad
+
 
 @samples("tile")
 def tile() -> Iterator[Call]:
@@ -47,3 +49,9 @@ def repeat_interleave_kernel(*args: Any) -> Any:
 @kernel_of("repeat_interleave_grad")
 def repeat_interleave_grad_kernel(*args: Any) -> Any:
     return paddle_op("repeat_interleave_grad", *args, -1)
+
+
+expand_double_grad = linear_double_grad("expand")
+
+
+tile_double_grad = linear_double_grad("tile")

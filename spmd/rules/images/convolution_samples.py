@@ -5,8 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
+from spmd.simulator.data import Array
+from spmd.simulator.paddle_kernels import paddle_op
 from spmd.simulator.sample import Call
-from spmd.verify import call, floats, samples
+from spmd.verify import call, floats, kernel_of, samples
+
+from .._gradient_samples import through
 
 # An image's size, the window's, and attributes. Windows lie side by side only where their
 # extent is the stride and nothing is padded, so most of these just miss that in one dimension.
@@ -82,3 +88,96 @@ def depthwise_conv2d_transpose() -> Iterator[Call]:
 @samples("conv3d_transpose")
 def conv3d_transpose() -> Iterator[Call]:
     return _calls(3, is_depthwise=False, is_transposed=True)
+
+
+@samples("conv2d_grad_grad", kernel=through("conv2d_grad", 2), empty_pieces=False)
+def conv2d_grad_grad() -> Iterator[Call]:
+    x, tiles, out = floats(2, 2, 4, 2), floats(2, 2, 2, 1), floats(2, 2, 2, 2)
+    plain: dict[str, Any] = {
+        "strides": [2, 1],
+        "paddings": [0, 0],
+        "padding_algorithm": "EXPLICIT",
+    }
+    plain |= {"dilations": [1, 1], "groups": 1, "data_format": "NCHW"}
+    taller, shorter = floats(2, 2, 3, 2), floats(2, 2, 1, 2)
+    yield call(x, tiles, out, x, tiles, **plain)
+    yield call(x, tiles, taller, x, None, **plain | {"paddings": [1, 0]})
+    yield call(x, tiles, taller, None, tiles, **plain | {"strides": [1, 1]})
+    yield call(x, tiles, shorter, x, tiles, **plain | {"dilations": [2, 1]})
+    grouped, last = floats(2, 1, 2, 1), floats(2, 4, 2, 2)
+    yield call(x, grouped, out, x, grouped, **plain | {"groups": 2})
+    others = {"data_format": "NHWC"}, {"padding_algorithm": "VALID", "paddings": [1, 0]}
+    yield call(last, tiles, out, last, tiles, **plain | others[0])
+    yield call(x, tiles, out, x, tiles, **plain | others[1])
+
+
+def _depthwise(*more: int) -> Iterator[Call]:
+    """A plain call, then one change at a time. ``more`` are sizes after the second."""
+    ones, zeros = [1] * len(more), [0] * len(more)
+    x, tiles, bias = floats(2, 2, 4, 2, *more), floats(2, 1, 2, 1, *ones), floats(2)
+    plain: dict[str, Any] = {"strides": [2, 1, *ones], "groups": 2}
+    yield call(x, floats(4, 1, 2, 1, *ones), floats(4), **plain)
+    yield call(x, tiles, None, **plain | {"strides": [1, 1, *ones]})
+    yield call(x, tiles, bias, paddings=[1, 0, *zeros], **plain)
+    yield call(
+        x, tiles, None, paddings=[1, 0, *zeros], padding_algorithm="VALID", **plain
+    )
+    yield call(x, tiles, None, dilations=[2, 1, *ones], **plain)
+    last = "NDHWC" if more else "NHWC"
+    yield call(floats(2, 4, 2, *more, 2), tiles, bias, data_format=last, **plain)
+    one = floats(2, 1, 4, 2, *more)
+    yield call(one, tiles, bias, **plain | {"groups": 1})
+
+
+@samples("depthwise_conv2d_bias")
+def depthwise_conv2d_bias() -> Iterator[Call]:
+    return _depthwise()
+
+
+@samples("depthwise_conv3d_bias")
+def depthwise_conv3d_bias() -> Iterator[Call]:
+    return _depthwise(1)
+
+
+def _plain(x: Array, attributes: Any) -> tuple[str, tuple[Any, ...], int]:
+    """The wheel has CPU kernels for the plain op alone: it, its attributes, the channels."""
+    strides, paddings, algorithm, groups, dilations, layout = attributes
+    order = (dilations, groups) if x.ndim == 4 else (groups, dilations)
+    axis = 1 if layout.startswith("NC") else x.ndim - 1
+    return f"conv{x.ndim - 2}d", (strides, paddings, algorithm, *order, layout), axis
+
+
+@kernel_of("depthwise_conv2d_bias", "depthwise_conv3d_bias")
+def depthwise_kernel(x: Array, filter: Array, bias: Array | None, *rest: Any) -> Any:
+    op, attributes, axis = _plain(x, rest)
+    out = paddle_op(op, x, filter, *attributes)
+    return out if bias is None else (out.swapaxes(axis, -1) + bias).swapaxes(axis, -1)
+
+
+@kernel_of("depthwise_conv2d_bias_grad", "depthwise_conv3d_bias_grad")
+def depthwise_grad_kernel(
+    x: Array, filter: Array, bias: Any, grad: Array, *rest: Any
+) -> Any:
+    op, attributes, axis = _plain(x, rest)
+    bias_grad = np.moveaxis(grad, axis, 0).sum(tuple(range(1, x.ndim)))
+    return *paddle_op(f"{op}_grad", x, filter, grad, *attributes), bias_grad
+
+
+def _deformations() -> Iterator[tuple[tuple[Any, ...], tuple[Any, ...]]]:
+    """The tensors, and the attributes before ``im2col_step``."""
+    x, offset, window = floats(4, 2, 3, 2), floats(4, 4, 2, 2), ([1, 1], [0, 0], [1, 1])
+    yield (x, offset, floats(4, 2, 2, 1), floats(4, 2, 2, 2)), (*window, 1, 1)
+    yield (x, offset, floats(4, 1, 2, 1), None), (*window, 1, 2)
+
+
+@samples("deformable_conv")
+def deformable_conv() -> Iterator[Call]:
+    for (tensors, attributes), step in zip(_deformations(), (4, 2)):
+        yield call(*tensors, *attributes, step)
+
+
+@samples("deformable_conv_grad")
+def deformable_conv_grad() -> Iterator[Call]:
+    """With a step above 1 the wheel's gradient is wrong, even on whole tensors."""
+    for tensors, attributes in _deformations():
+        yield call(*tensors, floats(4, 4, 2, 2), *attributes, 1)

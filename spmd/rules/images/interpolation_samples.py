@@ -62,3 +62,26 @@ def bicubic_interp() -> Iterator[Call]:
 @samples("trilinear_interp")
 def trilinear_interp() -> Iterator[Call]:
     return _resizes("trilinear", 3)
+
+
+@samples("interp_antialias")
+def interp_antialias() -> Iterator[Call]:
+    x, absent = floats(2, 2, 3, 4), (None, None, None)
+    yield call(x, *absent, out_h=2, out_w=3, align_corners=False)
+    yield call(x, *absent, out_h=2, out_w=2)
+    yield call(x, *absent, "NHWC", out_d=1, out_h=3, out_w=2)
+    yield call(
+        x,
+        *absent,
+        "NHWC",
+        out_h=2,
+        out_w=2,
+        interp_method="bicubic",
+        align_corners=False,
+    )
+    yield call(
+        x, *absent, out_d=1, out_h=2, out_w=2, scale=[0.7, 0.5], interp_method="bicubic"
+    )
+    yield call(x, np.array([3, 2], "int32"), None, None)
+    yield call(x, None, [np.array([2], "int32")] * 2, None)
+    yield call(x, None, None, np.array([0.7, 0.6], "float32"))

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
+from spmd.simulator.data import Array
+from spmd.simulator.paddle_kernels import paddle_op
 from spmd.simulator.sample import Call
-from spmd.verify import bools, call, floats, ints, samples
+from spmd.verify import bools, call, floats, ints, kernel_of, samples
 
 from .._axes_samples import from_the_front
 
@@ -56,3 +59,8 @@ def nonzero() -> Iterator[Call]:
 
 take_along_axis_kernel = from_the_front("take_along_axis", 2)
 take_along_axis_grad_kernel = from_the_front("take_along_axis_grad", 3)
+
+
+@kernel_of("gather_nd_double_grad")
+def gather_nd_double_grad(grad: Array, index: Array, dx: Array) -> Any:
+    return paddle_op("gather_nd", dx, index)

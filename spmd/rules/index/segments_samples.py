@@ -76,12 +76,6 @@ def embedding_grad_add_to_kernel(ids: Array, total: Array, out_grad: Array) -> A
     return total
 
 
-@samples("embedding_with_scaled_gradient")
-def scaled_embedding() -> Iterator[Call]:
-    yield call(ints(2, 3, high=3), floats(3, 4))
-    yield call(ints(5, high=4), floats(4, 3), 1)
-
-
 @samples("masked_fill")
 def masked_fill() -> Iterator[Call]:
     yield call(floats(4, 3), bools(4, 3), floats())

@@ -98,11 +98,3 @@ def index_select_strided() -> Iterator[Call]:
 def view_dtype() -> Iterator[Call]:
     yield call(floats(4, 3, 2, dtype="complex64"), "float32")
     yield call(floats(3, 2, dtype="complex128"), "float64")
-
-
-@samples("view_shape")
-def view_shape() -> Iterator[Call]:
-    yield call(floats(6, 4), [-1])
-    yield call(floats(2, 12), [2, 4, 1, 3])
-    yield call(floats(2, 4, 3), [8, 3])
-    yield call(floats(2, 12), [8, 3])
