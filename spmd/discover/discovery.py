@@ -14,7 +14,7 @@ from ..simulator.errors import BrokenSamples
 from ..simulator.ground_truth import run_unsharded
 from ..simulator.runner import Workers
 from ..simulator.sample import Sample
-from ..variations import Runner, Variant, read_examples
+from ..variations import KernelProbe, Variant, read_examples
 from ..variations.probe import OutOfTime
 from ..verify.check import Settings
 from ..verify.declarations import Declarations
@@ -99,7 +99,7 @@ def _discover(
     if not judged:
         return _without_a_judge(samples[0], runs[0].unverified)
     judged = by_kernel(judged)[0]
-    run = Runner(judged[0], workers.prober, settings.timeout)
+    run = KernelProbe(judged[0], workers.prober, settings.timeout)
     run.deadline = time.monotonic() + request.seconds
     examples = read_examples(op, [sample.call for sample in judged], run)
     progress(f"varying {len(examples)} sample(s) of {op.name}")

@@ -16,7 +16,7 @@ from .. import rules
 from ..core.errors import RuleError
 from ..core.signature import python_name
 from ..op import Op, op_of
-from ..variations import Runner, Variant, redrawn
+from ..variations import KernelProbe, Variant, redrawn
 from .candidate import offered, rule_with
 from .describing import Description
 from .fitting import Fit
@@ -101,7 +101,7 @@ def doubts(fit: Fit, checks: Sequence[str]) -> Iterator[str]:
             yield f"the shape of {output.name}, which no call gave"
 
 
-def hints(fit: Fit, run: Runner) -> Iterator[str]:
+def hints(fit: Fit, run: KernelProbe) -> Iterator[str]:
     """Whole dimensions that might split, were a device told where its shard lies."""
     for found in fit.branches.values():
         for unit in whole_units(found):
@@ -216,7 +216,7 @@ def _is_indexed(found: Description, letter: int) -> bool:
     return False
 
 
-def _is_positional(found: Description, unit: Unit, run: Runner) -> bool:
+def _is_positional(found: Description, unit: Unit, run: KernelProbe) -> bool:
     """Whether each element of the outputs depends on the inputs at its own place only."""
     cuts = {
         seen: dims
@@ -233,7 +233,7 @@ def _is_positional(found: Description, unit: Unit, run: Runner) -> bool:
 
 
 def _stays_in_place(
-    seen: Observation, dims: Iterable[Dim], index: int, run: Runner
+    seen: Observation, dims: Iterable[Dim], index: int, run: KernelProbe
 ) -> bool:
     """Whether a change to the inputs at one index changes the outputs only there."""
     operands = [[array.copy() for array in arrays] for arrays in seen.inputs]

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.spec import Shape
 from ..simulator.data import Array, as_list
-from ..variations import Runner, Variant
+from ..variations import KernelProbe, Variant
 
 _NO_LUCK = 12  # elements that a random kernel would hardly give twice
 _LARGEST_OUTPUT = 400_000
@@ -59,7 +59,7 @@ class Observation:
 class Observer:
     """Runs each call that it is asked about, and keeps what it sees."""
 
-    def __init__(self, run: Runner) -> None:
+    def __init__(self, run: KernelProbe) -> None:
         self.run = run
         self.seen: dict[Variant, Observation] = {}
         self.rejected: list[Variant] = []

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from ..op import Op
-from ..variations import Runner, Variant, Walk, redrawn
+from ..variations import KernelProbe, Variant, Walk, redrawn
+from ..variations import bold_moves as moves
 from ..variations.walk import in_turn
-from . import moves
 from .candidate import draft_of
 from .describing import Describer
 from .fitting import Fit, Fitter
@@ -30,7 +30,7 @@ class Search:
     def __init__(
         self,
         examples: Sequence[Variant],
-        run: Runner,
+        run: KernelProbe,
         seed: int,
         progress: Callable[[str], None],
     ) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from ..core.spec import KINDS
 from ..simulator.data import Array
 from ..simulator.shares import combine, kinds_for, split
-from ..variations import Runner
+from ..variations import KernelProbe
 from .observations import Observation, is_inexact, present
 
 Dim = tuple[int, int, int]  # an operand, an element of it, and a dimension
@@ -66,7 +66,7 @@ Trial = tuple[Observation, Cut | Partial]
 class Trials:
     """Remembers each outcome in its observation."""
 
-    def __init__(self, run: Runner) -> None:
+    def __init__(self, run: KernelProbe) -> None:
         self._run = run
         # Calls that spoilt a strategy which had held on others.
         self.witnesses: list[Observation] = []

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .laws import Floats
-from .shape_moves import Step, changing
+from .shape_moves import Attempts, changing
 from .variant import Variant
 
 _FIRST_VALUES: dict[str, tuple[Any, ...]] = {
@@ -21,13 +21,13 @@ _FIRST_VALUES: dict[str, tuple[Any, ...]] = {
 }
 
 
-def flip(variant: Variant, rng: random.Random) -> Iterator[Step]:
+def flip(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
     for position, value in enumerate(variant.values):
         if isinstance(value, bool):
             yield setting(variant, position, not value)
 
 
-def move_axis(variant: Variant, rng: random.Random) -> Iterator[Step]:
+def move_axis(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
     rank = variant.rank
     for position in sorted(variant.axes):
         value = variant.values[position]
@@ -43,7 +43,7 @@ def move_axis(variant: Variant, rng: random.Random) -> Iterator[Step]:
                 yield [variant.with_value(position, tuple(choice))]
 
 
-def change_number(variant: Variant, rng: random.Random) -> Iterator[Step]:
+def change_number(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
     for spot, number in variant.numbers.items():
         if spot.dim is None:
             nearby = {number + 1, number - 1, number * 2, number // 2, 1, 2, 3}
@@ -57,7 +57,7 @@ def change_number(variant: Variant, rng: random.Random) -> Iterator[Step]:
                 yield [variant.with_value(position, other)]
 
 
-def change_optional(variant: Variant, rng: random.Random) -> Iterator[Step]:
+def change_optional(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
     for position, arg in enumerate(variant.op.signature.args):
         if not arg.optional:
             continue
@@ -87,14 +87,14 @@ class Borrow:
             if arg.type != "Tensor"
         }
 
-    def __call__(self, variant: Variant, rng: random.Random) -> Iterator[Step]:
+    def __call__(self, variant: Variant, rng: random.Random) -> Iterator[Attempts]:
         for position, values in self._values.items():
             for value in values:
                 if value != variant.values[position]:
                     yield setting(variant, position, value)
 
 
-def setting(variant: Variant, position: int, value: Any) -> Step:
+def setting(variant: Variant, position: int, value: Any) -> Attempts:
     """Set an attribute; failing that, transpose tensors, as a flag or a format may ask."""
     changed = variant.with_value(position, value)
     yield changed
@@ -108,7 +108,7 @@ def setting(variant: Variant, position: int, value: Any) -> Step:
         yield from map(changed.with_shapes, (last, first))
 
 
-def _with_its_dimension(variant: Variant, position: int, axis: int) -> Step:
+def _with_its_dimension(variant: Variant, position: int, axis: int) -> Attempts:
     """A new axis, with the other tensors' shapes in the same relation to it."""
     rank, old = variant.rank, variant.values[position]
     if old is None or not -rank <= min(old, axis) <= max(old, axis) < rank:

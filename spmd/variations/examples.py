@@ -12,8 +12,8 @@ from ..core.spec import Shape
 from ..op import Op
 from ..simulator.data import as_list, realise
 from ..simulator.sample import Call
-from .laws import Given, exactly, generalised
-from .probe import Runner
+from .laws import Verbatim, exactly, generalised
+from .probe import KernelProbe
 from .variant import Variant
 
 _AXIS_NAME = re.compile(
@@ -22,7 +22,7 @@ _AXIS_NAME = re.compile(
 
 
 def read_examples(
-    op: Op, calls: Sequence[Call], run: Runner | None = None
+    op: Op, calls: Sequence[Call], run: KernelProbe | None = None
 ) -> list[Variant]:
     """The calls with their very values. They must be valid."""
     rows = [_read(op, call) for call in calls]
@@ -35,7 +35,7 @@ def read_examples(
 
 def redrawn(example: Variant) -> Variant:
     """An example whose tensors follow laws, where their values show one."""
-    given = {s: t for s, t in example.tensors.items() if isinstance(t, Given)}
+    given = {s: t for s, t in example.tensors.items() if isinstance(t, Verbatim)}
     return example.with_items({s: generalised(t) for s, t in given.items()})
 
 
@@ -67,7 +67,9 @@ def _read(op: Op, call: Call) -> tuple[Any, ...]:
     return tuple(values)
 
 
-def _is_axis(position: int, examples: Sequence[Variant], run: Runner | None) -> bool:
+def _is_axis(
+    position: int, examples: Sequence[Variant], run: KernelProbe | None
+) -> bool:
     """By its name or its behaviour, if its values are in range: ``dim=64`` is a size."""
     arg = examples[0].op.signature.args[position]
     is_in_range = arg.type in ("int", "Scalar") and all(
@@ -80,7 +82,7 @@ def _is_axis(position: int, examples: Sequence[Variant], run: Runner | None) -> 
     return run is not None and _counts_from_the_end(position, examples[0], run)
 
 
-def _counts_from_the_end(position: int, example: Variant, run: Runner) -> bool:
+def _counts_from_the_end(position: int, example: Variant, run: KernelProbe) -> bool:
     """Whether -1 means the last dimension, and the kernel refuses a number beyond it."""
     value, rank = example.values[position], example.rank
     if value in (None, ()):

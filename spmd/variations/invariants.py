@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from ..simulator.data import as_list
-from .laws import Distinct, Given, Ints
+from .laws import Distinct, Ints, Verbatim
 from .variant import Variant
 
 Relation = Callable[[Any, Any], Any]
@@ -85,7 +85,7 @@ def _quantities(variant: Variant) -> Quantities:
                 found["size", spot, "at", position] = shape[axis]
         if isinstance(tensor, (Ints, Distinct)):
             found["bound", spot] = tensor.high
-        elif isinstance(tensor, Given) and "int" in tensor.dtype:
+        elif isinstance(tensor, Verbatim) and "int" in tensor.dtype:
             found["bound", spot] = int(tensor.recipe().max(initial=0)) + 1
             found.update({("total", spot, total): total for total in tensor.totals})
     for position, value in enumerate(variant.values):

@@ -19,7 +19,7 @@ _ENOUGH_VALUES = 100_000
 
 
 @dataclass(frozen=True)
-class Tensor:
+class Law:
     shape: Shape
     dtype: str
 
@@ -30,7 +30,7 @@ class Tensor:
         """Python for ``recipe()``, with only the names of ``spmd.verify``."""
         raise NotImplementedError
 
-    def resized(self, shape: Shape) -> Tensor | None:
+    def resized(self, shape: Shape) -> Law | None:
         """None if values like these cannot have that shape."""
         return replace(self, shape=shape)
 
@@ -45,7 +45,7 @@ class Tensor:
 
 
 @dataclass(frozen=True)
-class Floats(Tensor):
+class Floats(Law):
     low: float = -2.0
     high: float = 2.0
 
@@ -60,7 +60,7 @@ class Floats(Tensor):
 
 
 @dataclass(frozen=True)
-class Bools(Tensor):
+class Bools(Law):
     p: float = 0.5
 
     def recipe(self) -> Recipe:
@@ -71,7 +71,7 @@ class Bools(Tensor):
 
 
 @dataclass(frozen=True)
-class Ints(Tensor):
+class Ints(Law):
     """``marker`` is a value outside the range, as a label that is to be ignored."""
 
     low: int
@@ -100,7 +100,7 @@ class Ints(Tensor):
 
 
 @dataclass(frozen=True)
-class Distinct(Tensor):
+class Distinct(Law):
     """Each row holds different numbers under ``high``: a permutation, if it is that long."""
 
     high: int
@@ -119,7 +119,7 @@ class Distinct(Tensor):
         part = f"[..., :{length}]" if length < self.high else ""
         return self._drawn(f"rng.random({(*rows, self.high)}).argsort(){part}")
 
-    def resized(self, shape: Shape) -> Tensor | None:
+    def resized(self, shape: Shape) -> Law | None:
         if not shape:
             return None
         is_permutation = self.shape[-1] == self.high
@@ -128,7 +128,7 @@ class Distinct(Tensor):
 
 
 @dataclass(frozen=True)
-class Given(Tensor):
+class Verbatim(Law):
     """Values of no known law. Other shapes are cut from draws laid side by side.
 
     ``totals`` are the sizes of the call that these values add up to, or end at.
@@ -154,7 +154,7 @@ class Given(Tensor):
         flat = f"rng.choice([{text}], 1)[0, ...]"  # an array, with no import of numpy
         return f"drawn(lambda rng: {flat}.astype({self.dtype!r}))"
 
-    def resized(self, shape: Shape) -> Tensor | None:
+    def resized(self, shape: Shape) -> Law | None:
         if shape == self.shape:
             return self
         if (
@@ -189,7 +189,7 @@ class Given(Tensor):
         return fill(0)
 
 
-def exactly(value: Any, sizes: Collection[int], seed: Sequence[int]) -> Given:
+def exactly(value: Any, sizes: Collection[int], seed: Sequence[int]) -> Verbatim:
     """A recipe or fixed data as it is. ``sizes`` are those of the call's tensors."""
     draws = _draws(value, seed)
     first = draws[0]
@@ -200,12 +200,12 @@ def exactly(value: Any, sizes: Collection[int], seed: Sequence[int]) -> Given:
             {a.sum(), *([a[-1]] if ("rising", -1) in traits else ())} for a in draws
         ]
         totals = set(sizes).intersection(*ends) - {0, 1}
-    return Given(
+    return Verbatim(
         first.shape, first.dtype.name, first.tobytes(), value, traits, frozenset(totals)
     )
 
 
-def generalised(given: Given) -> Tensor:
+def generalised(given: Verbatim) -> Law:
     """The simplest law that keeps the structure of the values, or else the values."""
     if given.totals:
         return given
@@ -219,7 +219,7 @@ def generalised(given: Given) -> Tensor:
     return given
 
 
-def plain(given: Given, strict: bool = False) -> Tensor | None:
+def plain(given: Verbatim, strict: bool = False) -> Law | None:
     """Independent values in the same range. ``strict`` refuses to lose infinities."""
     shape, dtype = given.shape, given.dtype
     values = np.concatenate([array.ravel() for array in _draws(given.origin)])

@@ -27,7 +27,7 @@ class OutOfTime(Exception):
     """A runner's deadline has passed."""
 
 
-class Runner:
+class KernelProbe:
     """Gives each call's outputs, less the ignored ones; or None if any call fails."""
 
     def __init__(self, sample: Sample, worker: Worker, timeout: float) -> None:

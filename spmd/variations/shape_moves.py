@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ..simulator.data import as_list
 from .variant import Spot, Variant
 
-Step = Iterable[Variant | None]
+Attempts = Iterable[Variant | None]
 
 HIGHEST_RANK = 6
 _GUESSES = 12  # at a size that must follow another by an unknown law
@@ -25,7 +25,7 @@ def unused_sizes(variant: Variant) -> list[int]:
     return list(itertools.islice((n for n in itertools.count(2) if n not in used), 4))
 
 
-def resize(variant: Variant, rng: random.Random) -> Iterator[Step]:
+def resize(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
     for tie in variant.ties:
         size = variant.numbers[tie[0]]
         dims = [spot for spot in tie if spot.dim is not None]
@@ -35,12 +35,12 @@ def resize(variant: Variant, rng: random.Random) -> Iterator[Step]:
                 yield changing(variant, spots, new, rng)
 
 
-def shrink_to_one(variant: Variant, rng: random.Random) -> Iterator[Step]:
+def shrink_to_one(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
     for tie in variant.ties:
         yield changing(variant, tie, 1, rng)
 
 
-def equalise(variant: Variant, rng: random.Random) -> Iterator[Step]:
+def equalise(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
     for tie, other in itertools.permutations(variant.ties, 2):
         if rng.random() < 3 / len(variant.ties) or variant.numbers[tie[0]] == 1:
             new = variant.numbers[other[0]]
@@ -49,7 +49,7 @@ def equalise(variant: Variant, rng: random.Random) -> Iterator[Step]:
 
 def changing(
     variant: Variant, spots: Sequence[Spot], new: int, rng: random.Random
-) -> Step:
+) -> Attempts:
     """Set a number; failing that, scale or shift other sizes with it."""
     old = variant.numbers[spots[0]]
     change = dict.fromkeys(spots, new)
@@ -71,11 +71,11 @@ def changing(
         yield variant.with_numbers(change | dict.fromkeys(tie, size))
 
 
-def add_dimension(variant: Variant, rng: random.Random) -> Iterator[Step]:
+def add_dimension(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
     return inserting(variant, unused_sizes(variant)[:1])
 
 
-def inserting(variant: Variant, sizes: Sequence[int]) -> Iterator[Step]:
+def inserting(variant: Variant, sizes: Sequence[int]) -> Iterator[Attempts]:
     """New dimensions, in front of the tensors or beside each set of equal ones."""
     if variant.rank + len(sizes) > HIGHEST_RANK:
         return
@@ -92,7 +92,7 @@ def inserting(variant: Variant, sizes: Sequence[int]) -> Iterator[Step]:
             yield _reranked(variant, variant.with_shapes(shapes), min(place.values()))
 
 
-def drop_dimension(variant: Variant, rng: random.Random) -> Iterator[Step]:
+def drop_dimension(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
     for tie in variant.ties:
         dims = {s._replace(dim=None): s.dim for s in tie if s.dim is not None}
         shapes = {owner: list(variant.tensors[owner].shape) for owner in dims}
@@ -102,7 +102,7 @@ def drop_dimension(variant: Variant, rng: random.Random) -> Iterator[Step]:
             yield _reranked(variant, variant.with_shapes(shapes), min(dims.values()))
 
 
-def change_list(variant: Variant, rng: random.Random) -> Iterator[Step]:
+def change_list(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
     """Lists of tensors grow and shrink, together if they must."""
     lists = sorted({s.position for s in variant.tensors if s.element is not None})
     for positions in (*([p] for p in lists), *[lists] * (len(lists) > 1)):
@@ -117,7 +117,7 @@ def change_list(variant: Variant, rng: random.Random) -> Iterator[Step]:
                 yield [variant.with_numbers(new)]
 
 
-def _reranked(old: Variant, new: Variant | None, dim: int) -> Step:
+def _reranked(old: Variant, new: Variant | None, dim: int) -> Attempts:
     """A dimension came or went at ``dim``: axes and lists may have to follow."""
     if new is None:
         return

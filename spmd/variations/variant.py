@@ -17,7 +17,7 @@ from ..core.spec import TensorSpec
 from ..op import Op
 from ..simulator.data import realise
 from ..simulator.sample import Call
-from .laws import Distinct, Ints, Tensor
+from .laws import Distinct, Ints, Law
 
 
 class Spot(NamedTuple):
@@ -45,8 +45,8 @@ class Variant:
         return hash(self.values)
 
     @functools.cached_property
-    def tensors(self) -> dict[Spot, Tensor]:
-        return {s: item for s, item in self._items() if isinstance(item, Tensor)}
+    def tensors(self) -> dict[Spot, Law]:
+        return {s: item for s, item in self._items() if isinstance(item, Law)}
 
     @functools.cached_property
     def numbers(self) -> dict[Spot, int]:
@@ -176,7 +176,7 @@ class Variant:
 
 def spell(value: Any) -> str:
     """An argument as Python."""
-    if isinstance(value, Tensor):
+    if isinstance(value, Law):
         return value.source()
     if isinstance(value, tuple):
         return f"[{', '.join(map(spell, value))}]"

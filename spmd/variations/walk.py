@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from . import attribute_moves, shape_moves
-from .shape_moves import Step
+from .shape_moves import Attempts
 from .variant import Spot, Variant
 
-Move = Callable[[Variant, random.Random], Iterator[Step]]
+Move = Callable[[Variant, random.Random], Iterator[Attempts]]
 
 SMALL = 2500  # elements in a call's tensors
 _SUBSETS = 150  # tried of the dimensions that have one size
@@ -85,11 +85,11 @@ class Walk:
                         yield found
                     break
 
-    def first_valid(self, step: Step) -> Variant | None:
+    def first_valid(self, step: Attempts) -> Variant | None:
         return next((v for v in step if v is not None and self._is_valid(v)), None)
 
     def _taken(
-        self, move: Move, steps: Iterable[Step], start: Variant
+        self, move: Move, steps: Iterable[Attempts], start: Variant
     ) -> Iterator[Variant]:
         is_lasting = move in self._moves and start in self._lasting
         limit = max(self._limit * (1 if move in self._moves else 10), start.elements)

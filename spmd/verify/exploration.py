@@ -18,7 +18,7 @@ from ..simulator.runner import Workers
 from ..simulator.sample import Sample
 from ..variations.examples import read_examples, redrawn
 from ..variations.invariants import Invariants
-from ..variations.probe import Runner
+from ..variations.probe import KernelProbe
 from ..variations.variant import Variant
 from ..variations.walk import Walk, in_turn
 from .check import Settings, check
@@ -89,7 +89,7 @@ class Variations:
     ) -> None:
         sources = list(map(_source, samples))
         self._op = sources[0].op
-        self._run = Runner(sources[0], workers.prober, settings.timeout)
+        self._run = KernelProbe(sources[0], workers.prober, settings.timeout)
         self._settings = settings
         self._examples = read_examples(
             self._op, [source.call for source in sources], self._run

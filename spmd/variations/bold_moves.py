@@ -11,15 +11,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..simulator.data import Recipe
-from ..variations import Variant
-from ..variations.laws import Bools, Floats, Given, Ints, Tensor, plain
-from ..variations.shape_moves import Step, changing, inserting
-from ..variations.variant import Spot
+from .laws import Bools, Floats, Ints, Law, Verbatim, plain
+from .shape_moves import Attempts, changing, inserting
+from .variant import Spot, Variant
 
 _LONG = (67, 130, 259, 520)  # past the usual blocks and windows
 
 
-def broadcast(variant: Variant, rng: random.Random) -> Iterator[Step]:
+def broadcast(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
     for spot, tensor in variant.tensors.items() if len(variant.tensors) > 1 else ():
         shape = tensor.shape
         for dim in range(len(shape)):
@@ -30,7 +29,7 @@ def broadcast(variant: Variant, rng: random.Random) -> Iterator[Step]:
                 yield [variant.with_shapes({spot: other.shape})]
 
 
-def stretch(variant: Variant, rng: random.Random) -> Iterator[Step]:
+def stretch(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
     for tie in variant.ties:
         if all(spot.dim is None for spot in tie):
             continue  # an attribute, which could ask for a huge output
@@ -39,13 +38,13 @@ def stretch(variant: Variant, rng: random.Random) -> Iterator[Step]:
         yield (v for n in lengths for v in _few(changing(variant, tie, n, rng)))
 
 
-def deepen(variant: Variant, rng: random.Random) -> Iterator[Step]:
+def deepen(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
     """High ranks, which distinct sizes would make too large."""
     for sizes in ((3, 2), (2, 3, 2), (2, 2, 3, 2)):
         yield from inserting(variant, sizes)
 
 
-def flatten(variant: Variant, rng: random.Random) -> Iterator[Step]:
+def flatten(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
     """Vectors and scalars, which are many single moves away."""
     for axis in (0, -1):
         axes = {
@@ -61,7 +60,7 @@ def flatten(variant: Variant, rng: random.Random) -> Iterator[Step]:
             yield [lower and lower.with_items(axes)]
 
 
-def odd_numbers(variant: Variant, rng: random.Random) -> Iterator[Step]:
+def odd_numbers(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
     for spot, number in variant.numbers.items():
         if spot.dim is None:
             for new in (0, -1, -2, 4, 5, 8, 3 * abs(number) + 13):
@@ -74,10 +73,10 @@ def odd_numbers(variant: Variant, rng: random.Random) -> Iterator[Step]:
             yield [variant.with_value(position, ())]
 
 
-def other_values(variant: Variant, rng: random.Random) -> Iterator[Step]:
+def other_values(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
     """Values on both sides of whatever threshold the kernel may have."""
     for spot, tensor in variant.tensors.items():
-        changed: list[Tensor] = []
+        changed: list[Law] = []
         if isinstance(tensor, Floats):
             for factor in (100, 0.01):
                 low, high = (
@@ -99,7 +98,7 @@ def other_values(variant: Variant, rng: random.Random) -> Iterator[Step]:
     yield [variant.with_items(wide)]
 
 
-def markers(variant: Variant, rng: random.Random) -> Iterator[Step]:
+def markers(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
     """Labels that a kernel may skip: an attribute such as ``ignore_index``, or the usual."""
     numbers = {n for spot, n in variant.numbers.items() if spot.dim is None}
     for spot, tensor in variant.tensors.items():
@@ -113,12 +112,12 @@ def unstructured(example: Variant) -> Variant:
     fixed = {
         spot: plain(tensor) or tensor
         for spot, tensor in example.tensors.items()
-        if isinstance(tensor, Given) and not isinstance(tensor.origin, Recipe)
+        if isinstance(tensor, Verbatim) and not isinstance(tensor.origin, Recipe)
     }
     return example.with_items(fixed)
 
 
-def _few(step: Step) -> Step:
+def _few(step: Attempts) -> Attempts:
     return (variant for variant, _ in zip(step, range(6)))
 
 
