@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +19,7 @@ ANY_FLOATS = (-2.0, 2.0)  # the range of a sample that states none
 class Recipe:
     draw: Callable[[np.random.Generator], ArrayLike]
     bounds: tuple[float, float] | None = None  # where any value between them will do
+    is_open: bool = False  # no range was stated, so any float at all will do
 
 
 def drawn(draw: Callable[[np.random.Generator], ArrayLike]) -> Recipe:
@@ -28,11 +29,17 @@ def drawn(draw: Callable[[np.random.Generator], ArrayLike]) -> Recipe:
 
 def floats(
     *shape: int,
-    low: float = ANY_FLOATS[0],
-    high: float = ANY_FLOATS[1],
+    low: float | None = None,
+    high: float | None = None,
     dtype: str = "float64",
 ) -> Recipe:
-    """Uniform values. A complex ``dtype`` draws both parts."""
+    """Uniform values, by default between -2 and 2. A complex ``dtype`` draws both parts.
+
+    A range that is stated is the kernel's domain, and exploring stays inside it.
+    """
+    is_open = low is None and high is None
+    low = ANY_FLOATS[0] if low is None else low
+    high = ANY_FLOATS[1] if high is None else high
 
     def draw(rng: np.random.Generator) -> Array:
         values: Any = rng.uniform(low, high, shape)
@@ -40,7 +47,7 @@ def floats(
             values = values + 1j * rng.uniform(low, high, shape)
         return np.asarray(values, dtype)
 
-    return Recipe(draw, (low, high))
+    return Recipe(draw, (low, high), is_open)
 
 
 def ints(*shape: int, low: int = 0, high: int = 10, dtype: str = "int64") -> Recipe:
@@ -53,6 +60,17 @@ def ints(*shape: int, low: int = 0, high: int = 10, dtype: str = "int64") -> Rec
 def bools(*shape: int, p: float = 0.5) -> Recipe:
     """True with probability ``p``."""
     return Recipe(lambda rng: rng.random(shape) < p, (False, True))
+
+
+def planted(tensor: Any, value: float, at: Sequence[int | Sequence[int]]) -> Recipe:
+    """``tensor`` with ``value`` at these indices: one or several per leading dimension."""
+
+    def draw(rng: np.random.Generator) -> Array:
+        array: Array = realise(tensor, False, rng).copy()
+        array[np.ix_(*map(np.atleast_1d, at))] = value
+        return array
+
+    return Recipe(draw)
 
 
 def realise(value: Any, is_list: bool, rng: np.random.Generator) -> Any:

@@ -1,6 +1,6 @@
 """Check a rule by running its op on a simulated mesh."""
 
-from ..simulator.data import bools, drawn, floats, ints
+from ..simulator.data import bools, drawn, floats, ints, planted
 from ..simulator.paddle_kernels import paddle_kernel
 from .check import verify
 from .declarations import call, kernel_of, samples
@@ -18,6 +18,7 @@ __all__ = [
     "ints",
     "kernel_of",
     "paddle_kernel",
+    "planted",
     "samples",
     "verify",
 ]
