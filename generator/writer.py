@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-import errno
 import os
-import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from glob import glob
 from pathlib import Path
 
 from .diagnostics import Diagnostic, InputError
 from .edits import Change, mark_edits
+from .files import DRAFT_SUFFIX, locked, reporting, write_all
 from .header import checksum, is_stamped, seal, stamp
 from .model import Location
 from .targets import Output
-
-_DRAFT_SUFFIX = ".spmdgen-draft"
 
 
 def find_changes(folder: Path, output: Output) -> list[Change]:
     """How the folder differs from the output, removals last. Writes nothing."""
     changes = []
-    with _reporting("read", folder):
+    with reporting("read", folder):
         for path, text in output.files.items():
             old = _read(folder / path)
             # Git may check files out with CRLF, which is no reason to write them again.
@@ -39,30 +36,26 @@ def find_changes(folder: Path, output: Output) -> list[Change]:
 
 
 def update(folder: Path, output: Output) -> list[Change]:
-    """Apply the changes. All are drafted first, so a full disk leaves the old state.
+    """Apply the changes.
 
     An edited skeleton stays, so that its tests still run. Any other file must follow the
     YAML, so an edited one is copied to ``place_of_copy`` first.
     """
     # A new folder has nothing to compare, and must not appear if formatting fails.
     first = None if os.path.isdir(folder) else find_changes(folder, output)
-    with _reporting("write", folder):
+    with reporting("write", folder):
         if first is not None:
             Path(os.path.realpath(folder)).mkdir(parents=True, exist_ok=True)
-        with _locked(folder):
+        with locked(folder):
             untouched = first is not None and not os.listdir(folder)
             changes = first if first and untouched else find_changes(folder, output)
             _refuse_foreign(folder, output, changes)
             due = [change for change in changes if not change.stays]
-            for change in due:
-                if change.edited and change.old:
-                    copy = place_of_copy(folder, change)
-                    copy.parent.mkdir(parents=True, exist_ok=True)
-                    copy.write_bytes(change.old)
-            try:
-                _apply(folder, due)
-            finally:
-                _remove_drafts(folder, output)
+            _remove_drafts(folder, output)
+            write_all(
+                {place_of_copy(folder, c): c.old for c in due if c.edited}
+                | {folder / c.path: c.new for c in due}
+            )
     return changes
 
 
@@ -71,39 +64,10 @@ def place_of_copy(folder: Path, change: Change) -> Path:
     return Path(f"{folder}.edited", f"{change.path}.{checksum(change.old or b'')}")
 
 
-def _apply(folder: Path, changes: Sequence[Change]) -> None:
-    drafts = {
-        folder / change.path: _draft(folder / change.path, change.new, number)
-        for number, change in enumerate(changes)
-        if change.new is not None
-    }
-    for file, draft in drafts.items():
-        os.replace(draft, file)
-    for change in changes:
-        if change.new is None:
-            (folder / change.path).unlink(missing_ok=True)
-
-
-def _draft(file: Path, data: bytes, number: int) -> Path:
-    draft = file.with_name(f".{os.urandom(4).hex()}-{number}{_DRAFT_SUFFIX}")
-    try:
-        file.parent.mkdir(exist_ok=True)
-        with open(draft, "xb") as stream:
-            stream.write(data)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(file)) from None
-    with suppress(FileNotFoundError):
-        # Python trusts cached bytecode whose source has the same size and whole second.
-        old, new = file.stat(), draft.stat()
-        if old.st_size == new.st_size and 0 <= old.st_mtime - int(new.st_mtime) < 60:
-            os.utime(draft, (new.st_atime, int(old.st_mtime) + 1))
-    return draft
-
-
 def _remove_drafts(folder: Path, output: Output) -> None:
-    """Ours after a failure, and those of a run that was killed."""
+    """A run that is killed leaves its drafts behind."""
     for parent in {"", *map(os.path.dirname, (*output.files, *output.patterns))}:
-        for draft in (folder / parent).glob(f".*{_DRAFT_SUFFIX}"):
+        for draft in (folder / parent).glob(f".*{DRAFT_SUFFIX}"):
             with suppress(OSError):
                 draft.unlink()
 
@@ -147,30 +111,3 @@ def _read(file: Path) -> bytes | None:
 
 def _encode(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace")
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Make runs take turns. The lock is on the folder itself and dies with the process."""
-    if sys.platform == "win32":
-        yield
-        return
-    import fcntl
-
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # some network file systems have no locks
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
-
-
-@contextmanager
-def _reporting(verb: str, folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        path = error.filename2 or error.filename or folder
-        cause = "it is not a folder" if error.errno == errno.EEXIST else error.strerror
-        raise InputError.at(None, f"cannot {verb} '{path}': {cause}") from None

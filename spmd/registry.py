@@ -10,11 +10,15 @@ from typing import Literal, NamedTuple
 from .core.errors import UnknownOpError
 from .core.result import Result
 
+BodyState = Literal["project", "shipped", "missing", "misfit"]
+
 
 class Entry(NamedTuple):
     """An op that has a rule. ``forward`` and ``backward`` name other entries.
 
-    ``stub`` is ``module.function``, where the op's name cannot serve as both.
+    ``stub`` is ``module.function``, where the op's name cannot serve as both. ``body``
+    says what serves the op, and is None in packages that were generated before it existed.
+    An op is ``excused`` if it has no samples and the project's lint baseline accepts that.
     """
 
     rule: str
@@ -22,6 +26,8 @@ class Entry(NamedTuple):
     forward: str | None = None
     backward: str | None = None
     stub: str | None = None
+    body: BodyState | None = None
+    excused: bool = False
 
 
 class Registry:

@@ -45,7 +45,14 @@ ALLOWED = {
     "generator.tools": [
         *RUNTIME,
         "spmd.simulator",
-        *("=spmd", "spmd.discover", "spmd.generated", "spmd.paddle", "spmd.verify"),
+        *(
+            "=spmd",
+            "spmd.torch.schema",
+            "spmd.discover",
+            "spmd.generated",
+            "spmd.paddle",
+            "spmd.verify",
+        ),
         "generator",
     ],
     "generator": [*CORE, "=spmd", "spmd.runtime.binding"],

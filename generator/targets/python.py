@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import math
 import os
 import re
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from spmd.core.literals import literal
 from spmd.core.signature import python_name
 
 from ..bodies import SHIPPED_RULES
@@ -22,7 +22,6 @@ from .python_syntax import (
     annotation,
     bracketed,
     function_name,
-    literal,
     long_string,
     module_name,
 )
@@ -133,8 +132,6 @@ def _stub(op: Op, body_arguments: list[str]) -> Stub:
     defaults = _defaults(op.args)
     parameters = [_parameter(*pair) for pair in zip(op.args, defaults, strict=True)]
     imports = []
-    if any(map(_needs_math, op.args)):
-        imports.append("import math")
     if any(arg.type.is_list for arg in op.args):
         imports.append("from collections.abc import Sequence")
     return Stub(
@@ -171,12 +168,6 @@ def _parameter(arg: Argument, default: str | None) -> str:
         # The tail carries the parameter's comma, so that the width counts it.
         return bracketed(f"{head} = (", list(map(literal, items)), "),", depth=1)[:-1]
     return f"{head} = {default}" if default else head
-
-
-def _needs_math(arg: Argument) -> bool:
-    value = arg.default and arg.default.value
-    items = value if isinstance(value, tuple) else (value,)
-    return any(item in (math.inf, -math.inf) for item in items)
 
 
 def _body_arguments(op: Op, project: Project, rules: str | None) -> list[str]:

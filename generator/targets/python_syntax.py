@@ -7,9 +7,10 @@ import re
 import zlib
 from collections.abc import Collection, Sequence
 
+from spmd.core.literals import literal
 from spmd.core.signature import python_name
 
-from ..model import Argument, Value
+from ..model import Argument
 from ..reader.limits import NAME_CHARACTERS
 
 WIDTH = 88  # black's default
@@ -52,15 +53,6 @@ def annotation(arg: Argument) -> str:
     if arg.type.is_list:
         text = f"Sequence[{text}]"
     return f"{text} | None" if arg.optional and not text.endswith("None") else text
-
-
-def literal(value: Value) -> str:
-    if isinstance(value, tuple):
-        return f"({', '.join(map(literal, value))}{',' * (len(value) == 1)})"
-    if isinstance(value, str):
-        text = ascii(value)
-        return text if '"' in value else f'"{text[1:-1]}"'
-    return repr(value).replace("e+", "e").replace("inf", "math.inf")
 
 
 def bracketed(head: str, items: Sequence[str], tail: str, depth: int = 0) -> str:

@@ -52,10 +52,10 @@ class Handler(OnDTensors):
         self._tensor_names = [self._names.get(arg.name) for arg in signature.tensors]
         self._attribute_names = [self._names.get(a.name) for a in signature.attributes]
         self._order = [parameter.name for parameter in match.parameters]
-        self._keywords = [p.name for p in match.parameters if p.kwarg_only]
+        self._keywords = [p.name for p in match.parameters if p.is_keyword_only]
         self._positional = self._order[: len(self._order) - len(self._keywords)]
         self._is_view = not match.written and any(
-            returned.alias_info for returned in match.overload._schema.returns
+            returned.aliases is not None for returned in match.schema.returns
         )
 
     def __call__(

@@ -11,6 +11,7 @@ from torch._ops import OpOverload
 from ..core.errors import SpmdError
 from ..core.signature import Arg, python_name
 from ..op import Op
+from .schema import SchemaArgument, read_schema
 
 Names = Mapping[str, str | None]
 
@@ -37,11 +38,10 @@ class Match:
     def __init__(self, overload: OpOverload, op: Op, names: Names) -> None:
         self.overload = overload
         self.op = op
-        self.parameters = overload._schema.arguments
+        self.schema = read_schema(overload)
+        self.parameters = self.schema.parameters
         # The dispatcher leaves out trailing arguments that are at torch's defaults.
-        self.defaults = {
-            p.name: _default(p) for p in self.parameters if p.has_default_value()
-        }
+        self.defaults = {p.name: p.default for p in self.parameters if p.has_default}
         self.args = self._match_arguments(names)
         self.unknown = {
             p.name: self.defaults.get(p.name)
@@ -69,23 +69,23 @@ class Match:
                     f"names gives '{name}', which it lacks or has given already"
                 )
 
-        def pair(parameters: Sequence[Any], args: Sequence[Arg]) -> None:
+        def pair(parameters: Sequence[SchemaArgument], args: Sequence[Arg]) -> None:
             left = [p for p in parameters if p.name not in {*matched, *names}]
             for parameter, arg in zip(
                 left, [a for a in args if a not in matched.values()]
             ):
-                if arg.type != "Tensor" and not _could_be(parameter.real_type, arg):
+                if arg.type != "Tensor" and not _could_be(parameter.type, arg):
                     break
                 matched[parameter.name] = arg
 
-        tensors = [p for p in self.parameters if _tensors(p.type)]
+        tensors = [p for p in self.parameters if p.tensors]
         # torch puts a backward op's gradients first, and the YAML puts them last.
         pair(
             [p for p in tensors if "grad" in p.name],
             [arg for arg in self.op.signature.tensors if "grad" in arg.name],
         )
         pair(tensors, self.op.signature.tensors)
-        others = [p for p in self.parameters if not _tensors(p.type)]
+        others = [p for p in self.parameters if not p.tensors]
         pair(others, self.op.signature.attributes)
         return matched
 
@@ -93,9 +93,9 @@ class Match:
         for parameter in self.parameters:
             name, arg = parameter.name, self.args.get(parameter.name)
             if arg is not None:
-                if _tensors(parameter.type) != _declared_tensors(arg):
+                if parameter.tensors != _declared_tensors(arg):
                     self.refuse(f"'{name}' is {parameter.type}, not '{arg}'")
-            elif _tensors(parameter.type) and self.defaults.get(name, 0) is not None:
+            elif parameter.tensors and self.defaults.get(name, 0) is not None:
                 self.refuse(f"the rule has no argument for the tensor '{name}'")
             elif name in self.unknown and name not in self.defaults:
                 self.refuse(
@@ -111,8 +111,8 @@ class Match:
                 self.refuse(f"it has no argument '{arg.name}'")
 
     def _match_outputs(self) -> tuple[Sequence[int], dict[str, int | None]]:
-        returns, outputs = self.overload._schema.returns, self.op.signature.outputs
-        mutated = [p for p in self.parameters if p.alias_info and p.alias_info.is_write]
+        returns, outputs = self.schema.returns, self.op.signature.outputs
+        mutated = self.schema.written
         if not returns and len(mutated) == len(outputs):
             names = {
                 self.args[p.name].name: p.name for p in mutated if p.name in self.args
@@ -122,18 +122,17 @@ class Match:
         if len(returns) != len(outputs):
             self.refuse(f"it has {len(returns)} output(s), not {len(outputs)}")
         for returned, output in zip(returns, outputs):
-            if _tensors(returned.type) != _declared_tensors(output):
+            if returned.tensors != _declared_tensors(output):
                 self.refuse(f"it returns {returned.type} for '{output}'")
-        aliases = [r.alias_info and r.alias_info.before_set for r in returns]
+        aliases = [returned.aliases for returned in returns]
         return range(len(outputs)), {
-            p.name: aliases.index(own) if own in aliases else None
+            p.name: aliases.index(p.aliases) if p.aliases in aliases else None
             for p in mutated
-            if p.alias_info and (own := p.alias_info.before_set) is not None
         }
 
 
-def _could_be(type_: Any, arg: Arg) -> bool:
-    written = str(type_).replace("SymInt", "int")
+def _could_be(type_: str, arg: Arg) -> bool:
+    written = type_.replace("SymInt", "int")
     inner = written.rpartition("[")[2].rstrip("]")
     fits_list = arg.is_list or "List" not in written
     return fits_list and arg.type in _ATTRIBUTES.get(inner, ())
@@ -148,23 +147,6 @@ def attribute(value: Any) -> Any:
     # Under torch.compile this guards on the value, as the answer may depend on it.
     symbolic = {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool}
     return symbolic[type(value)](value) if type(value) in symbolic else value
-
-
-def _default(parameter: Any) -> Any:
-    value = parameter.default_value
-    if value is not None and "ScalarType" in str(parameter.real_type):
-        # A schema holds a dtype as its number, which only the dispatcher reads.
-        return torch.ops.aten.empty([0], dtype=value, device="meta").dtype
-    return value
-
-
-def _tensors(type_: Any) -> str | None:
-    """Whether a type holds ``one`` tensor, a ``list`` of them, or none."""
-    if isinstance(type_, torch.OptionalType):
-        return _tensors(type_.getElementType())
-    if isinstance(type_, torch.ListType):
-        return _tensors(type_.getElementType()) and "list"
-    return "one" if isinstance(type_, torch.TensorType) else None
 
 
 def _declared_tensors(arg: Arg) -> str | None:

@@ -20,6 +20,7 @@ from ..sharding.backward import gradient_rule
 from ..sharding.shortfalls import Shortfall
 from .handler import Handler
 from .matching import Match, Names
+from .schema import read_schema
 
 TorchOp = CustomOpDef | OpOverload | OpOverloadPacket
 
@@ -52,7 +53,7 @@ def register(
     pairs = [(rule, _overload(op))]
     if backward is not None:
         pairs.append((gradient_rule(rule), _overload(backward)))
-    known = {p.name for _, overload in pairs for p in overload._schema.arguments}
+    known = {p.name for _, overload in pairs for p in read_schema(overload).parameters}
     for name in sorted(set(names) - known):
         raise SpmdError(f"names has '{name}', which is no argument of {pairs[0][1]}")
     handlers = {

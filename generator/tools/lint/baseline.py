@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 from ...diagnostics import InputError
+from ...files import reporting, write_all
 from ...model import Location
 
 FORMAT = 1
@@ -43,19 +42,12 @@ def read_baseline(path: Path) -> set[str]:
 def write_baseline(path: Path, keys: Iterable[str]) -> None:
     """One sorted line a finding. A file that is no baseline is never replaced."""
     text = json.dumps({_FORMAT_KEY: FORMAT, "findings": sorted(keys)}, indent=2) + "\n"
-    target = os.path.realpath(path)
-    draft = Path(f"{target}.{os.getpid()}.draft")
-    try:
+    with reporting("write", path):
+        path.parent.stat()  # a folder that does not exist is more likely a slip than wanted
         if path.exists() and not _is_replaceable(path):
             message = "this is not a lint baseline, so it is not replaced"
             raise InputError.at(Location(str(path)), message)
-        draft.write_bytes(text.encode())
-        draft.replace(target)
-    except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
-        message = f"cannot write the baseline: {error.strerror}"
-        raise InputError.at(Location(str(path)), message) from None
+    write_all({path: text.encode()})
 
 
 def _is_replaceable(path: Path) -> bool:

@@ -27,8 +27,8 @@ def format_entry(op: Op) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def addition(path: Path, op: Op, others: list[Source]) -> bytes:
-    """The bytes that add the op to the file, in its encoding, line ends and indentation.
+def with_entry(path: Path, op: Op, others: list[Source]) -> bytes:
+    """The file with the op appended, in its encoding, line ends and indentation.
 
     ``others`` are the project's other files, with which the result is read back.
     """
@@ -50,7 +50,7 @@ def addition(path: Path, op: Op, others: list[Source]) -> bytes:
             [*others, Source(str(path), data + encoded, op.kind)], diagnostics
         )
         if op.name in ops and not diagnostics.failed:
-            return encoded
+            return data + encoded
     errors = (item.message for item in diagnostics.items if item.severity == "error")
     message = f"cannot add '{op.name}' to this file: {next(errors, 'it is not read')}"
     raise InputError.at(Location(str(path)), message)

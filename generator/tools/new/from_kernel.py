@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from ... import terminal
 from ...bodies import SAMPLES_SUFFIX, shipped_rule_names
 from ...config import DEFAULT_RULES, Config
 from ...diagnostics import Diagnostics, InputError, printable
+from ...files import write_all
 from ...model import Argument, Forward, Location, Name, Op
 from ...project import Project, load_project
 from ...reader import load_source
@@ -17,7 +17,7 @@ from ...reader.scanner import name_problem
 from ...renderer import Templates
 from ...targets.formatter import format_python
 from ...targets.python_syntax import module_name
-from .entries import addition
+from .entries import with_entry
 from .kernels import Kernel, load_kernel
 from .samples import placeholder_answer, placeholder_call, render_samples
 from .signature import arguments_of, outputs_of
@@ -52,7 +52,7 @@ def start(
         file = _op_file(op, config)
         others = [(p, kind) for p, kind in config.op_files() if p != file]
         sources = [load_source(*other, Diagnostics()) for other in others]
-        additions[file] = addition(file, op, [source for source in sources if source])
+        additions[file] = with_entry(file, op, [source for source in sources if source])
 
     folder = config.rules or DEFAULT_RULES
     samples = folder / f"{module_name(name)}{SAMPLES_SUFFIX}"
@@ -68,7 +68,7 @@ def start(
         message = f"'{name}' has its entry and its samples already"
         raise InputError.at(Location(str(samples)), message)
 
-    _append(additions)
+    write_all(additions)
     terminal.print_diagnostics(notes.items, github)
     entry = f"{name}, with the rule {op.rule.text}," if op.rule else name
     for file in additions:
@@ -151,19 +151,3 @@ def _unused_rule(name: str, project: Project) -> str:
 def _op_file(op: Op, config: Config) -> Path:
     files = [path for path, kind in config.op_files() if kind == op.kind]
     return (files or config.ops)[0]  # any file may hold a backward op
-
-
-def _append(additions: dict[Path, bytes]) -> None:
-    sizes: dict[Path, int | None] = {}
-    for file, data in additions.items():
-        try:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            size = file.stat().st_size if file.exists() else None
-            with open(file, "ab") as stream:
-                sizes[file] = size
-                stream.write(data)
-        except OSError as error:
-            for touched, size in sizes.items():
-                touched.unlink() if size is None else os.truncate(touched, size)
-            message = f"cannot write this file: {error.strerror}"
-            raise InputError.at(Location(str(file)), message) from None

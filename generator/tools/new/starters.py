@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from spmd.core.signature import python_name
 
 from ...diagnostics import InputError, suggest
+from ...files import write_all
 from ...model import Argument, Location, Op
 from ...project import Project
 from ...renderer import Templates
@@ -117,15 +119,6 @@ def samples_text(op: Op, templates: Templates) -> str:
 
 def create(files: dict[Path, str]) -> None:
     """Create all the files or none."""
-    created: list[Path] = []
-    for file, text in files.items():
-        try:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            with open(file, "x", encoding="utf-8") as stream:
-                created.append(file)
-                stream.write(text)
-        except OSError as error:
-            for ours in created:
-                ours.unlink()
-            message = f"cannot create this file: {error.strerror}"
-            raise InputError.at(Location(str(file)), message) from None
+    for file in filter(os.path.lexists, files):
+        raise InputError.at(Location(str(file)), "this file exists: move it away")
+    write_all({file: text.encode() for file, text in files.items()})
