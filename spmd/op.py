@@ -10,7 +10,7 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from logging import DEBUG
+from logging import DEBUG, getLogger
 from typing import Any, TypeVar, cast
 
 from .core.errors import (
@@ -26,22 +26,26 @@ from .engine import BoundCall, Frame, Notation, choose
 from .registry import Registry
 from .runtime import body as bodies
 from .runtime import lineage
-from .runtime.arguments import REQUIRED, Checker
+from .runtime.arguments import REQUIRED, ArgumentChecker
 from .runtime.binding import Binding, bind, renaming
 from .runtime.placed import Placed, bind_placed
-from .runtime.stubs import is_logged, log, wrap
 
 __all__ = ["REQUIRED", "Op"]
 
 CACHE_SIZE = 1024  # answers kept per op
 Rule = Callable[..., Result]
-_Stub = TypeVar("_Stub", bound=Rule)
+_Generated = TypeVar("_Generated", bound=Rule)
+
+log = getLogger("spmd")
+_is_logged = log.isEnabledFor
 
 
 class Op:
-    """``body`` is a shipped module, or a file in the folder ``rules``, seen from ``origin``.
+    """One op with its rule.
 
-    ``attrs`` gives the op's names for the body's attributes, where they differ.
+    ``body`` is a shipped module, or a file in the folder ``rules``, which is relative to the
+    stub's file ``origin``. ``attrs`` gives the op's names for the body's attributes, where they
+    differ. ``misfit`` says why the rule's shipped body cannot serve this op.
     """
 
     def __init__(
@@ -65,40 +69,64 @@ class Op:
         self._rules = rules and os.path.join(os.path.dirname(origin or ""), rules)
         self._misfit = misfit
         self._attrs = attrs
-        self._check = Checker(self.signature.args)
+        self._check = ArgumentChecker(self.signature.args)
         self._lists = [i for i, arg in enumerate(self.signature.args) if arg.is_list]
         self._cached = functools.lru_cache(CACHE_SIZE, typed=True)(self._solve)
 
-    def stub(self, function: _Stub) -> _Stub:
-        """Tie a generated function to this op."""
+    def stub(self, function: _Generated) -> _Generated:
+        """Tie a generated function to this op. Every call runs that function.
+
+        The wrapper only deals with the names of arguments. It reports a missing or unknown one
+        as an SpmdError, and takes those that Python forbids, as in ``**{"lambda": 1}``.
+        """
         self._module = function.__module__
-        args = self.signature.args
-        defaults = zip(reversed(args), reversed(function.__defaults__ or ()))
+        declared = self.signature.args
+        defaults = zip(reversed(declared), reversed(function.__defaults__ or ()))
         self.defaults = {a.name: v for a, v in defaults if v is not REQUIRED}
-        stub = wrap(self, function, self._look_up if self._lists else self._cached)
-        vars(stub).update(op=self, defaults=self.defaults)
-        return cast(_Stub, stub)
+        spellings = zip((arg.name for arg in declared), function.__code__.co_varnames)
+        renamed = {name: spelt for name, spelt in spellings if name != spelt}
+
+        @functools.wraps(function)
+        def checked(*args: Any, **kwargs: Any) -> Result:
+            try:
+                if not kwargs:
+                    return function(*args)
+                return function(*args, **{renamed.get(k, k): kwargs[k] for k in kwargs})
+            except SpmdError:
+                raise
+            except TypeError:
+                self._check_names(args, kwargs)
+                raise
+
+        vars(checked).update(op=self, defaults=self.defaults)
+        return cast(_Generated, checked)
+
+    def _check_names(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+        self.arguments(args, kwargs)
+        for arg in self.signature.args[len(args) :]:
+            if not {arg.name, python_name(arg.name)} & {*kwargs, *self.defaults}:
+                cause = f"the argument '{arg.name}' is missing"
+                raise SpmdTypeError(f"{self.name}: {cause}") from None
 
     def infer(self, *values: Any) -> Result:
         """Answer a call whose arguments are all given, in order."""
-        if is_logged(DEBUG):
+        if _is_logged(DEBUG):
             return self._logged(values)
         try:
-            return self._look_up(*values) if self._lists else self._cached(*values)
+            if not self._lists:
+                return self._cached(*values)
+            # The cache tells 1 from 1.0 only at the top level, so lists' items are appended.
+            key = [*values]
+            for position in self._lists:
+                items = key[position]
+                if isinstance(items, (list, tuple)):
+                    key[position] = tuple(items)
+                    key += items
+            return self._cached(*key)
         except SpmdError:
             raise
         except TypeError:  # unhashable: the checks convert it or say what is wrong
             return self._solve(*values)
-
-    def _look_up(self, *values: Any) -> Result:
-        """Lists' items are appended: the cache tells 1 from 1.0 only at the top level."""
-        key = [*values]
-        for position in self._lists:
-            items = key[position]
-            if isinstance(items, (list, tuple)):
-                key[position] = tuple(items)
-                key += items
-        return self._cached(*key)
 
     def _logged(self, values: Sequence[Any]) -> Result:
         named = zip(self.signature.args, values)
@@ -135,14 +163,14 @@ class Op:
         return os.path.realpath(os.path.join(self._rules, self._body))
 
     @functools.cached_property
-    def bound(self) -> tuple[bodies.Body, Binding]:
+    def bound(self) -> tuple[bodies.BodyFunction, Binding]:
         """The body, imported now, and what it takes of the op's arguments."""
         body = self._find_body()
         return body, bind(bodies.parameters(body), self.signature, self._attrs)
 
     @functools.cached_property
     def parent(self) -> Op | None:
-        """For a gradient op: the op that it differentiates, if that has a rule."""
+        """The op that this gradient op differentiates, if that op has a rule."""
         registry, forward = _registry(self._module), self.signature.forward
         if not (registry and forward and forward.name in registry.entries):
             return None
@@ -201,7 +229,7 @@ class Op:
             return described._replace(local=renaming(described.local, self._attrs))
         return described
 
-    def _find_body(self) -> bodies.Body:
+    def _find_body(self) -> bodies.BodyFunction:
         found = None
         if self._body is not None and self._rules is not None:
             from pathlib import Path
@@ -235,7 +263,7 @@ def op_of(rule: Rule) -> Op:
 
 
 def registry_of(rule: Rule) -> Registry | None:
-    """That of the generated package which ``rule`` came from."""
+    """The registry of the generated package that ``rule`` came from."""
     return _registry(rule.__module__)
 
 

@@ -1,6 +1,7 @@
 """Imports run one way. docs/architecture.md has the picture."""
 
 import ast
+import graphlib
 import importlib.util
 import sys
 
@@ -66,6 +67,7 @@ STANDARD_LIBRARY_ONLY = [
     "runtime",
     "terms",
 ]
+READ_TABLES = ["engine", "jax", "sharding", "torch"]
 FILES = sorted(f for top in ("spmd", "generator") for f in (ROOT / top).rglob("*.py"))
 
 
@@ -126,3 +128,27 @@ def test_the_runtime_needs_only_the_standard_library(edges):
         and other.partition(".")[0] not in known
     ]
     assert wrong == []
+
+
+def test_no_modules_import_each_other_in_a_circle(edges):
+    """Imports in functions and under TYPE_CHECKING count: a reader has to follow them too."""
+    graph = graphlib.TopologicalSorter()
+    for name, other in edges:
+        if other != name:
+            graph.add(name, other)
+    try:
+        graph.prepare()
+    except graphlib.CycleError as error:
+        pytest.fail(" imports ".join(reversed(error.args[1])))
+
+
+def test_only_the_engine_reads_a_calls_table_and_factor_map():
+    outside = [*FILES, *(ROOT / "benchmarks").rglob("*.py")]
+    wrong = [
+        f"{file.relative_to(ROOT)}:{node.lineno} reads .{node.attr}"
+        for file in outside
+        if not any(file.is_relative_to(ROOT / "spmd" / part) for part in READ_TABLES)
+        for node in ast.walk(ast.parse(file.read_bytes()))
+        if isinstance(node, ast.Attribute) and node.attr in ("table", "factor_map")
+    ]
+    assert wrong == [], "BoundCall has a named query for each of these"

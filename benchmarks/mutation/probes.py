@@ -40,7 +40,7 @@ class Probe:
             specs = [TensorSpec(spec.shape, mesh) for spec in self.plain]
             call = op.bind(self.case.with_tensors(specs))
             answers = strategies(call)
-            found |= {("unread", i) for i, flag in enumerate(call.table.unread) if flag}
+            found |= {("unread", i) for i, flag in enumerate(call.unread) if flag}
             if call.stated:
                 rng = random.Random(0)
                 placed = ([_placed(spec, rng) for spec in specs] for _ in range(12))

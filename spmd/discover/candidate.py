@@ -13,7 +13,7 @@ from ..core.spec import flatten
 from ..engine import strategies
 from ..op import Op, Rule
 from ..runtime.binding import bind
-from ..runtime.body import Body, parameters
+from ..runtime.body import BodyFunction, parameters
 from ..variations import Variant
 from .fitting import Fit
 from .guards import OF_VALUES, Ladder, admits, rank_check, rank_safe
@@ -24,13 +24,13 @@ _MESH = Mesh((1,))
 _TRIAL = Header("_body", ["Discovered"])
 
 
-def compile_body(source: str, function: str) -> Body:
+def compile_body(source: str, function: str) -> BodyFunction:
     names: dict[str, Any] = {"__name__": "discovered"}
     exec(compile(source, "<discovered>", "exec"), names)  # noqa: S102 - written here
     return names[function]  # type: ignore[no-any-return]
 
 
-def rule_with(op: Op, body: Body) -> Rule:
+def rule_with(op: Op, body: BodyFunction) -> Rule:
     """A rule like ``op``'s, with another body. Raises RuleError if that does not fit."""
     forward = op.signature.forward
     twin = Op(str(op.signature), rule=op.rule, forward=forward and str(forward))
@@ -50,7 +50,7 @@ def offered(op: Op, variant: Variant, devices: int) -> set[Any] | None:
     try:
         call = op.bind(variant.specs(mesh))
         answers = strategies(call)
-        unread = call.table.unread  # such an input may stay partial in every strategy
+        unread = call.unread  # such an input may stay partial in every strategy
         return {
             (a.inputs, a.outputs, repr(sorted(_changes(a, variant).items())), unread)
             for a in answers

@@ -6,20 +6,21 @@
     reverse(call, outputs)      the answer that comes nearest to those outputs
     transpose(answer)           how gradients flow back through an answer
 
-A chooser with a policy of its own reads ``call.table``, and builds its answer with
-``combine``, ``call.fits`` and ``call.answer``. It is then as sound as the body.
+A chooser with a policy of its own picks among ``call.strategies``, and builds its answer with
+``call.combine``, ``call.fits`` and ``call.answer``. It is then as sound as the body. The call's
+table and factor map stay inside the engine: ``BoundCall`` has a query for what others need.
 """
 
 from .call import BoundCall, strategies
 from .cost import received
 from .factors import Dims
-from .frame import Frame, trace
+from .frame import Frame, ParameterPositions, trace
 from .grammar import ELLIPSIS
+from .local_gradients import Transposed, transpose
 from .notation import Notation, notation
 from .piece import Piece
 from .policy import choose, reverse
 from .table import Choice, MeshStrategy, combine
-from .transposing import Transposed, transpose
 
 __all__ = [
     "ELLIPSIS",
@@ -29,6 +30,7 @@ __all__ = [
     "Frame",
     "MeshStrategy",
     "Notation",
+    "ParameterPositions",
     "Piece",
     "Transposed",
     "choose",

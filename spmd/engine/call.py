@@ -1,6 +1,6 @@
-"""One call, measured: which mesh strategies its sizes allow, and the answer that each gives.
+"""One call with its sizes: which mesh strategies they allow, and the answer that each gives.
 
-Every new shape runs this, so it has loops where a comprehension would cost a frame.
+Every new shape runs this code, so it has loops where a comprehension would cost a frame.
 """
 
 from __future__ import annotations
@@ -12,15 +12,17 @@ from typing import Any
 from ..core.mesh import Axes, Coordinate, Mesh, count_pieces, smallest_piece
 from ..core.result import Result
 from ..core.spec import Operand, Placement, TensorSpec, assemble, regroup
-from .factors import Ranks, map_factors
+from .described import Strategy
+from .factors import Dims, Ranks, map_factors
 from .frame import Frame, Operands
 from .grammar import ParsedNotation
 from .notation import Notation
 from .piece import Piece
 from .sizes import NO_BROADCASTS, Broadcasts, SizeReader, measure
-from .table import MeshStrategy, combine, table_for
+from .table import Choice, MeshStrategy, combine, table_for
 
-Given = tuple[Placement | tuple[Placement, ...] | None, ...]  # one per tensor argument
+# An entry per tensor argument.
+GivenPlacements = tuple[Placement | tuple[Placement, ...] | None, ...]
 
 
 class Pattern:
@@ -31,7 +33,7 @@ class Pattern:
         operands: Operands,
         parsed: ParsedNotation,
         stated: tuple[str, ...],
-        given: Given,
+        given: GivenPlacements,
         broadcasts: Broadcasts = NO_BROADCASTS,
     ) -> None:
         spread: list[Placement] = []
@@ -56,7 +58,11 @@ _reader_for = functools.lru_cache(maxsize=4096)(SizeReader)
 
 
 class BoundCall:
-    """``entries`` are the tensor arguments as passed, and ``tensors`` those spread out.
+    """A notation laid over one call's tensors.
+
+    ``entries`` are the tensor arguments as passed, and ``tensors`` those that are present,
+    with lists spread out. Inputs and outputs are numbered as they are when spread out. Factors
+    are numbered too, and ``sizes`` has the size of each, or -1.
 
     ``stated`` is the answer of a body that gave ``placed(...)`` and no notation. Its table
     then knows only that everything can be replicated.
@@ -95,9 +101,90 @@ class BoundCall:
         self.mesh: Mesh = tensors[0].mesh
 
     @property
-    def slips(self) -> tuple[str, ...]:
-        """Mistakes in the notation that lose strategies, but give no wrong answer."""
-        return self.table.factor_map.named.slips
+    def input_names(self) -> tuple[str, ...]:
+        """Each input's name. An element of a list is named as in ``xs[1]``."""
+        return tuple(use.name for use in self.table.factor_map.arguments)
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return tuple(use.name for use in self.table.factor_map.results)
+
+    @property
+    def input_factors(self) -> tuple[Dims, ...]:
+        """The factor of each dimension of each input."""
+        return self.table.inputs
+
+    @property
+    def output_factors(self) -> tuple[Dims, ...]:
+        return self.table.outputs
+
+    @property
+    def unread(self) -> tuple[bool, ...]:
+        """For each input, whether only its shape matters."""
+        return self.table.unread
+
+    @property
+    def state_inputs(self) -> Sequence[int]:
+        """The inputs that are each device's own opaque state, and so cannot be moved."""
+        return self.table.pinned
+
+    @property
+    def constant_outputs(self) -> list[int]:
+        """The outputs that the notation declares ``constant``, or that it ``saves``."""
+        factor_map = self.table.factor_map
+        return [
+            number
+            for number, use in enumerate(factor_map.results)
+            if use.key.side == "output"
+            and use.key.position in factor_map.named.constant
+        ]
+
+    @property
+    def is_transposed(self) -> bool:
+        """Whether the op is a gradient, and the notation describes its forward op."""
+        return self.table.factor_map.is_gradient
+
+    @property
+    def labels(self) -> Sequence[str]:
+        """Each factor as it is written: ``k``, ``...``, ``_``, or ``ab`` for a compound."""
+        return self.table.factor_map.labels
+
+    @property
+    def compounds(self) -> Mapping[int, Dims]:
+        """The factors of each compound such as ``(ab)``, major first."""
+        return self.table.factor_map.compounds
+
+    def parts(self, factors: Sequence[int]) -> list[int]:
+        """The factors with compounds taken apart, and a state's replaced by its owner."""
+        return self.table.factor_map.parts(factors)
+
+    def state_owner(self, factors: Dims) -> int | None:
+        """The factor ``b``, if a tensor with these factors is an opaque state ``~b``."""
+        return self.table.factor_map.states.get(factors[0]) if factors else None
+
+    def reduction(self, factor: int) -> str | None:
+        """The kind that ``reduce`` gives the factor, if any."""
+        return self.notation.parsed.reduce.get(self.labels[factor])
+
+    @property
+    def strategies(self) -> Sequence[Strategy]:
+        """Each sound use of one mesh dimension, whether or not the sizes allow it."""
+        return self.table.strategies
+
+    @property
+    def splits(self) -> Mapping[int, int]:
+        """For each factor that can be split, the index of the strategy that splits it."""
+        return self.table.splits
+
+    def combine(self, choice: Choice) -> MeshStrategy | None:
+        """A strategy per mesh dimension, worked out. None if their partials do not commute."""
+        return combine(self.table, choice)
+
+    def replicated(self) -> Result:
+        """The answer that shards nothing, which every call allows."""
+        mesh_strategy = self.combine(())
+        assert mesh_strategy is not None
+        return self.answer(mesh_strategy)
 
     @property
     def written(self) -> tuple[int, ...]:
@@ -178,7 +265,15 @@ class BoundCall:
         self, axes: Mapping[int, Axes], coordinate: Coordinate
     ) -> dict[str, Any]:
         assert self.notation.local is not None
-        piece = Piece(self.table.factor_map, self.sizes, axes, self.mesh, coordinate)
+        factor_map = self.table.factor_map
+        piece = Piece(
+            factor_map.factor_named,
+            factor_map.parsed.term,
+            self.sizes,
+            axes,
+            self.mesh,
+            coordinate,
+        )
         # A body may serve several ops, of which only some have the attribute.
         names = self.frame.attribute_names
         return {k: v for k, v in self.notation.local(piece).items() if k in names}

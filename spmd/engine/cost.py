@@ -36,7 +36,7 @@ def weight(mesh: tuple[int, ...], given: Placement, wanted: Placement) -> int:
 
 
 def settling(mesh: tuple[int, ...], placement: Placement, axes: Container[int]) -> int:
-    """As ``weight``, for a reduce-scatter of what is partial over ``axes``: the least it takes."""
+    """The ``weight`` of a reduce-scatter over ``axes``, the cheapest end of a partial."""
     held = math.prod(mesh[axis] for cut in placement.dims for axis in cut)
     scattered = math.prod(mesh[axis] for axis, _ in placement.partial if axis in axes)
     return math.prod(mesh) ** 2 // (held * scattered) * (scattered - 1)

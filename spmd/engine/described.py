@@ -43,7 +43,7 @@ _NONE = None, frozenset[int](), frozenset[int]()
 
 
 class Described:
-    """The forward op, whether the call is to it or to its gradient."""
+    """The op that the notation describes: the forward op, also in a call of its gradient."""
 
     def __init__(self, factor_map: FactorMap, broadcasts: Broadcasts) -> None:
         self.factor_map = factor_map

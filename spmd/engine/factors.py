@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..core.errors import SpmdError
+from ..core.operands import leaves
 from ..core.signature import Arg, Role, Signature
-from .frame import Names, Operands, Roles, trace
+from .frame import Operands, ParameterPositions, Roles, trace
 from .grammar import (
     ELLIPSIS,
     ONE_LETTER,
@@ -59,8 +60,9 @@ class Order(NamedTuple):
 
 
 class FactorMap:
-    """``terms`` holds every tensor described; ``arguments`` and ``results`` the call's.
+    """A factor for every dimension of a call's tensors.
 
+    ``terms`` holds every tensor described, and ``arguments`` and ``results`` are the call's.
     ``orders`` leads from the first gradient to the call. ``states`` gives, for the one
     dimension of each opaque state, the factor that it follows.
     """
@@ -76,7 +78,7 @@ class FactorMap:
         self.factors = {"1": ONE}
         self.compounds: dict[int, tuple[int, ...]] = {}
         self.states: dict[int, int] = {}
-        self.made_of: dict[int, tuple[int, ...]] = {}  # both of those
+        self.made_of: dict[int, tuple[int, ...]] = {}  # compounds and states
 
         chain = self._chain(operands) if self.is_gradient else (signature,)
         described = (chain[-1].forward if self.is_gradient else None) or signature
@@ -101,12 +103,18 @@ class FactorMap:
         self.orders = [self._order(chain[i:]) for i in range(len(chain) - 1, 0, -1)]
         self.orders.append(self._order(chain, self.argument_counts))
         self.arguments, self.results = self.orders[-1]
-        self.terms = self._number(written, _spread(ranks))
+        self.terms = self._number(written, leaves(ranks))
         self.argument_dims = tuple(self.terms[use.key] for use in self.arguments)
 
     def parts(self, dims: Sequence[int]) -> list[int]:
         """The factors of a term, with compounds taken apart."""
         return [part for f in dims for part in self.made_of.get(f, (f,))]
+
+    def factor_named(self, label: str) -> int:
+        """The number of a factor that a ``local`` function asks for."""
+        if label not in self.factors:
+            self.parsed.refuse(f"local asks for {label!r}, which it lacks")
+        return self.factors[label]
 
     def _chain(self, operands: Operands) -> tuple[Signature, ...]:
         """The gradient ops that lie between the call and the op that is described."""
@@ -142,7 +150,7 @@ class FactorMap:
         return kept
 
     def _roles(self, chain: Sequence[Signature]) -> list[list[Role]]:
-        """Of the arguments and of the results, in the last op's forward op."""
+        """The roles of the arguments and of the results, in the last op's forward op."""
         signature = chain[0]
         if not self.is_gradient:
             return [
@@ -196,7 +204,10 @@ class FactorMap:
     def _order(
         self, chain: Sequence[Signature], given: Sequence[int | None] | None = None
     ) -> Order:
-        """``given`` counts a call's arguments. An op before it has all that the call allows."""
+        """The tensors of ``chain[0]``. ``given`` counts the arguments if that op is the call.
+
+        An earlier gradient op is taken to have every tensor that the call allows.
+        """
         declared = chain[0].tensors, chain[0].outputs
         sides = []
         for side, tensors, roles, slots in zip(
@@ -271,7 +282,7 @@ def _side(role: Role) -> Side:
     return "input" if role.kind.startswith("input") else "output"
 
 
-def _traced_names(own: Names, roles: Roles) -> Names:
+def _traced_names(own: ParameterPositions, roles: Roles) -> ParameterPositions:
     traced = ((name, roles.arguments[position]) for name, position in own)
     return tuple(
         (n, role.position) for n, role in traced if role and _side(role) == "input"
@@ -283,11 +294,6 @@ def _count(ranks: Ranks) -> int | None:
     if isinstance(ranks, tuple):
         return len(ranks)
     return None if ranks is None else -1
-
-
-def _spread(ranks: tuple[Ranks, ...]) -> list[int]:
-    nested = (r if isinstance(r, tuple) else (r,) for r in ranks if r is not None)
-    return [rank for group in nested for rank in group]
 
 
 map_factors = functools.lru_cache(maxsize=4096)(FactorMap)

@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 from ..core.signature import Role, Signature
 
-Names = tuple[
-    tuple[str, int], ...
-]  # a body's parameters, each with a tensor's position
+# A body's parameters, each with a tensor's position.
+ParameterPositions = tuple[tuple[str, int], ...]
 
 
 class Operands:
-    """Ops that are alike in these share one object, and so their factor maps.
+    """An op's tensors. Ops with like tensors share one object, and so their factor maps.
 
     ``chain`` is the op and, for a gradient of a gradient, the gradient ops before it. The
     notation describes the forward op of ``chain[depth]``, or of a later one if it fits only
@@ -22,7 +21,11 @@ class Operands:
     """
 
     def __init__(
-        self, chain: tuple[Signature, ...], depth: int, own: Names, forward: Names
+        self,
+        chain: tuple[Signature, ...],
+        depth: int,
+        own: ParameterPositions,
+        forward: ParameterPositions,
     ) -> None:
         self.chain = chain
         self.depth = depth
@@ -35,8 +38,8 @@ class Frame:
     def __init__(
         self,
         signature: Signature,
-        own: Names = (),
-        forward: Names = (),
+        own: ParameterPositions = (),
+        forward: ParameterPositions = (),
         earlier: Sequence[Signature] = (),
         depth: int = 0,
     ) -> None:

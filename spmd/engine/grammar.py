@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, NoReturn
 
 from ..core.errors import RuleError
 from ..core.spec import KINDS
-from .options import OPTIONS, Tensor
+from .options import OPTIONS, TensorRef
 
 ELLIPSIS = "..."
 WHOLE = "_"
@@ -17,8 +17,9 @@ ONE_LETTER = "a factor is one letter"
 
 # One dimension: a letter, "...", "_", a digit, or several letters for their product.
 Term = tuple[str, ...]
-Member = tuple[Tensor, int | None]  # an input, and one element if it is a list
-Side = tuple[tuple[str, ...], tuple[Any, ...]]  # a body's names, if any, and its terms
+Member = tuple[TensorRef, int | None]  # an input, and one element if it is a list
+# One side of the arrow: the names that a body gives its terms, if any, and the terms.
+NamedTerms = tuple[tuple[str, ...], tuple[Any, ...]]
 
 _DIMENSION = re.compile(r"\.\.\.|\(([^\W\d_]+)\)|[^\W\d]|[0-9]")
 _MEMBER = re.compile(r"(?:([0-9]{1,6})|([^\W\d]\w*))(?:\.([0-9]{1,6}))?")
@@ -61,17 +62,18 @@ class ParsedNotation:
             self._factors(name, self.option(name))
             for name in ("whole", "free", "even", "nonempty", "unordered")
         )
-        self.reductions = [
+        reductions = [
             (label, kind)
             for labels, kind in self.option("reduce")
             for label in self._factors("reduce", labels)
         ]
-        self.reduce = dict(self.reductions)
+        self.reduce = dict(reductions)
         self.broadcast: bool = self.option("broadcast")
         self.linear = self._polynomial(self.option("linear"))
         self.kinds: tuple[str, ...] = self.option("kinds")
         self._check_kinds("kinds", self.kinds)
         self._check_kinds("reduce", [kind for _, kind in self.option("reduce")])
+        self._check_conflicts(reductions)
         for option, tensors, operands in (
             ("linear", [t for summand in self.linear for t, _ in summand], self.inputs),
             ("shape_only", self.option("shape_only"), self.inputs),
@@ -87,14 +89,11 @@ class ParsedNotation:
     def option(self, name: str) -> Any:
         return self.options.get(name, OPTIONS[name].default)
 
-    def quote(self, cause: str) -> str:
-        return f"notation {self.text!r}: {cause}"
-
     def refuse(self, cause: str) -> NoReturn:
-        raise RuleError(self.quote(cause))
+        raise RuleError(f"notation {self.text!r}: {cause}")
 
     def has_long_names(self) -> bool:
-        """Whether it looks written with words for factors: ``b0 j`` or ``batch seq``."""
+        """Whether the text seems to have words for factors: ``b0 j`` or ``batch seq``."""
         terms = (term.split() for term in re.split(r",|->", self.text))
         words = [word for term in terms if len(term) > 1 for word in term]
         numbered = re.search(r"[^\W\d_][0-9][^\W\d_]+[0-9]|[^\W\d_]0", self.text)
@@ -151,6 +150,20 @@ class ParsedNotation:
             if kind not in KINDS:
                 self.refuse(f"in {option}, {kind!r} is not one of {', '.join(KINDS)}")
 
+    def _check_conflicts(self, reductions: Iterable[tuple[str, str]]) -> None:
+        allowing = {"shard": self.shard, "reduce": self.reduce, "free": self.free}
+        for option, labels in allowing.items():
+            for label in sorted(self.whole.intersection(labels or ())):
+                self.refuse(
+                    f"{option} and whole both name '{label}':"
+                    f" take it out of {option} if it must stay whole"
+                )
+        for label, kind in reductions:
+            if kind != self.reduce[label]:
+                self.refuse(
+                    f"reduce gives '{label}' both {kind} and {self.reduce[label]}"
+                )
+
     def _polynomial(self, text: str) -> tuple[tuple[Member, ...], ...]:
         """``x*w+b`` as its summands, each a tuple of the inputs multiplied."""
         text = "".join(text.split())
@@ -167,7 +180,7 @@ class ParsedNotation:
         return match[2] or int(match[1]), None if match[3] is None else int(match[3])
 
 
-def write(inputs: Side, outputs: Side) -> str:
+def write(inputs: NamedTerms, outputs: NamedTerms) -> str:
     """The text of terms that were given one by one."""
     written = [[_written(term) for term in terms] for _, terms in (inputs, outputs)]
     text = "->".join(",".join(side) for side in written)

@@ -1,14 +1,14 @@
-"""Find the tensors that a notation's options name, and the slips among those options."""
+"""Find the tensors that a notation's options name."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Literal
 
 from ..core.errors import did_you_mean
 from ..core.signature import Signature, python_name
 from .grammar import OperandTerms, ParsedNotation
-from .options import Tensor
+from .options import TensorRef
 
 Side = Literal["input", "output"]
 
@@ -17,7 +17,6 @@ class NamedTensors:
     """The options that name tensors, as positions in the notation.
 
     A name is one that the notation gives, else a parameter of the body, else the op's own.
-    ``slips`` are the mistakes that only lose strategies, so that a body with one still works.
     """
 
     def __init__(
@@ -58,13 +57,13 @@ class NamedTensors:
         self.constant = frozenset(
             self._find("constant", "output", t) for t in constant if t not in written
         ).union(self.saves)
-        self.slips = tuple(map(parsed.quote, (*self._elements(), *self._conflicts())))
+        self._check_linear()
 
     def _find_all(self, option: str, side: Side) -> frozenset[int]:
         tensors = self._parsed.option(option)
         return frozenset(self._find(option, side, tensor) for tensor in tensors)
 
-    def _find(self, option: str, side: Side, tensor: Tensor) -> int:
+    def _find(self, option: str, side: Side, tensor: TensorRef) -> int:
         known = self._known[side]
         if not isinstance(tensor, str):
             return tensor
@@ -75,36 +74,16 @@ class NamedTensors:
             )
         return known[tensor]
 
-    def _elements(self) -> Iterator[str]:
-        """An element of a tensor that is no list stands for nothing, unless it is ``.0``."""
+    def _check_linear(self) -> None:
         parsed = self._parsed
         for written, summand in zip(parsed.linear, self.linear):
-            is_lost = len(self.linear) > 1 and all(
-                element and not parsed.inputs[at].is_list for at, element in summand
-            )
             for (tensor, element), (position, _) in zip(written, summand):
                 operand = parsed.inputs[position]
-                if element is None or operand.is_list or operand.terms is None:
-                    continue
-                cause = f"linear names '{tensor}.{element}', but that tensor is no list"
-                # Without one of its summands, the op would pass for linear in the rest.
-                if is_lost or isinstance(tensor, str):
-                    parsed.refuse(cause)
-                yield cause
-
-    def _conflicts(self) -> Iterator[str]:
-        parsed = self._parsed
-        allowing = {"shard": parsed.shard, "reduce": parsed.reduce, "free": parsed.free}
-        for option, labels in allowing.items():
-            for label in sorted(parsed.whole.intersection(labels or ())):
-                yield f"{option} and whole both name '{label}', which stays whole"
-        for label, kind in parsed.reductions:
-            if kind != parsed.reduce[label]:
-                yield f"reduce gives '{label}' both {kind} and {parsed.reduce[label]}"
-        for written, summand in zip(parsed.linear, self.linear):
-            for (tensor, _), (position, _) in zip(written, summand):
+                if element is not None and operand.terms and not operand.is_list:
+                    parsed.refuse(
+                        f"linear names '{tensor}.{element}', but that tensor is no list"
+                    )
                 if position in self.shape_only:
-                    cause = f"linear reads {tensor!r}, but shape_only says nothing does"
-                    if isinstance(tensor, str):
-                        parsed.refuse(cause)
-                    yield cause
+                    parsed.refuse(
+                        f"linear reads {tensor!r}, but shape_only says nothing does"
+                    )

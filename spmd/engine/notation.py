@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..core.errors import RuleError, did_you_mean
-from .grammar import ParsedNotation, Side, write
+from .grammar import NamedTerms, ParsedNotation, write
 from .options import OPTIONS, Options
 from .piece import Piece
 
@@ -74,7 +74,7 @@ def notation(
         raise RuleError(_misuse(text, outputs, given)) from error
 
 
-def _side(terms: Any) -> Side:
+def _side(terms: Any) -> NamedTerms:
     names = ()
     if type(terms) is not list:
         if isinstance(terms, str):
@@ -88,7 +88,7 @@ def _side(terms: Any) -> Side:
 
 
 @functools.lru_cache(maxsize=4096)
-def _parse(inputs: Any, outputs: Side | None, *options: Any) -> ParsedNotation:
+def _parse(inputs: Any, outputs: NamedTerms | None, *options: Any) -> ParsedNotation:
     """``options`` are names and values in turn, which is the quickest key to build."""
     read = {
         name: _READERS[name](value) if isinstance(value, str) else value

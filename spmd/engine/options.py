@@ -7,11 +7,11 @@ from ..core.spec import LINEAR_KINDS
 from .piece import Piece
 
 Factors = str | Sequence[str]
-Tensor = int | str  # a position, or a name
+TensorRef = int | str  # a position, or a name
 
 
 class Option(NamedTuple):
-    """``read`` gives a hashable value, or raises; ``wanted`` is how an error puts the type."""
+    """One option. ``read`` makes its value hashable or raises, and errors quote ``wanted``."""
 
     default: Any
     read: Callable[[Any], Any]
@@ -53,7 +53,7 @@ class Options(TypedDict, total=False):
     ]
     # Only these factors may be sharded, besides those in ``reduce`` and ``free``.
     shard: Annotated[Factors | None, _SOME_FACTORS]
-    # These may not.
+    # Factors that may not be sharded.
     whole: Annotated[Factors, _FACTORS]
     # How the outputs that lack a factor combine its shards.
     reduce: Annotated[
@@ -78,16 +78,16 @@ class Options(TypedDict, total=False):
         Iterable[str], Option(LINEAR_KINDS, _items, "a list such as ['max']")
     ]
     # Inputs whose values are not read.
-    shape_only: Annotated[Iterable[Tensor], _TENSORS]
+    shape_only: Annotated[Iterable[TensorRef], _TENSORS]
     # Inputs that the kernel writes. Each is an output too.
-    mutates: Annotated[Iterable[Tensor], _TENSORS]
+    mutates: Annotated[Iterable[TensorRef], _TENSORS]
     # The kernel draws random numbers, and shards of these factors draw independently.
     random: Annotated[Factors | None, _SOME_FACTORS]
     # Outputs that depend on no sharded or partial value, and so are never partial.
-    constant: Annotated[Iterable[Tensor], _TENSORS]
+    constant: Annotated[Iterable[TensorRef], _TENSORS]
     # Outputs that are copies of inputs, kept for the gradient.
     saves: Annotated[
-        Mapping[Any, Tensor] | None,
+        Mapping[Any, TensorRef] | None,
         Option((), _pairs, "a mapping of outputs to inputs, such as {'saved': 'x'}"),
     ]
     # Gives the attributes that one device must pass in place of the call's.

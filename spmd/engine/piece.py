@@ -2,27 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping, Sequence
 
 from ..core.mesh import Axes, Coordinate, Mesh, count_pieces, cut
 
-if TYPE_CHECKING:
-    from .factors import FactorMap
-
 
 class Piece:
-    """Factors go by their letters. An unknown size is -1 on every device."""
+    """One device's part of each factor, by its letter. An unknown size is -1 on every device."""
 
     def __init__(
         self,
-        factor_map: FactorMap,
+        number_of: Callable[[str], int],
+        parse_term: Callable[[str], Sequence[str]],
         sizes: Sequence[int],
         axes: Mapping[int, Axes],
         mesh: Mesh,
         coordinate: Coordinate,
     ) -> None:
-        self._factor_map = factor_map
+        self._number = number_of
+        self._parse_term = parse_term
         self._sizes = sizes
         self._axes = axes
         self._mesh = mesh
@@ -42,12 +40,7 @@ class Piece:
 
     def shape(self, term: str) -> tuple[int, ...]:
         """The local shape of a term of the notation, such as ``a(bc)1``."""
-        return tuple(map(self.size, self._factor_map.parsed.term(term)))
-
-    def _number(self, factor: str) -> int:
-        if factor not in self._factor_map.factors:
-            self._factor_map.parsed.refuse(f"local asks for {factor!r}, which it lacks")
-        return self._factor_map.factors[factor]
+        return tuple(map(self.size, self._parse_term(term)))
 
     def _cut(self, factor: str) -> tuple[int, int]:
         number = self._number(factor)

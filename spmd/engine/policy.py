@@ -18,7 +18,7 @@ from .table import MeshStrategy, combine
 
 
 class _Candidate(NamedTuple):
-    """Sorts so that, at equal cost, the one that spares the earlier argument is first."""
+    """A mesh strategy and its costs. Of equal ones, the first spares the earlier argument."""
 
     weights: tuple[int, ...]  # of moving each input
     changes: tuple[bool, ...]
@@ -102,7 +102,7 @@ def _search(
 
 
 def _costs(call: BoundCall, candidates: Sequence[_Candidate]) -> list[float]:
-    """An answer that moves nothing is free, whatever it leaves partial."""
+    """Each candidate's cost. One that moves nothing is free, whatever it leaves partial."""
     volumes = [volume(tensor.shape) for tensor in call.tensors]
     outputs = None
     costs: list[float] = []
@@ -119,7 +119,7 @@ def _costs(call: BoundCall, candidates: Sequence[_Candidate]) -> list[float]:
 
 @functools.lru_cache(maxsize=16384)
 def _settled(pattern: Pattern, mesh: tuple[int, ...]) -> MeshStrategy | None:
-    """The cheapest at every size that it fits, if there is such a one."""
+    """The mesh strategy that is cheapest at every size that it fits, if there is one."""
     # Most calls need no resharding, and the first suggestions show that with no search.
     suggestions = suggest(pattern.table, "inputs", pattern.given)
     found = combine(pattern.table, tuple([(a, ns[0]) for a, ns in suggestions if ns]))
@@ -139,7 +139,7 @@ def _candidates(pattern: Pattern, mesh: tuple[int, ...]) -> list[_Candidate] | N
     first, *others = sorted(weighed, key=operator.itemgetter(0, 1))
     if first.mesh_strategy.depends_on_sizes or any(first.owed):
         return [first, *others]
-    # One that moves no less of any input loses to it at every size.
+    # A candidate that moves no less of any input loses to the first at every size.
     return [
         first,
         *(c for c in others if any(map(operator.lt, c.weights, first.weights))),

@@ -24,7 +24,10 @@ def suggest(
     side: Literal["inputs", "outputs"],
     given: Sequence[Placement | None],
 ) -> Suggestions:
-    """Mesh dimensions come in the order in which the tensors use them, major first."""
+    """The strategies that the given placements suggest for each mesh dimension.
+
+    Mesh dimensions come in the order in which the tensors use them, major first.
+    """
     found: dict[int, set[int]] = {}
     barred: set[int] = set()
     for i, (placement, dims) in enumerate(zip(given, getattr(table, side))):
@@ -70,7 +73,7 @@ def _leaving_partial(table: StrategyTable, side: str) -> list[list[int]]:
 def every_mesh_strategy(
     table: StrategyTable, suggestions: Suggestions
 ) -> list[MeshStrategy] | None:
-    """None if there are too many. Replicating everything is always among them."""
+    """The suggested mesh strategies, the replicated one included, or None if too many."""
     if math.prod(len(indices) + 1 for _, indices in suggestions) > EXACT_LIMIT:
         return None
     choices = list(itertools.islice(_choices(table, suggestions), EXACT_LIMIT + 1))
@@ -85,7 +88,7 @@ def best(
     rank: Callable[[MeshStrategy], Any],
     is_possible: Callable[[MeshStrategy], bool],
 ) -> MeshStrategy:
-    """The possible one of least ``rank``; failing any, the one that replicates everything."""
+    """The possible mesh strategy of least ``rank``, or else the one that replicates all."""
     replicated = combine(table, ())
     assert replicated is not None
     every = every_mesh_strategy(table, suggestions)

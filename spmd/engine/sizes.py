@@ -37,7 +37,7 @@ class SizeReader:
     def __init__(self, factor_map: FactorMap, stated: Collection[str]) -> None:
         fixed = {f: n for f, n in enumerate(factor_map.sizes) if n is not None}
         _stated_sizes(factor_map, dict.fromkeys(stated, 0))
-        # Only an absent tensor has a label with no factor. The guard then fails, as a rule.
+        # Only an absent tensor has a label with no factor. ``measure`` then takes its slow way.
         owners = [*fixed, *(factor_map.factors.get(label, ONE) for label in stated)]
         owners += [factor for dims in factor_map.argument_dims for factor in dims]
         first = {factor: i for i, factor in reversed([*enumerate(owners)])}

@@ -19,7 +19,7 @@ Choice = tuple[tuple[int, int], ...]
 
 
 class StrategyTable:
-    """``inputs`` and ``outputs`` give a factor per dimension of the call's tensors."""
+    """A call's strategies. ``inputs`` and ``outputs`` give a factor per tensor dimension."""
 
     def __init__(self, factor_map: FactorMap, broadcasts: Broadcasts) -> None:
         op = Described(factor_map, broadcasts)
@@ -40,14 +40,14 @@ class StrategyTable:
             for i, use in enumerate(factor_map.arguments)
             if use.key.position in mutates
         )
-        # Each device's kernel wrote its own, so no collective can move one.
+        # Each device's kernel wrote its own state, so no collective can move one.
         self.pinned = [
             i
             for i, dims in enumerate(self.inputs)
             if dims and dims[0] in factor_map.states
         ]
         parsed, labels = factor_map.parsed, list(enumerate(factor_map.labels))
-        # An average of averages needs equal pieces, and nothing has no maximum.
+        # An average of averages needs equal pieces, and an empty piece has no maximum.
         self.even = {
             f for f, label in labels if label in parsed.even or op.reduction(f) == "avg"
         }
@@ -71,7 +71,7 @@ class MeshStrategy(NamedTuple):
 
 @functools.lru_cache(maxsize=16384)
 def combine(table: StrategyTable, choice: Choice) -> MeshStrategy | None:
-    """None where the choice would leave reductions pending that do not commute."""
+    """The placements of a choice, or None if it leaves reductions that do not commute."""
     chosen = [(axis, table.strategies[index]) for axis, index in choice]
     axes: dict[int, Axes] = {}
     for axis, strategy in chosen:

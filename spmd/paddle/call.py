@@ -14,7 +14,7 @@ from ..core.signature import Arg
 from ..core.spec import Operand, TensorSpec
 from ..engine import BoundCall, MeshStrategy
 from ..op import op_of
-from ..runtime.arguments import Checker
+from ..runtime.arguments import ArgumentChecker
 from . import convert
 from .attrs import DistTensorSpec, TensorDistAttr
 from .convert import Answer, Attrs
@@ -111,7 +111,7 @@ class PaddleCall:
         """Before ``adapt`` and ``whole`` read the attributes."""
         passed = {*self.given, *self.direction.attributes.split()}
         args = tuple(arg for arg in self.op.signature.args if arg.name in passed)
-        checked = Checker(args)([self.values[arg.name] for arg in args])
+        checked = ArgumentChecker(args)([self.values[arg.name] for arg in args])
         self.values.update(zip((arg.name for arg in args), checked))
 
     def _problem(self) -> BoundCall:
@@ -164,7 +164,7 @@ class PaddleCall:
 
     def _unfold(self, call: BoundCall, mesh_strategy: MeshStrategy, name: str) -> Attrs:
         ((_, dims),) = terms(call, name)
-        parts = call.table.factor_map.parts(dims)
+        parts = call.parts(dims)
         return convert.write(self.mesh, [mesh_strategy.axes.get(f, ()) for f in parts])
 
 

@@ -76,13 +76,14 @@ def united_if_alone(call: BoundCall, votes: Sequence[Vote]) -> list[Claim]:
 
 def contracting(call: BoundCall, votes: Sequence[Vote]) -> list[Claim]:
     """For a product: batch factors choose first and summed ones last, the largest first."""
-    table, wished = call.table, _unite(call, votes)
-    labels = table.factor_map.labels
+    wished = _unite(call, votes)
     batch, free, summed = {}, {}, {}
     for factor in sorted(wished, key=lambda factor: -call.sizes[factor]):
-        if labels[factor] in table.factor_map.parsed.reduce:
+        if call.reduction(factor):
             summed[factor] = wished[factor]
-        elif labels[factor] == ELLIPSIS or all(factor in dims for dims in table.inputs):
+        elif call.labels[factor] == ELLIPSIS or all(
+            factor in dims for dims in call.input_factors
+        ):
             batch[factor] = wished[factor]
         else:
             free[factor] = wished[factor]
@@ -123,7 +124,7 @@ def _divides(call: BoundCall, factor: int, axes: Axes) -> bool:
 def regrouping(call: BoundCall, votes: Sequence[Vote]) -> list[Claim]:
     """For a reshape. Where dimensions merge, the first takes over its sharded neighbours."""
     leaders: dict[int, int] = {}
-    for compound in sorted(call.table.factor_map.compounds.values()):
+    for compound in sorted(call.compounds.values()):
         parts = [part for part in compound if call.sizes[part] != 1]
         for part in parts:
             leaders[part] = leaders.get(parts[0], parts[0])

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ..core.spec import TensorSpec, flatten
-from ..engine import BoundCall, Choice, Dims, MeshStrategy, combine
+from ..engine import BoundCall, Choice, Dims, MeshStrategy
 from .attrs import longest
 from .direction import Direction, Values
 from .merging import Vote
@@ -18,14 +18,13 @@ from .merging import Vote
 def choose(
     call: BoundCall, direction: Direction, values: Values, voters: Sequence[str]
 ) -> MeshStrategy:
-    table = call.table
-    splits = dict(table.splits)
+    splits = dict(call.splits)
     for factor in _declined(call, direction, values):
         splits.pop(factor, None)
 
     def splittable(factor: int) -> int | None:
         """Of a product, the major factor that has something to split."""
-        parts = [part for part in table.factor_map.parts([factor]) if part in splits]
+        parts = [part for part in call.parts([factor]) if part in splits]
         return min(parts, key=lambda part: call.sizes[part] == 1, default=None)
 
     votes = [
@@ -42,12 +41,11 @@ def choose(
 
 def terms(call: BoundCall, name: str) -> list[tuple[str, Dims]]:
     """The factors of an argument or output: of each element, if it is a list."""
-    table = call.table
-    uses = (*table.factor_map.arguments, *table.factor_map.results)
+    names = call.input_names + call.output_names
     return [
-        (use.name, dims)
-        for use, dims in zip(uses, (*table.inputs, *table.outputs))
-        if use.name.partition("[")[0] == name
+        (own, dims)
+        for own, dims in zip(names, call.input_factors + call.output_factors)
+        if own.partition("[")[0] == name
     ]
 
 
@@ -63,21 +61,20 @@ def _declined(call: BoundCall, direction: Direction, values: Values) -> Iterator
     for name, numbers in whole.items():
         for _, dims in terms(call, name):
             chosen = [dims[number % len(dims)] for number in numbers if dims]
-            yield from call.table.factor_map.parts(chosen)
+            yield from call.parts(chosen)
 
 
 def _pending(call: BoundCall, votes: Sequence[Vote], is_reverse: bool) -> Choice:
     """The ways to pass on a reduction that ask no voter for one that it does not have."""
-    factor_map = call.table.factor_map
-    uses = factor_map.results if is_reverse else factor_map.arguments
+    names = call.output_names if is_reverse else call.input_names
     given = {vote.name: vote.tensor.partial for vote in votes}
     return tuple(
         (axis, index)
         for axis in range(call.mesh.ndim)
-        for index, strategy in enumerate(call.table.strategies)
+        for index, strategy in enumerate(call.strategies)
         if strategy.factor is None
         and all(
-            given.get(uses[i].name, {}).get(axis) == strategy.kind
+            given.get(names[i], {}).get(axis) == strategy.kind
             for i in (
                 strategy.partial_outputs if is_reverse else strategy.partial_inputs
             )
@@ -88,11 +85,11 @@ def _pending(call: BoundCall, votes: Sequence[Vote], is_reverse: bool) -> Choice
 def _grant(call: BoundCall, wanted: Sequence[tuple[int, int]]) -> MeshStrategy:
     """Take each wish in turn, if its mesh dimension is free and the sizes allow it."""
     choice: Choice = ()
-    granted = combine(call.table, choice)
+    granted = call.combine(choice)
     assert granted is not None  # replicating everything is always possible
     for axis, index in wanted:
         if axis not in dict(choice):
-            tried = combine(call.table, (*choice, (axis, index)))
+            tried = call.combine((*choice, (axis, index)))
             if tried is not None and call.fits(tried):
                 choice, granted = (*choice, (axis, index)), tried
     return granted

@@ -38,7 +38,7 @@ class _Required:
 REQUIRED: Any = _Required()
 
 
-class Checker:
+class ArgumentChecker:
     """Gives a call's values back with lists as tuples and numpy's scalars as Python's."""
 
     def __init__(self, args: tuple[Arg, ...]) -> None:

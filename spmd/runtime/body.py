@@ -11,13 +11,13 @@ from typing import Any, TypeVar
 from ..core.errors import RuleError
 from .binding import Parameter
 
-Body = Callable[..., Any]
-_Function = TypeVar("_Function", bound=Body)
+BodyFunction = Callable[..., Any]
+_Declared = TypeVar("_Declared", bound=BodyFunction)
 SHIPPED_RULES = os.path.join(os.path.dirname(os.path.dirname(__file__)), "rules")
 _CO_VARARGS, _CO_VARKEYWORDS = 0x04, 0x08  # inspect has them, but is slow to import
 
 
-def rule(*names: str, declines: str | None = None) -> Callable[[_Function], _Function]:
+def rule(*names: str, declines: str | None = None) -> Callable[[_Declared], _Declared]:
     """Make a function the body of the rules that the YAML calls ``names``.
 
     ``declines`` says why the rule does not offer some placement that would be sound.
@@ -27,7 +27,7 @@ def rule(*names: str, declines: str | None = None) -> Callable[[_Function], _Fun
     if declines is not None and not (isinstance(declines, str) and declines.strip()):
         raise RuleError(f"declines takes the reason, as a sentence, not {declines!r}")
 
-    def declare(function: _Function) -> _Function:
+    def declare(function: _Declared) -> _Declared:
         # Stacked decorators run from the bottom up.
         vars(function).setdefault("rule_names", [])[:0] = names
         if declines:
@@ -37,13 +37,13 @@ def rule(*names: str, declines: str | None = None) -> Callable[[_Function], _Fun
     return declare
 
 
-def declined(body: Body) -> str | None:
+def declined(body: BodyFunction) -> str | None:
     """The reason in ``declines``, or else the docstring from the word "Declines" on."""
     _, word, rest = (body.__doc__ or "").partition("Declines")
     return getattr(body, "declines", None) or " ".join((word + rest).split()) or None
 
 
-def find_in(module: ModuleType, name: str) -> Body | None:
+def find_in(module: ModuleType, name: str) -> BodyFunction | None:
     for value in vars(module).values():
         if callable(value) and name in getattr(value, "__dict__", {}).get(
             "rule_names", ()
@@ -52,7 +52,7 @@ def find_in(module: ModuleType, name: str) -> Body | None:
     return None
 
 
-def find_shipped(name: str, hint: str | None = None) -> Body | None:
+def find_shipped(name: str, hint: str | None = None) -> BodyFunction | None:
     """``hint`` is where it was when the stub was generated; a release may move it."""
     for module_name in _shipped_modules(hint):
         try:
@@ -66,7 +66,7 @@ def find_shipped(name: str, hint: str | None = None) -> Body | None:
     return None
 
 
-def parameters(body: Body) -> list[Parameter]:
+def parameters(body: BodyFunction) -> list[Parameter]:
     while hasattr(body, "__wrapped__"):
         body = body.__wrapped__
     if not isinstance(body, FunctionType):

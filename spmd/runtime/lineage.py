@@ -3,20 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from ..core.errors import MissingBodyError
 from ..core.signature import Role, Signature
-from ..engine import Frame, trace
-from .body import parameters
-
-if TYPE_CHECKING:
-    from ..op import Op
-
-Names = tuple[tuple[str, int], ...]
+from ..engine import Frame, ParameterPositions, trace
+from .binding import Binding
+from .body import BodyFunction, parameters
 
 
-def frame_of(op: Op) -> Frame:
+class Relative(Protocol):
+    """What this module reads of an ``Op``, and of the ops that it differentiates."""
+
+    signature: Signature
+
+    @property
+    def parent(self) -> Relative | None: ...
+    @property
+    def bound(self) -> tuple[BodyFunction, Binding]: ...
+    @property
+    def body_file(self) -> str | None: ...
+    @property
+    def frame(self) -> Frame: ...
+
+
+def frame_of(op: Relative) -> Frame:
     own, forward = _tensor_names(op)
     earlier, before = [], op.parent
     while before and before.signature.forward and before.signature not in earlier:
@@ -24,15 +35,16 @@ def frame_of(op: Op) -> Frame:
         before = before.parent
     if not (op.parent and earlier and _shares_body(op, op.parent)):
         return Frame(op.signature, own, forward, earlier)
-    # One body says one thing: here too it describes what it describes there.
+    # The parent has the same body, so the notation describes the same op for both.
     theirs = op.parent.frame.operands
     return Frame(op.signature, own, theirs.forward, earlier, theirs.depth + 1)
 
 
-def stand_ins(op: Op) -> list[list[int]] | None:
-    """For a body written for an earlier gradient: the arguments that fit each parameter.
+def stand_ins(op: Relative) -> list[list[int]] | None:
+    """The arguments that can fill each parameter of a body written for an earlier gradient.
 
-    Those have the shape of the tensor that it takes there, and the best comes first.
+    An argument can if it has the shape of the tensor that the parameter takes in that earlier
+    op. The best comes first. There are none to find if the body was written for this op.
     """
     operands, first = op.frame.operands, op
     for _ in range(operands.depth):
@@ -49,14 +61,14 @@ def stand_ins(op: Op) -> list[list[int]] | None:
 
 
 def _slots(signature: Signature, roles: Sequence[Role | None]) -> dict[int, object]:
-    """By position among the arguments: the forward op's tensor that has that shape."""
+    """For each tensor argument's position, the forward op's tensor that has its shape."""
     slots = (
         role and (role.kind.removesuffix("_grad"), role.position) for role in roles
     )
     return dict(zip(_tensor_positions(signature), slots))
 
 
-def _tensor_names(op: Op) -> tuple[Names, Names]:
+def _tensor_names(op: Relative) -> tuple[ParameterPositions, ParameterPositions]:
     """The tensor that each parameter names: among the op's, and among its forward op's."""
     (body, binding), signature = op.bound, op.signature
     taken = parameters(body)
@@ -87,7 +99,7 @@ def _tensor_names(op: Op) -> tuple[Names, Names]:
     return own, by_role if is_spelt_alike and is_own else in_order
 
 
-def _shares_body(op: Op, parent: Op) -> bool:
+def _shares_body(op: Relative, parent: Relative) -> bool:
     try:
         return parent.bound[0] is op.bound[0]
     except MissingBodyError:

@@ -15,7 +15,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from .body import Body, find_in
+from .body import BodyFunction, find_in
 
 _lock = threading.RLock()
 
@@ -43,7 +43,7 @@ def import_file(folder: Path, file: Path) -> ModuleType:
         return _load(f"{package}.{file.stem.replace('.', '-')}", folder / file.name)
 
 
-def find_body(module: ModuleType, rule: str) -> Body | None:
+def find_body(module: ModuleType, rule: str) -> BodyFunction | None:
     """The body of a rule, also under a decorator that does without ``functools.wraps``.
 
     Such a decorator hides the parameters that the generator checked, and may hide ``@rule``.
@@ -62,7 +62,7 @@ def find_body(module: ModuleType, rule: str) -> Body | None:
     return body
 
 
-def _declaration(module: ModuleType, rule: str) -> Body | None:
+def _declaration(module: ModuleType, rule: str) -> BodyFunction | None:
     """The function as its file defines it, under no decorator but its ``@rule``."""
     path = str(module.__file__)
     for node in ast.parse(Path(path).read_bytes()).body:

@@ -7,6 +7,7 @@ from typing import Any
 
 from .. import engine
 from ..core.errors import SpmdError, SpmdTypeError
+from ..core.operands import leaves
 from ..core.result import Result
 from ..core.spec import TensorSpec, shapes_agree
 from ..engine import BoundCall
@@ -32,7 +33,7 @@ def reverse(
     if call.stated is not None:
         raise SpmdError(f"{op.name}: its body gives no notation, so it has no reverse")
     try:
-        asked = _spread(call, [outputs] if isinstance(outputs, TensorSpec) else outputs)
+        asked = _asked(call, [outputs] if isinstance(outputs, TensorSpec) else outputs)
     except SpmdError as error:
         raise type(error)(f"{op.name}: {error}") from None
     inputs = iter(engine.reverse(call, asked).inputs)
@@ -42,30 +43,28 @@ def reverse(
     )
 
 
-def _spread(call: BoundCall, outputs: Sequence[OperandLike]) -> list[TensorSpec | None]:
-    factor_map = call.table.factor_map
-    counts = factor_map.result_counts
-    if not isinstance(outputs, Sequence) or len(outputs) != len(counts):
-        raise SpmdError(f"ask for {len(counts)} output(s), with None for any placement")
+def _asked(call: BoundCall, outputs: Sequence[OperandLike]) -> list[TensorSpec | None]:
+    """What is asked of each output tensor, checked against the call's own outputs."""
+    own = call.replicated().outputs
+    if not isinstance(outputs, Sequence) or len(outputs) != len(own):
+        raise SpmdError(f"ask for {len(own)} output(s), with None for any placement")
     asked: list[TensorSpec | None] = []
-    for position, (entry, count) in enumerate(zip(outputs, counts)):
+    for position, entry in enumerate(outputs):
+        count = len(leaves([own[position]]))
         tensors = list(entry) if isinstance(entry, Sequence) else [entry]
-        if entry is None:
-            asked += [None] * abs(count or 0)
-        elif len(tensors) == abs(count or 0):
-            asked += tensors
-        else:
-            raise SpmdError(f"output {position} holds {abs(count or 0)} tensor(s)")
-    for tensor, use, dims in zip(asked, factor_map.results, call.table.outputs):
+        if entry is not None and len(tensors) != count:
+            raise SpmdError(f"output {position} holds {count} tensor(s)")
+        asked += [None] * count if entry is None else tensors
+    for name, tensor, like in zip(call.output_names, asked, leaves(own)):
         if tensor is not None:
-            _check(call, use.name, tensor, [call.sizes[f] for f in dims])
+            _check(name, tensor, like)
     return asked
 
 
-def _check(call: BoundCall, name: str, tensor: TensorSpec, shape: list[int]) -> None:
+def _check(name: str, tensor: TensorSpec, like: TensorSpec) -> None:
     if not isinstance(tensor, TensorSpec):
         raise SpmdTypeError(f"{name} must be a TensorSpec, not {tensor!r}")
-    if tensor.mesh is not call.mesh:
-        raise SpmdError(f"{name} is on {tensor.mesh}, not on {call.mesh}")
-    if not shapes_agree(tensor.shape, shape):
-        raise SpmdError(f"{name} has shape {tuple(shape)}, not {tensor.shape}")
+    if tensor.mesh is not like.mesh:
+        raise SpmdError(f"{name} is on {tensor.mesh}, not on {like.mesh}")
+    if not shapes_agree(tensor.shape, like.shape):
+        raise SpmdError(f"{name} has shape {like.shape}, not {tensor.shape}")

@@ -221,12 +221,12 @@ def _check_returned(sample: Sample, outputs: list[Any]) -> None:
 def _states(sample: Sample, case: Case) -> frozenset[str]:
     """The tensors that the body writes as ``~b``. What it refuses is reported elsewhere."""
     with contextlib.suppress(SpmdError, MissingBodyError):
-        table = sample.op.bind(case.replicated(Mesh((1,)))).table
-        uses = (*table.factor_map.arguments, *table.factor_map.results)
+        call = sample.op.bind(case.replicated(Mesh((1,))))
+        names = call.input_names + call.output_names
         return frozenset(
-            use.name.partition("[")[0]
-            for use, dims in zip(uses, (*table.inputs, *table.outputs))
-            if dims and dims[0] in table.factor_map.states
+            name.partition("[")[0]
+            for name, factors in zip(names, call.input_factors + call.output_factors)
+            if call.state_owner(factors) is not None
         )
     return frozenset()
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..core.errors import MissingBodyError, SpmdError
 from ..op import Op, Rule, op_of
-from ..runtime.body import Body, declined
+from ..runtime.body import BodyFunction, declined
 from ..simulator.errors import BrokenSamples, brief
 from ..simulator.ground_truth import keep_faithful
 from ..simulator.runner import Workers
@@ -105,7 +105,7 @@ def selected(samples: list[Sample], settings: Settings) -> Mapping[int, Sample]:
     return {settings.sample: samples[settings.sample]}
 
 
-def _import_body(op: Op) -> Body:
+def _import_body(op: Op) -> BodyFunction:
     try:
         return op.bound[0]
     except MissingBodyError:

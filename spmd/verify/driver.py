@@ -102,7 +102,7 @@ class Verification:
         return Report(self.op.name, status, **fields)
 
     def _with_limits(self, report: Report) -> Report:
-        """What the verdict did not see, and the notation's slips."""
+        """What the verdict did not see."""
         cases = self.cases.values()
         unseen = {name for s in self.samples.values() for name in s.options.ignore}
         unseen.update(*(case.states for case in cases))
@@ -112,7 +112,6 @@ class Verification:
             unvaried=unvaried(self.op, [case.values for case in cases]),
             ignored=tuple(name for name in outputs if name in unseen),
             notes=_distinct([*report.notes, *(case.note for case in cases)]),
-            warnings=_distinct(slip for case in cases for slip in self._slips(case)),
         )
 
     def _collect_answers(self) -> None:
@@ -202,11 +201,6 @@ class Verification:
         tasks = [(trial.sample, trial.given) for trial in self.suspects]
         outcomes = self.runner.gamble(functools.partial(misses.probe, probers), tasks)
         return tuple(outcome for outcome in outcomes if isinstance(outcome, str))
-
-    def _slips(self, case: Case) -> Sequence[str]:
-        with contextlib.suppress(SpmdError):  # which the verdict reports
-            return self.op.bind(case.replicated(misses.MESH)).slips
-        return ()
 
     def _failure(self, found: Unsound) -> Failure:
         (number, given, answer), case = found.trial, found.case

@@ -10,7 +10,6 @@ from ..core.errors import SpmdError
 from ..core.result import Result
 from ..core.spec import TensorSpec, flatten
 from ..core.text import format_tensor
-from ..engine import combine
 from ..op import Rule, op_of
 from ..runtime.reverse import reverse
 from ..simulator.case import Case
@@ -42,14 +41,13 @@ class Structure:
             call = self._op.bind(self._case.with_tensors(given))
         except SpmdError:
             return True  # so that it is tried, and the error reported
-        table = call.table
-        state = given[table.pinned[0]]
-        split = table.splits.get(
-            table.factor_map.states[table.inputs[table.pinned[0]][0]]
-        )
+        state = given[call.state_inputs[0]]
+        split = call.splits.get(call.parts(call.input_factors[call.state_inputs[0]])[0])
         if split is None:
-            return not any(any(given[i].dims) or given[i].partial for i in table.pinned)
-        found = combine(table, tuple([(axis, split) for axis in state.dims[0]]))
+            return not any(
+                any(given[i].dims) or given[i].partial for i in call.state_inputs
+            )
+        found = call.combine(tuple([(axis, split) for axis in state.dims[0]]))
         return found is not None and call.fits(found)
 
     def _check_stable(self, answer: Result, given: Given) -> Mismatch | None:

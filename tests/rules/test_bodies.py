@@ -62,10 +62,8 @@ def renamed(op):
 def test_options_name_tensors_but_not_as_the_yaml_does(name):
     op = get_rule(name).op
     users = renamed(op)
-    assert "Declines" not in (op.bound[0].__doc__ or "")
     for sample in samples_of(get_rule(name), Declarations()):
         case = draw_blind(sample, [0])
         values = case.with_tensors([TensorSpec(a.shape, MESH) for a in case.arrays])
         call = op.bind(values)
-        assert not call.slips
         assert strategies(users.bind(values)) == strategies(call)

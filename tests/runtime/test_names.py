@@ -1,10 +1,9 @@
-"""Names in a notation's options, terms given one by one, and slips."""
+"""Names in a notation's options, terms given one by one, and mistakes."""
 
 import pytest
 
 from spmd import Mesh, RuleError, SpmdError, TensorSpec, notation, rule
 from spmd.engine.options import OPTIONS
-from spmd.op import op_of
 from spmd.runtime.body import declined
 from tests.adhoc import described, make_rule
 
@@ -88,6 +87,12 @@ def test_terms_may_be_sequences_and_may_name_their_tensors():
         ({"linear": "a.7"}, "'a.7', but that tensor is no list"),
         ({"linear": "0*1+2.7"}, "'2.7', but that tensor is no list"),
         ({"linear": "a*b", "shape_only": ["a"]}, "linear reads 'a', but shape_only"),
+        ({"linear": "0.7"}, "'0.7', but that tensor is no list"),
+        ({"linear": "0*1", "shape_only": [0]}, "linear reads 0, but shape_only"),
+        ({"shard": "mn", "whole": "m"}, "shard and whole both name 'm'"),
+        ({"reduce": {"k": "sum"}, "whole": "k"}, "reduce and whole both name 'k'"),
+        ({"free": "k", "whole": "k"}, "free and whole both name 'k'"),
+        ({"reduce": {"km": "max", "m": "sum"}}, "gives 'm' both max and sum"),
         ({"reduce": "k"}, "reduce takes a mapping such as"),
         ({"local": 3}, "local takes a function"),
         ({"hole": "k"}, "no option 'hole'; did you mean 'whole'"),
@@ -96,21 +101,6 @@ def test_terms_may_be_sequences_and_may_name_their_tensors():
 def test_a_mistake_names_its_option_and_quotes_the_notation(options, cause):
     with pytest.raises(RuleError, match=f"'mk,kn,n->mn'.*{cause}"):
         described(DENSE, "mk,kn,n->mn", **options)(X, W, BIAS)
-
-
-@pytest.mark.parametrize(
-    ("options", "slip"),
-    [
-        ({"linear": "0.7"}, "'0.7', but that tensor is no list"),
-        ({"shard": "mn", "whole": "m"}, "shard and whole both name 'm'"),
-        ({"reduce": {"k": "sum"}, "whole": "k"}, "reduce and whole both name 'k'"),
-        ({"reduce": {"km": "max", "m": "sum"}}, "gives 'm' both max and sum"),
-    ],
-)
-def test_a_slip_that_only_loses_strategies_is_reported_and_still_answers(options, slip):
-    call = op_of(described(DENSE, "mk,kn,n->mn", **options)).bind([X, W, BIAS])
-    (found,) = call.slips
-    assert slip in found
 
 
 @pytest.mark.parametrize(
@@ -132,7 +122,8 @@ def test_a_word_for_a_factor_is_explained(terms):
 
 def test_a_notation_prints_every_option():
     options = {
-        **dict.fromkeys(("shard", "whole", "free", "even", "nonempty"), "a"),
+        **dict.fromkeys(("shard", "free", "even", "nonempty"), "a"),
+        "whole": "c",
         **dict.fromkeys(("unordered", "random"), "a"),
         **dict.fromkeys(("broadcast", "as_is"), True),
         **dict.fromkeys(("shape_only", "constant", "mutates"), (0,)),
@@ -143,7 +134,7 @@ def test_a_notation_prints_every_option():
         "saves": {1: "x"},
     }
     assert {*options, "local"} == set(OPTIONS)
-    printed = str(notation("ab->a,ab", **options))
+    printed = str(notation("abc->a,ab", **options))
     assert all(f"  {name}=" in printed for name in options)
     assert 'saves={"1": "x"}' in printed
 

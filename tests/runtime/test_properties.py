@@ -29,7 +29,7 @@ def random_spec(shape, rng):
 
 def random_specs(rule, case, rng):
     """An opaque state cannot be moved, so it lies as a forward call could leave it."""
-    states = rule.op.bind(case.replicated(MESH)).table.pinned
+    states = rule.op.bind(case.replicated(MESH)).state_inputs
     return [
         TensorSpec(array.shape, MESH) if n in states else random_spec(array.shape, rng)
         for n, array in enumerate(case.arrays)

@@ -159,13 +159,9 @@ def test_a_file_that_misbehaves_is_bad_input(project, file, old, new, message):
     assert "Traceback" not in done.stderr
 
 
-def test_a_slip_is_a_warning_and_a_failure_has_its_explain_line(project):
-    project.edit("weigh.py", 'linear="0*1"', 'linear="0*1", shard="ab", whole="a"')
-    done = project.verify("weigh_grad")
-    assert (done.returncode, "  warning:  " in done.stdout) == (0, True)
+def test_a_failure_has_its_explain_line(project):
     project.edit("weigh_samples.py", "x * w", "(x * w).cumsum(1)")
     (row,) = json.loads(project.verify("weigh_grad", "--json").stdout)
-    assert len(row["warnings"]) == 1
     shown = project.python(*shlex.split(row["failure"]["explain"])[1:])
     assert (shown.returncode, "weigh_grad" in shown.stdout) == (0, True), shown.stderr
 

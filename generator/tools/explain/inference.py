@@ -56,7 +56,7 @@ def infer(
     notation, terms = "none: the body places the tensors itself", []
     if call.stated is None:
         notation, terms = str(call.notation), _terms(call)
-        if call.table.factor_map.is_gradient:
+        if call.is_transposed:
             notation += "  (the forward op's, transposed)"
     given = [value for arg, value in named if arg.type == "Tensor"]
     remaining = iter(terms)
@@ -89,9 +89,9 @@ def _terms(call: BoundCall) -> list[str]:
     """Each input's and then each output's factors, with a dot for each of ``...``."""
     spelt = [
         "." if label == "..." else f"({label})" if len(label) > 1 else label
-        for label in call.table.factor_map.labels
+        for label in call.labels
     ]
-    terms = (*call.table.inputs, *call.table.outputs)
+    terms = (*call.input_factors, *call.output_factors)
     return ["".join(spelt[factor] for factor in dims) for dims in terms]
 
 

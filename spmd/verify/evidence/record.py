@@ -208,13 +208,12 @@ def _varying(simulation: Simulation) -> list[Output]:
         call = simulation.sample.op.bind(simulation.case.replicated(Mesh((1,))))
     except MissingBodyError:  # a gradient's forward op need have no rule
         return simulation.outputs
-    factor_map = call.table.factor_map
-    if all(call.table.unread):
+    if all(call.unread):
         return []
     exempt = {
-        use.name
-        for use, dims in zip(factor_map.results, call.table.outputs)
-        if (use.key.side == "output" and use.key.position in factor_map.named.constant)
+        call.output_names[number]
+        for number, dims in enumerate(call.output_factors)
+        if number in call.constant_outputs
         or any(call.sizes[factor] == 0 for factor in dims)
     }
     return [output for output in simulation.outputs if output.name not in exempt]

@@ -78,9 +78,7 @@ class Evidence:
     def _never_has_leading_dimensions(self) -> bool:
         calls = [s.sample.op.bind(s.case.replicated(Mesh((1,)))) for s in self.subjects]
         written = [call for call in calls if ELLIPSIS in call.notation.parsed.text]
-        return bool(written) and not any(
-            ELLIPSIS in c.table.factor_map.labels for c in calls
-        )
+        return bool(written) and not any(ELLIPSIS in c.labels for c in calls)
 
     def _resize(self) -> None:
         narrow = [(s, w) for s in self.subjects for w in s.witnesses if not w.is_real]

@@ -14,7 +14,7 @@ from ...core.mesh import Mesh
 from ...core.result import Result
 from ...core.spec import TensorSpec, flatten
 from ...core.text import format_placement
-from ...engine import BoundCall, Choice, combine
+from ...engine import BoundCall, Choice
 from ...simulator.case import Case
 from ...simulator.data import Array, Recipe, is_inexact, realise, widened
 from ...simulator.kernel import as_numpy
@@ -83,18 +83,17 @@ def describe(case: Case, answer: Result) -> str:
 def _of_strategies(
     sample: Sample, case: Case, call: BoundCall, mesh: Mesh | None
 ) -> Iterator[Witness]:
-    table = call.table
     described = str(call.notation._replace(sizes={}))
-    for index, strategy in enumerate(table.strategies):
+    for index, strategy in enumerate(call.strategies):
         partial = sorted(strategy.partial_inputs)
         if not all(_can_be(strategy.kind, case.arrays[i]) for i in partial):
             continue
-        factor, alone = strategy.factor, combine(table, ((0, index),))
+        factor, alone = strategy.factor, call.combine(((0, index),))
         if alone is None or not any(
             any(p.dims) or p.partial for p in alone.inputs + alone.outputs
         ):
             continue  # only an absent tensor has the factor
-        label = None if factor is None else table.factor_map.labels[factor]
+        label = None if factor is None else call.labels[factor]
         use = label, strategy.kind, frozenset(case.names[i] for i in partial)
         key = Key(described if label else "", use)
         if factor is None:
@@ -113,7 +112,7 @@ def _can_be(kind: str | None, array: Array) -> bool:
 
 def _majors(call: BoundCall, factor: int) -> list[int]:
     """The factors of a compound that must be split in full before this one can be."""
-    compounds = call.table.factor_map.compounds.values()
+    compounds = call.compounds.values()
     before = (parts[: parts.index(factor)] for parts in compounds if factor in parts)
     return [f for f in dict.fromkeys(itertools.chain(*before)) if call.sizes[f] != 1]
 
@@ -121,12 +120,12 @@ def _majors(call: BoundCall, factor: int) -> list[int]:
 def _splitting(
     sample: Sample, case: Case, call: BoundCall, factor: int, mesh: Mesh | None
 ) -> Result | None:
-    size, splits = call.sizes[factor], call.table.splits
+    size, splits = call.sizes[factor], call.splits
     factors = [*_majors(call, factor), factor]
     if size == 1 or not all(f in splits and call.sizes[f] for f in factors):
         return None
     choice: Choice = tuple(enumerate(splits[f] for f in factors))
-    found = combine(call.table, choice)
+    found = call.combine(choice)
     leading = [abs(call.sizes[f]) for f in factors[:-1]]
     counts = [n for n in range(2, _MOST_DEVICES + 1) if n == 2 or size % n == 0]
     for candidate in [mesh] if mesh else [Mesh([*leading, n]) for n in counts]:
@@ -141,8 +140,8 @@ def _splitting(
 def _of_unread(sample: Sample, case: Case, call: BoundCall) -> Iterator[Witness]:
     """That an input's values are not read is a claim too: it lets the input stay partial."""
     given = list(call.tensors)
-    for i, is_unread in enumerate(call.table.unread):
-        if is_unread and i not in call.table.pinned:
+    for i, is_unread in enumerate(call.unread):
+        if is_unread and i not in call.state_inputs:
             given[i] = given[i].with_placement(None, {0: kinds_for(case.arrays[i])[0]})
     if given != call.tensors:
         yield Witness(None, sample.op.infer(*case.with_tensors(given)), True)

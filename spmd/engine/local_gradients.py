@@ -12,8 +12,9 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..core.operands import leaves
 from ..core.result import Result
-from ..core.spec import LINEAR_KINDS, TensorSpec, flatten
+from ..core.spec import LINEAR_KINDS, TensorSpec
 
 
 class Gradient(NamedTuple):
@@ -35,11 +36,12 @@ class Transposed(NamedTuple):
 
 
 def transpose(answer: Result, unread: Sequence[bool] = ()) -> Transposed | None:
-    """None if a tensor is a partial maximum or the like, which no local gradient sees through.
+    """The gradients of an answer's tensors, or None if one is a partial that is not linear.
 
-    It does not matter what is pending on the inputs whose values go ``unread``.
+    No local gradient sees through a partial maximum. What is pending on the inputs whose
+    values go ``unread`` does not matter.
     """
-    inputs, outputs = flatten(answer.inputs), flatten(answer.outputs)
+    inputs, outputs = leaves(answer.inputs), leaves(answer.outputs)
     for number in itertools.compress(itertools.count(), unread):
         inputs[number] = inputs[number].with_placement(inputs[number].dims)
     tensors = (*inputs, *outputs)
