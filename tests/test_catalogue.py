@@ -61,12 +61,16 @@ def test_signatures_are_those_of_paddles_yaml_or_newer_headers(ours, paddles, he
         theirs = paddles.get(op.name)
         return theirs and (op.args, op.outputs) == (theirs.args, theirs.outputs)
 
-    newer = {name for name, op in ours.items() if not is_as_in_yaml(op)}
+    def is_paddles(op):
+        """The catalogue may also hold ops that Paddle has never had."""
+        return op.name in paddles or re.search(rf" {op.name}(?:_ext)?\(", headers)
+
+    newer = {n for n, op in ours.items() if not is_as_in_yaml(op) and is_paddles(op)}
     forward = {name for name in newer if ours[name].kind == "forward"}
     assert [name for name in forward if not is_declared(ours[name], headers)] == []
     # The headers declare no gradient ops.
     changed = [ours[name] for name in newer - forward if name in paddles]
-    assert [op.name for op in changed if op.forward.name not in newer] == []
+    assert [op.name for op in changed if is_as_in_yaml(ours[op.forward.name])] == []
 
 
 def test_every_op_has_its_gradient(ours, paddles):

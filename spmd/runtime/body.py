@@ -38,9 +38,8 @@ def rule(*names: str, declines: str | None = None) -> Callable[[_Declared], _Dec
 
 
 def declined(body: BodyFunction) -> str | None:
-    """The reason in ``declines``, or else the docstring from the word "Declines" on."""
-    _, word, rest = (body.__doc__ or "").partition("Declines")
-    return getattr(body, "declines", None) or " ".join((word + rest).split()) or None
+    """The reason that the body gives in ``declines``, if any."""
+    return getattr(body, "declines", None)
 
 
 def find_in(module: ModuleType, name: str) -> BodyFunction | None:

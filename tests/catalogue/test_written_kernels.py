@@ -85,6 +85,13 @@ def infer_meta(tmp_path_factory):
     return InferMeta(require("paddle"), require_program("g++"), folder)
 
 
+def is_in_the_wheel(infer_meta, name):
+    """Whether the wheel has the op, or one that it is a gradient of."""
+    forward = REGISTRY.entries[name].forward
+    has_it = name in IN_THE_WHEEL or infer_meta.has(name)
+    return has_it or bool(forward and is_in_the_wheel(infer_meta, forward))
+
+
 def written_samples(name):
     samples = samples_of(get_rule(name), Declarations())
     return [s for s in samples if s.judge == "declared kernel" and not s.unverified]
@@ -142,6 +149,8 @@ def test_a_written_kernel_gives_the_wheels_shapes(infer_meta, name):
     if name in COMPOSED:
         assert not infer_meta.has(name)
         return
+    if not is_in_the_wheel(infer_meta, name):
+        pytest.skip("the op is not Paddle's")
     pairs = [
         p for sample in written_samples(name) for p in shape_pairs(infer_meta, sample)
     ]

@@ -134,6 +134,53 @@ def test_the_wheel_claims_two_top_level_names(source):
     assert {"spmd/py.typed", "spmd/ops.yaml", "spmd/backward.yaml"} <= set(names)
 
 
+SCAN_SAMPLES = """
+from spmd.verify import call, floats, samples
+
+@samples("scan", kernel=lambda x: x.cumsum(-1) ** 2)
+def calls():
+    yield call(floats(4, 6))
+    yield call(floats(3, 4, 5))
+"""
+SCAN_BODY = """
+from spmd import notation, rule
+
+@rule("Scan")
+def scan(x, /):
+    return notation("...k->...k", whole="k")
+"""
+USE_SCAN = """
+import spmd, sys
+x = spmd.TensorSpec((4, 6), spmd.Mesh((2, 2)), (0, 1))
+assert spmd.get_rule("scan")(x).outputs[0].dims == ((0,), ())
+# As a stub does whose body has moved, search every file of the catalogue.
+assert spmd.runtime.body.find_shipped("Nowhere") is None
+assert not [name for name in sys.modules if name.endswith(("_samples", "numpy"))]
+print(spmd.__file__)
+"""
+
+
+def test_an_op_added_in_the_checkout_works_once_installed(source, tmp_path):
+    """The op is not Paddle's, and a family of the catalogue has its name."""
+    unbuilt = shutil.ignore_patterns("dist")
+    tree = shutil.copytree(source, tmp_path / "tree", ignore=unbuilt)
+    spmdgen = sys.executable, "-m", "generator"
+    with open(tree / "ops.yaml", "a") as entries:
+        entries.write(op("scan", rule="Scan"))
+    started = re.findall("started (.*)", run(*spmdgen, "new", "scan", cwd=tree))
+    assert started == ["spmd/rules/scan_op.py", "spmd/rules/scan_op_samples.py"]
+    for file, text in zip(started, (SCAN_BODY, SCAN_SAMPLES)):
+        (tree / file).write_text(text)
+    run(*spmdgen, "--strict", cwd=tree)
+
+    programs = install(tmp_path / "env", build(tree, "wheel"))
+    shutil.rmtree(tree)
+    home = run(programs / "python", "-c", USE_SCAN, cwd=tmp_path)
+    assert home.startswith(str(tmp_path / "env"))
+    script = "import spmd, spmd.verify as v; print(v.verify(spmd.get_rule('scan')))"
+    assert "scan: sound" in run(programs / "python", "-c", script, cwd=tmp_path)
+
+
 def test_a_users_package_generates_in_its_own_build(source, tmp_path):
     """Follows the recipe in the manual, so that the two cannot drift apart."""
     programs = install(tmp_path / "env", build(source, "wheel"))

@@ -14,6 +14,8 @@ from .observe import torch_names
 
 HERE = Path(__file__).parent
 RECORDED = json.loads((HERE / "recorded.json").read_text())
+# The one change that the changelog lists: a docstring no longer declines a placement.
+RECORDED["commands"]["verify"]["objects"]["peak"]["declined"] = False
 
 
 @pytest.fixture

@@ -139,14 +139,11 @@ def test_a_notation_prints_every_option():
     assert 'saves={"1": "x"}' in printed
 
 
-def test_declining_is_an_argument_or_a_sentence_of_the_docstring():
+def test_only_the_argument_declines():
     def documented():
-        """Rows.
+        """Declines columns."""
 
-        Declines columns.
-        """
-
-    assert declined(rule("A")(documented)) == "Declines columns."
+    assert declined(rule("A")(documented)) is None
     assert declined(rule("A", declines="No halo.")(lambda: None)) == "No halo."
     assert declined(rule("A")(lambda: None)) is None
     with pytest.raises(RuleError, match="declines takes the reason"):

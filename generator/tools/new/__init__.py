@@ -11,8 +11,8 @@ from ...diagnostics import InputError, printable
 from ...project import load_project
 from ...renderer import Templates
 from ...targets.formatter import format_python
-from ...targets.python_syntax import module_name
 from . import from_kernel
+from .places import file_stem, with_catalogue_folder
 from .starters import body_text, create, find_op, samples_text, why_no_samples
 
 
@@ -43,6 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
+    config = with_catalogue_folder(config)
     folder = config.rules or DEFAULT_RULES
     if args.discover:
         from . import discover  # it brings numpy and the verifier
@@ -58,7 +59,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
     project = load_project(replace(config, rules=folder if folder.exists() else None))
     op, rule = find_op(args.op, project)
     templates = Templates("new", config.templates)
-    stem = module_name(op.name)
+    stem = file_stem(op.name, folder)
     samples = folder / f"{stem}{SAMPLES_SUFFIX}"
     obstacle = why_no_samples(op, project, samples)
     files = {}

@@ -16,9 +16,9 @@ from ...reader import load_source
 from ...reader.scanner import name_problem
 from ...renderer import Templates
 from ...targets.formatter import format_python
-from ...targets.python_syntax import module_name
 from .entries import with_entry
 from .kernels import Kernel, load_kernel
+from .places import file_stem
 from .samples import placeholder_answer, placeholder_call, render_samples
 from .signature import arguments_of, outputs_of
 
@@ -55,7 +55,7 @@ def start(
         additions[file] = with_entry(file, op, [source for source in sources if source])
 
     folder = config.rules or DEFAULT_RULES
-    samples = folder / f"{module_name(name)}{SAMPLES_SUFFIX}"
+    samples = folder / f"{file_stem(name, folder)}{SAMPLES_SUFFIX}"
     place = None if op.forward else project.samples.get(name)
     if place and Path(place.file).is_relative_to(folder):
         samples = Path(place.file)

@@ -16,7 +16,7 @@ from ....model import Location, Op
 from ....project import Project
 from ....renderer import Templates
 from ....targets.formatter import format_python
-from ....targets.python_syntax import module_name
+from ..places import file_stem
 from ..starters import body_text, create
 
 _HEADING = "Discovery found no general body. For each sample alone, it found:"
@@ -35,7 +35,7 @@ class BodyFile:
         self._op, self._rule, self._project = op, op.rule.text, project
         body = project.bodies.get(self._rule)
         self._body = body if body and not body.shipped else None
-        own = folder / f"{module_name(op.name)}.py"
+        own = folder / f"{file_stem(op.name, folder)}.py"
         self.path = Path(self._body.place.file) if self._body else own
 
     def is_stub(self) -> bool:
