@@ -11,7 +11,7 @@ from typing import Any
 
 from .laws import Floats
 from .shape_moves import Attempts, changing
-from .variant import Variant
+from .variant import Spot, Variant
 
 _FIRST_VALUES: dict[str, tuple[Any, ...]] = {
     "bool": (False, True),
@@ -25,6 +25,23 @@ def flip(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
     for position, value in enumerate(variant.values):
         if isinstance(value, bool):
             yield setting(variant, position, not value)
+
+
+def flip_all(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
+    """Some branch may need every flag set, or every flag other than it is."""
+    flags = {Spot(p): v for p, v in enumerate(variant.values) if isinstance(v, bool)}
+    if len(flags) > 1:
+        yield [variant.with_items(dict.fromkeys(flags, True))]
+        yield [variant.with_items({spot: not flag for spot, flag in flags.items()})]
+
+
+def switch_on(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
+    """A number that is 0 or -1 often means that a feature is off."""
+    for position, value in enumerate(variant.values):
+        if type(value) is int and value in (0, -1) and position not in variant.axes:
+            yield (variant.with_value(position, number) for number in (2, 1))
+        elif isinstance(value, float) and value == 0:
+            yield [variant.with_value(position, 0.5)]
 
 
 def move_axis(variant: Variant, rng: random.Random) -> Iterator[Attempts]:

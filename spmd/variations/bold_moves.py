@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..simulator.data import Recipe
-from .laws import Bools, Floats, Ints, Law, Verbatim, plain
+from .induction import plain
+from .laws import Bools, Floats, Ints, Law, Verbatim
 from .shape_moves import Attempts, changing, inserting
 from .variant import Spot, Variant
 

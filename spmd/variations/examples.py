@@ -12,7 +12,8 @@ from ..core.spec import Shape
 from ..op import Op
 from ..simulator.data import as_list, realise
 from ..simulator.sample import Call
-from .laws import Verbatim, exactly, generalised
+from .induction import exactly, generalised
+from .laws import Verbatim
 from .probe import KernelProbe
 from .variant import Variant
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import itertools
 import operator
 from collections.abc import Callable, Hashable, Sequence
@@ -19,9 +20,11 @@ def _divides(part: Any, whole: Any) -> bool:
     return bool(part > 0 and whole % part == 0)
 
 
-_ORDER = (operator.le, operator.ge, operator.lt, operator.gt)
+_AT_MOST = (operator.le, operator.lt)
+# That an attribute exceeds a size is not among these: a window or a limit does so in a small
+# sample, and in no real call.
 _RELATIONS: dict[tuple[str, str], tuple[Relation, ...]] = {
-    ("int", "size"): (*_ORDER, _divides),
+    ("int", "size"): (*_AT_MOST, _divides),
     ("int", "int"): (operator.lt, operator.le),
     ("int", "zero"): (operator.gt, operator.ge),
     ("float", "float"): (operator.lt,),
@@ -30,6 +33,7 @@ _RELATIONS: dict[tuple[str, str], tuple[Relation, ...]] = {
     ("bound", "size"): (operator.le,),
     ("bound", "int"): (operator.le,),
     ("total", "size"): (operator.eq,),
+    ("segment", "int"): (operator.le,),
     ("shape", "shape"): (operator.eq,),
     ("length", "length"): (operator.eq,),
     ("length", "rank"): (operator.eq,),
@@ -40,6 +44,16 @@ _RELATIONS: dict[tuple[str, str], tuple[Relation, ...]] = {
 }
 # One example cannot tell these from an accident, as when a matrix is square.
 _IF_REPEATED = {("size", "size"), ("rank", "rank")}
+# These may be the op's requirements, or accidents that keep a threshold from being crossed.
+_DOUBTFUL = {("int", "size"), ("int", "int"), ("bound", "int"), ("shape", "shape")}
+
+
+class Standing(enum.Enum):
+    """Whether a call keeps the invariants. A doubtful one breaks only possible accidents."""
+
+    KEPT = enum.auto()
+    DOUBTFUL = enum.auto()
+    BROKEN = enum.auto()
 
 
 class Invariants:
@@ -58,18 +72,20 @@ class Invariants:
             if kinds[0] == kinds[1] == "int" and all(a == b for a, b in pairs):
                 continue  # two defaults of 0 or 1 say nothing of each other
             if kinds == ("int", "size") and all(a < 2 for a, _ in pairs):
-                relations = _ORDER[::2]
+                relations = _AT_MOST
             for holds in relations:
                 if pairs and all(holds(*pair) for pair in pairs):
                     self._relations.append((left, holds, right))
 
-    def is_kept_by(self, variant: Variant) -> bool:
+    def standing(self, variant: Variant) -> Standing:
         row = _quantities(variant)
-        return all(
-            holds(row[left], row[right])
-            for left, holds, right in self._relations
-            if left in row and right in row
-        )
+        found = Standing.KEPT
+        for left, holds, right in self._relations:
+            if left in row and right in row and not holds(row[left], row[right]):
+                if (left[0], right[0]) not in _DOUBTFUL:
+                    return Standing.BROKEN
+                found = Standing.DOUBTFUL
+        return found
 
 
 def _quantities(variant: Variant) -> Quantities:
@@ -86,8 +102,11 @@ def _quantities(variant: Variant) -> Quantities:
         if isinstance(tensor, (Ints, Distinct)):
             found["bound", spot] = tensor.high
         elif isinstance(tensor, Verbatim) and "int" in tensor.dtype:
-            found["bound", spot] = int(tensor.recipe().max(initial=0)) + 1
-            found.update({("total", spot, total): total for total in tensor.totals})
+            if tensor.totals:
+                found["total", spot] = max(tensor.totals)
+                found["segment", spot] = int(tensor.counts().max())
+            else:
+                found["bound", spot] = int(tensor.recipe().max(initial=0)) + 1
     for position, value in enumerate(variant.values):
         if isinstance(value, tuple):
             found["length", position] = len(value)

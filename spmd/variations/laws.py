@@ -2,24 +2,39 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from ..core.literals import literal
 from ..core.spec import Shape
-from ..simulator.data import Array, Recipe, bools, drawn, floats, ints, realise
-from .traits import DISTINCT_ROWS, Trait, traits_of
+from ..simulator.data import (
+    ANY_FLOATS,
+    Array,
+    Recipe,
+    bools,
+    drawn,
+    floats,
+    ints,
+    planted,
+    realise,
+)
+from .traits import Trait, traits_of
 
-_DRAWS = 24  # a trait of so many draws is no accident
-_MOST_TILES = 40
-_ENOUGH_VALUES = 100_000
+Region = tuple[range, ...]  # the indices along each dimension
+
+_MOST_DRAWS = 40  # that are laid side by side; a larger tensor repeats them
+_MOST_VALUES = 20_000  # of a tensor that would be printed value by value
 
 
 @dataclass(frozen=True)
 class Law:
+    """How a tensor's values are drawn."""
+
     shape: Shape
     dtype: str
 
@@ -46,17 +61,24 @@ class Law:
 
 @dataclass(frozen=True)
 class Floats(Law):
-    low: float = -2.0
-    high: float = 2.0
+    """``is_open`` says that the range is no domain: the kernel should take any float."""
+
+    low: float = ANY_FLOATS[0]
+    high: float = ANY_FLOATS[1]
+    is_open: bool = False
 
     def recipe(self) -> Recipe:
-        return floats(*self.shape, low=self.low, high=self.high, dtype=self.dtype)
+        return floats(*self.shape, dtype=self.dtype, **self._range)
 
     def source(self) -> str:
-        dtype = self.dtype, "float64"
-        return self._call(
-            "floats", low=(self.low, -2), high=(self.high, 2), dtype=dtype
-        )
+        stated = {name: (bound, None) for name, bound in self._range.items()}
+        return self._call("floats", **stated, dtype=(self.dtype, "float64"))
+
+    @property
+    def _range(self) -> dict[str, float]:
+        if self.is_open and (self.low, self.high) == ANY_FLOATS:
+            return {}
+        return {"low": self.low, "high": self.high}
 
 
 @dataclass(frozen=True)
@@ -128,6 +150,45 @@ class Distinct(Law):
 
 
 @dataclass(frozen=True)
+class Counting(Law):
+    """Each row counts up from ``start``, as positions do."""
+
+    start: int
+
+    def recipe(self) -> Array:
+        row = np.arange(self.start, self.start + self.shape[-1]).astype(self.dtype)
+        return np.broadcast_to(row, self.shape).copy()
+
+    def source(self) -> str:
+        zeros = f"rng.integers(1, size={self.shape})"
+        counted = f"[*range({self.start}, {self.start + self.shape[-1]})]"
+        return self._drawn(f"({zeros} + {counted})")
+
+    def resized(self, shape: Shape) -> Law | None:
+        return replace(self, shape=shape) if shape else None
+
+
+@dataclass(frozen=True)
+class Planted(Law):
+    """The values of ``base``, but for one value throughout a region."""
+
+    base: Law
+    value: float
+    region: Region
+
+    def recipe(self) -> Recipe:
+        return planted(self.base.recipe(), self.value, self.region)
+
+    def source(self) -> str:
+        spans = (str(r[0] if len(r) == 1 else r) for r in self.region)
+        value = literal(self.value)
+        return f"planted({self.base.source()}, {value}, at=[{', '.join(spans)}])"
+
+    def resized(self, shape: Shape) -> Law | None:
+        return self if shape == self.shape else None
+
+
+@dataclass(frozen=True)
 class Verbatim(Law):
     """Values of no known law. Other shapes are cut from draws laid side by side.
 
@@ -146,9 +207,7 @@ class Verbatim(Law):
         array = self.recipe()
         if array.dtype.name not in ("int64", "bool") and array.dtype.kind not in "iuc":
             array = array.astype(float)
-        text = repr(array.tolist())
-        for word in ("inf", "nan"):
-            text = text.replace(word, f"float({word!r})")
+        text = literal(array.tolist())
         if self.dtype in ("float64", "int64", "bool", "complex128"):
             return text
         flat = f"rng.choice([{text}], 1)[0, ...]"  # an array, with no import of numpy
@@ -157,19 +216,44 @@ class Verbatim(Law):
     def resized(self, shape: Shape) -> Law | None:
         if shape == self.shape:
             return self
-        if (
-            self.totals
-            or 0 in self.shape
-            or math.prod(shape) > _MOST_TILES * math.prod(self.shape)
-        ):
+        if self.totals:
+            is_list = len(shape) == 1 and shape[0] > 1
+            return self.segmented(shape[0], max(self.totals)) if is_list else None
+        if 0 in self.shape or math.prod(shape) > max(_MOST_VALUES, len(self.data)):
             return None
         array = self._tiled(shape, np.random.default_rng(0))
+        for name, axis in sorted(self.traits):
+            if name in ("rising", "falling") and -axis <= array.ndim:
+                array = np.sort(array, axis)
+                array = np.flip(array, axis) if name == "falling" else array
         # A dimension of size 1 has every trait.
         long = {axis for axis in range(-len(shape), 0) if shape[axis] > 1}
         needed = {trait for trait in self.traits if trait[1] in (0, *long)}
         if array.size > 1 and not needed <= traits_of(array):
             return None
         return replace(self, shape=shape, data=array.tobytes())
+
+    def counts(self) -> Array:
+        """The lengths of the segments that values with ``totals`` describe."""
+        values = self.recipe().astype(np.int64)
+        if not self._is_offsets:
+            return values
+        return np.diff(values) if values[0] == 0 else np.diff(values, prepend=0)
+
+    def segmented(self, length: int, total: int) -> Verbatim | None:
+        """So many counts or offsets, in like proportions, for that total."""
+        counts = self.counts()
+        start = [0] * (self.shape[0] - len(counts))
+        shares = spread(np.resize(counts, length - len(start)).tolist(), total)
+        if shares is None:
+            return None
+        new = np.cumsum(start + shares) if self._is_offsets else np.array(shares)
+        data = new.astype(self.dtype).tobytes()
+        return replace(self, shape=(length,), data=data, totals=frozenset([total]))
+
+    @property
+    def _is_offsets(self) -> bool:
+        return ("rising", -1) in self.traits and self.recipe()[-1] in self.totals
 
     def _tiled(self, shape: Shape, rng: np.random.Generator) -> Array:
         def draw() -> Array:
@@ -178,94 +262,22 @@ class Verbatim(Law):
             return np.asarray(array[(0,) * extra + (None,) * -extra])
 
         block = draw().shape
-
-        def fill(axis: int) -> Array:
-            if axis == len(shape):
-                return draw()
-            count = -(-shape[axis] // block[axis])
-            joined = np.concatenate([fill(axis + 1) for _ in range(count)], axis)
-            return joined.take(range(shape[axis]), axis)
-
-        return fill(0)
-
-
-def exactly(value: Any, sizes: Collection[int], seed: Sequence[int]) -> Verbatim:
-    """A recipe or fixed data as it is. ``sizes`` are those of the call's tensors."""
-    draws = _draws(value, seed)
-    first = draws[0]
-    traits = frozenset.intersection(*map(traits_of, draws))
-    totals: set[int] = set()
-    if first.dtype.kind in "iu" and first.ndim == 1 and first.size > 1:
-        ends = [
-            {a.sum(), *([a[-1]] if ("rising", -1) in traits else ())} for a in draws
+        counts = [-(-size // have) for size, have in zip(shape, block)]
+        tiles = [draw() for _ in range(min(math.prod(counts), _MOST_DRAWS))]
+        picks = rng.permutation(math.prod(counts)).reshape(counts) % len(tiles)
+        pairs = [
+            axis + offset for axis in range(len(shape)) for offset in (0, len(shape))
         ]
-        totals = set(sizes).intersection(*ends) - {0, 1}
-    return Verbatim(
-        first.shape, first.dtype.name, first.tobytes(), value, traits, frozenset(totals)
-    )
+        laid = np.stack(tiles)[picks].transpose(pairs)
+        whole = laid.reshape([count * have for count, have in zip(counts, block)])
+        return np.asarray(whole[tuple(map(slice, shape))])
 
 
-def generalised(given: Verbatim) -> Law:
-    """The simplest law that keeps the structure of the values, or else the values."""
-    if given.totals:
-        return given
-    if not given.traits:
-        return plain(given, strict=True) or given
-    is_distinct = given.traits - {("distinct", 0)} == {DISTINCT_ROWS}
-    if is_distinct and ("distinct", 0) not in given.traits:
-        values = np.stack(_draws(given.origin))
-        if values.min() >= 0 and values.max() < _ENOUGH_VALUES:
-            return Distinct(given.shape, given.dtype, int(values.max()) + 1)
-    return given
-
-
-def plain(given: Verbatim, strict: bool = False) -> Law | None:
-    """Independent values in the same range. ``strict`` refuses to lose infinities."""
-    shape, dtype = given.shape, given.dtype
-    values = np.concatenate([array.ravel() for array in _draws(given.origin)])
-    if values.dtype.kind == "b":
-        return Bools(shape, dtype, min(max(round(float(values.mean()), 1), 0.1), 0.9))
-    if values.dtype.kind in "iu" and values.size:
-        seen = np.unique(values).tolist()
-        is_marked = len(seen) > 1 and seen[0] < 0 <= seen[1] and seen[0] + seen[-1] != 0
-        if is_marked and seen[-1] < _ENOUGH_VALUES:
-            return Ints(shape, dtype, 0, seen[-1] + 1, seen[0])
-        high = min(
-            seen[-1] + (1 if strict or len(seen) > 1 else 2), np.iinfo(dtype).max
-        )
-        return Ints(shape, dtype, seen[0], max(high, seen[0] + 1))
-    if values.dtype.kind in "OSU":
+def spread(counts: Sequence[int], total: int) -> list[int] | None:
+    """Counts in like proportions that add up to ``total``. Only a 0 becomes a 0."""
+    least = [min(count, 1) for count in counts]
+    if min(counts) < 0 or not 0 < sum(least) <= total:
         return None
-    values = values.real.astype(float)
-    finite = values[np.isfinite(values)]
-    if not finite.size or finite.min() == finite.max():
-        size = abs(float(finite[0])) if finite.size else 0.0
-        return None if strict else Floats(shape, dtype, size / 2, size * 1.5 or 1.0)
-    if strict and finite.size < values.size:
-        return None
-    if strict and (finite == finite.round()).all():
-        low, high = int(finite.min()), int(finite.max()) + 1
-        return Ints(shape, dtype, low, high) if high - low < 100 else None
-    return Floats(shape, dtype, *_rounded(float(finite.min()), float(finite.max())))
-
-
-def _draws(value: Any, seed: Sequence[int] = (0,)) -> Sequence[Array]:
-    rng = np.random.default_rng(seed)
-    first: Array = realise(value, False, rng)
-    count = min(
-        _DRAWS * (1 + 16 // max(first.size, 1)), _ENOUGH_VALUES // (first.size + 1)
-    )
-    others = (
-        realise(value, False, rng) for _ in range(count * isinstance(value, Recipe))
-    )
-    return [first, *(array for array in others if array.shape == first.shape)]
-
-
-def _rounded(low: float, high: float) -> tuple[float, float]:
-    """Bounds as a person would write them, which keep their signs."""
-    digits = 1 - math.floor(math.log10(high - low))
-
-    def tidy(bound: float) -> float:
-        return round(bound, digits) or float(f"{bound:.1g}")
-
-    return tidy(low), tidy(high)
+    spare = total - sum(least)
+    edges = [spare * edge // sum(counts) for edge in itertools.accumulate([0, *counts])]
+    return [one + b - a for one, (a, b) in zip(least, itertools.pairwise(edges))]

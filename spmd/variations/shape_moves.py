@@ -31,8 +31,12 @@ def resize(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
         dims = [spot for spot in tie if spot.dim is not None]
         scaled = [size * 2, size * 3, size // 2, size * 3 // 2]
         for spots in filter(None, [tie] if dims == tie else [tie, dims]):
-            for new in (*rng.sample(unused_sizes(variant), 2), rng.choice(scaled)):
+            for new in rng.sample(unused_sizes(variant), 2):
                 yield changing(variant, spots, new, rng)
+            first, *others = rng.sample(scaled, len(scaled))
+            # A size may have to stay a multiple of a block.
+            spares = [variant.with_numbers(dict.fromkeys(spots, n)) for n in others]
+            yield itertools.chain(changing(variant, spots, first, rng), spares)
 
 
 def shrink_to_one(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
@@ -53,9 +57,11 @@ def changing(
     """Set a number; failing that, scale or shift other sizes with it."""
     old = variant.numbers[spots[0]]
     change = dict.fromkeys(spots, new)
-    yield variant.with_numbers(change)
+    alone = variant.with_numbers(change)
+    yield alone
     if min(old, new) < 1 or old == new:
         return
+    yield alone and alone.with_sections(old, new)
     others = [[s for s in tie if s not in change] for tie in variant.ties]
     sizes = [(tie, variant.numbers[tie[0]]) for tie in others if tie]
     scaled = [(tie, n * new // old) for tie, n in sizes if n * new % old == 0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,13 +12,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.literals import literal
 from ..core.mesh import Mesh
 from ..core.signature import python_name
 from ..core.spec import TensorSpec
 from ..op import Op
 from ..simulator.data import realise
 from ..simulator.sample import Call
-from .laws import Distinct, Ints, Law
+from .laws import Distinct, Ints, Law, Verbatim, spread
 
 
 class Spot(NamedTuple):
@@ -111,9 +113,13 @@ class Variant:
         items: dict[Spot, Any] = {s: n for s, n in numbers.items() if s.dim is None}
         for owner, tensor in changed.tensors.items():
             old = self.tensors[owner]
+            if isinstance(tensor, Verbatim):
+                total = self._follower(max(tensor.totals, default=-1), numbers)
+                if total is not None:
+                    items[owner] = tensor.segmented(tensor.shape[0], total)
             if isinstance(tensor, (Ints, Distinct)) and old.high == tensor.high:  # type: ignore[attr-defined]
                 items[owner] = replace(tensor, high=self._bound(owner, tensor, numbers))
-        return changed.with_items(items)
+        return None if None in items.values() else changed.with_items(items)
 
     def is_possible(self) -> bool:
         """Whether its tensors can be drawn."""
@@ -159,6 +165,28 @@ class Variant:
 
         return list(map(one, self.op.signature.args, self.values))
 
+    def _follower(self, size: int, new: Mapping[Spot, int]) -> int | None:
+        """What ``size`` becomes, if every dimension that has it changes alike."""
+        dims = [s for s, n in self.numbers.items() if n == size and s.dim is not None]
+        sizes = {new.get(spot, size) for spot in dims}
+        return sizes.pop() if len(sizes) == 1 and size not in sizes else None
+
+    def with_sections(self, old: int, new: int) -> Variant | None:
+        """Lists of counts that add up to ``old``, or of offsets that end there, for ``new``."""
+        items: dict[Spot, Any] = {}
+        for position, value in enumerate(self.values):
+            is_list = isinstance(value, tuple) and position not in self.axes
+            if not is_list or len(value) < 2 or any(type(n) is not int for n in value):
+                continue
+            if sum(value) == old and value[-1] != old:
+                counts = spread(value, new)
+                items[Spot(position)] = counts and tuple(counts)
+            elif value[-1] in (old, new) and list(value[:-1]) == sorted(value[:-1]):
+                edges = itertools.pairwise([0, *value[:-1], old])
+                counts = spread([b - a for a, b in edges], new)
+                items[Spot(position)] = counts and tuple(itertools.accumulate(counts))
+        return self.with_items(items) if items and all(items.values()) else None
+
     def _bound(
         self, owner: Spot, tensor: Ints | Distinct, new: Mapping[Spot, int]
     ) -> int:
@@ -176,10 +204,7 @@ class Variant:
 
 def spell(value: Any) -> str:
     """An argument as Python."""
-    if isinstance(value, Law):
-        return value.source()
-    if isinstance(value, tuple):
-        return f"[{', '.join(map(spell, value))}]"
-    if isinstance(value, float) and not math.isfinite(value):
-        return f"float({str(value)!r})"
-    return repr(value)
+    listed = list(value) if isinstance(value, tuple) else value
+    return literal(
+        listed, lambda law: law.source() if isinstance(law, Law) else repr(law)
+    )

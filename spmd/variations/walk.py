@@ -6,14 +6,17 @@ import itertools
 import random
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from . import attribute_moves, shape_moves
 from .shape_moves import Attempts
 from .variant import Spot, Variant
 
 Move = Callable[[Variant, random.Random], Iterator[Attempts]]
+_Item = TypeVar("_Item")
 
 SMALL = 2500  # elements in a call's tensors
+_LISTED = 3  # tensors that are kept of a long list
 _SUBSETS = 150  # tried of the dimensions that have one size
 
 
@@ -59,10 +62,16 @@ class Walk:
         self.parents = list(dict.fromkeys(self.bases + small))
         self._lasting = set(self.parents)
 
-    def near(self, start: Variant, moves: Sequence[Move] = ()) -> Iterator[Variant]:
-        """The calls that are one move away, each move taking its turn."""
+    def near(
+        self, start: Variant, moves: Sequence[Move] = (), most: int = 0
+    ) -> Iterator[Variant]:
+        """The new calls that are one move away, each move taking its turn.
+
+        ``most`` raises the limit on their elements.
+        """
         moves = moves or (*self._moves, *self._last_moves)
-        return in_turn([self._taken(m, m(start, self._rng), start) for m in moves])
+        taken = [self._taken(m, m(start, self._rng), start, most) for m in moves]
+        return in_turn(taken)
 
     def twins(self, variant: Variant) -> Iterator[Variant]:
         """The same tensors, with other flags, strings and optionals."""
@@ -89,10 +98,12 @@ class Walk:
         return next((v for v in step if v is not None and self._is_valid(v)), None)
 
     def _taken(
-        self, move: Move, steps: Iterable[Attempts], start: Variant
+        self, move: Move, steps: Iterable[Attempts], start: Variant, most: int = 0
     ) -> Iterator[Variant]:
         is_lasting = move in self._moves and start in self._lasting
-        limit = max(self._limit * (1 if move in self._moves else 10), start.elements)
+        limit = max(
+            self._limit * (1 if move in self._moves else 10), start.elements, most
+        )
         for step in steps:
             for variant in step:
                 if variant is None or variant.elements > limit:
@@ -114,7 +125,7 @@ class Walk:
 
     def _untied(self, example: Variant) -> Variant:
         """A small call like it, in which sizes are equal only where they have to be."""
-        variant = example
+        variant = example = self._with_short_lists(example)
         for tie in sorted(example.ties, key=lambda t: -example.numbers[t[0]]):
             left = tie if example.numbers[tie[0]] > 1 else []
             while left and (found := self._loosened(variant, left)):
@@ -123,6 +134,11 @@ class Walk:
         while variant.elements > SMALL // 3 and (smaller := self._halved(variant)):
             variant = smaller
         return variant
+
+    def _with_short_lists(self, example: Variant) -> Variant:
+        owners = {spot.position for spot in example.tensors if spot.element == _LISTED}
+        short = {Spot(p): example.values[p][:_LISTED] for p in sorted(owners)}
+        return (short and self.first_valid([example.with_items(short)])) or example
 
     def _loosened(
         self, variant: Variant, tie: list[Spot]
@@ -140,7 +156,8 @@ class Walk:
             if len(spots) == len(tie) and size < max(unused):
                 return None  # it is small, and now the only one of its size
             step = (variant.with_numbers(dict.fromkeys(spots, n)) for n in sizes)
-            if found := self.first_valid(step):
+            most = max(SMALL, variant.elements)
+            if found := self.first_valid(v for v in step if v and v.elements <= most):
                 return found, spots
         return None
 
@@ -163,8 +180,8 @@ class Walk:
         return None
 
 
-def in_turn(sources: Iterable[Iterable[Variant]]) -> Iterator[Variant]:
-    """One of each, and then the next of each."""
+def in_turn(sources: Iterable[Iterable[_Item]]) -> Iterator[_Item]:
+    """One item of each source, and then the next of each."""
     return filter(None, itertools.chain.from_iterable(itertools.zip_longest(*sources)))
 
 

@@ -17,7 +17,7 @@ from ..simulator.errors import BrokenSamples
 from ..simulator.runner import Workers
 from ..simulator.sample import Sample
 from ..variations.examples import read_examples, redrawn
-from ..variations.invariants import Invariants
+from ..variations.invariants import Invariants, Standing
 from ..variations.probe import KernelProbe
 from ..variations.variant import Variant
 from ..variations.walk import Walk, in_turn
@@ -112,7 +112,7 @@ class Variations:
         return itertools.islice((v for v in found if v.elements <= largest), count)
 
     def _accepts(self, variant: Variant) -> bool:
-        if not self._shared.is_kept_by(variant):
+        if self._shared.standing(variant) is not Standing.KEPT:
             return False
         results = self._run(variant.draw(np.random.default_rng(0)))
         arrays = [a for entry in (results or [[]])[0] for a in as_list(entry)]

@@ -1,0 +1,143 @@
+"""Choose the calls on which a rule is explored: a fixed number, in a seeded order.
+
+No clock is read, so a seed gives the same calls on any machine.
+"""
+
+from __future__ import annotations
+
+import itertools
+import random
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from . import attribute_moves, shape_moves
+from .constants import Constants
+from .crossings import MOST_ELEMENTS, Crossings, Cuts
+from .examples import redrawn
+from .invariants import Invariants, Standing
+from .rare_values import rare_values
+from .shape_moves import Attempts
+from .variant import Variant
+from .walk import SMALL, Move, Walk, in_turn
+
+# How many calls each stage gives, at an effort of 1.
+_NEAR, _EDGES, _PAIRS, _SWITCHED_EDGES, _FAR = 40, 100, 24, 60, 16
+_SWITCHED = 10  # calls with other settings, from which thresholds are crossed too
+
+
+class Variations:
+    """Calls like the examples, the nearest first.
+
+    Args:
+        accepts: Tells whether the kernel and the rule take a call. A call that differs from
+            a valid one in a single value is given without asking.
+        is_raw: The kernel checks neither sizes nor indices, so every invariant is kept.
+    """
+
+    def __init__(
+        self,
+        examples: Sequence[Variant],
+        accepts: Callable[[Variant], bool],
+        constants: Constants,
+        cuts: Cuts,
+        seed: int,
+        is_raw: bool = False,
+    ) -> None:
+        laws = list(map(redrawn, examples))
+        self.invariants = Invariants([*examples, *laws])
+        self._accepts, self._is_raw = accepts, is_raw
+        self._rng = random.Random(seed)
+        self._crossings = Crossings(constants, cuts)
+        self._switches: list[Move] = [
+            attribute_moves.flip,
+            self._crossings.strings,
+            attribute_moves.switch_on,
+            attribute_moves.change_optional,
+            attribute_moves.flip_all,
+            attribute_moves.Borrow(examples),
+        ]
+        self._known: dict[Variant, bool] = {}
+        starts = [
+            new if self._is_like(new) else old for old, new in zip(examples, laws)
+        ]
+        self._walk = Walk(starts, self._is_like, seed)
+        self._given = set(examples)
+        self._elements_left = 0.0
+
+    def calls(self, effort: float = 1.0, with_values: bool = True) -> Iterator[Variant]:
+        """``effort`` scales their number. Without ``with_values``, no value is planted."""
+        walk, crossings = self._walk, self._crossings
+        self._elements_left = 2 * MOST_ELEMENTS * max(effort, 0.5)
+        edges: list[Move] = [crossings.attributes, crossings.sizes]
+        if with_values:
+            edges += [rare_values, crossings.values]
+
+        def take(count: int, variants: Iterable[Variant]) -> Iterator[Variant]:
+            new = filter(self._is_new, variants)
+            return itertools.islice(new, max(round(count * effort), 1))
+
+        def across(starts: Iterable[Variant]) -> Iterator[Variant]:
+            return in_turn(self._moved(start, edges, is_edge=True) for start in starts)
+
+        yield from take(_NEAR, in_turn(map(walk.near, reversed(list(walk.parents)))))
+        bases = list(dict.fromkeys(map(self._splittable, walk.bases)))
+        bases = self._rng.sample(bases, len(bases))
+        yield from take(_EDGES, across(bases))
+        others = in_turn(self._moved(base, self._switches) for base in bases)
+        unlike = (variant for variant in others if variant not in bases)
+        switched = list(itertools.islice(unlike, _SWITCHED))
+        seconds = [*self._switches, attribute_moves.move_axis]
+        seconds += [attribute_moves.change_number]
+        pairs = in_turn(self._moved(start, seconds) for start in switched)
+        yield from take(_PAIRS + len(switched), itertools.chain(switched, pairs))
+        yield from take(_SWITCHED_EDGES, across(switched))
+        yield from take(_FAR, walk.far(round(5 * _FAR * effort) + 1))
+
+    def _moved(
+        self, start: Variant, moves: Sequence[Move], is_edge: bool = False
+    ) -> Iterator[Variant]:
+        first = self._first_edge if is_edge else self._first_like
+        return in_turn(filter(None, map(first, m(start, self._rng))) for m in moves)
+
+    def _first_like(self, attempts: Attempts) -> Variant | None:
+        return next((v for v in attempts if v and self._is_like(v)), None)
+
+    def _first_edge(self, attempts: Attempts) -> Variant | None:
+        """Crossing a threshold may break what the examples share by accident."""
+        is_alone = isinstance(attempts, list) and len(attempts) == 1
+        for variant in filter(None, attempts):
+            standing = self.invariants.standing(variant)
+            if standing is Standing.BROKEN or not variant.is_possible():
+                continue
+            if self._is_raw and standing is Standing.DOUBTFUL:
+                continue
+            if variant.elements > 10 * SMALL:
+                if variant.elements > self._elements_left:
+                    continue
+                self._elements_left -= variant.elements
+            if is_alone or self._is_taken(variant):
+                return variant
+        return None
+
+    def _is_like(self, variant: Variant) -> bool:
+        is_kept = self.invariants.standing(variant) is Standing.KEPT
+        return is_kept and variant.is_possible() and self._is_taken(variant)
+
+    def _is_taken(self, variant: Variant) -> bool:
+        if variant not in self._known:
+            self._known[variant] = self._accepts(variant)
+        return self._known[variant]
+
+    def _is_new(self, variant: Variant) -> bool:
+        is_new = variant not in self._given
+        self._given.add(variant)
+        return is_new
+
+    def _splittable(self, base: Variant) -> Variant:
+        """A lone sample often has a batch of 1, which has no second shard."""
+        ones = [tie for tie in base.ties if base.numbers[tie[0]] == 1]
+        if not ones or len(self._walk.bases) > 1:
+            return base
+        size = shape_moves.unused_sizes(base)[0]
+        leading = [spot for spot in ones[0] if spot.dim == 0]
+        attempts = (base.with_numbers(dict.fromkeys(s, size)) for s in (*ones, leading))
+        return self._first_like(attempts) or base
