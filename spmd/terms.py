@@ -81,7 +81,8 @@ def reduced(ndim: int, axes: Sequence[int], keepdim: bool) -> tuple[str, str, st
     """
     dims = letters(ndim)
     gone = normalize_axes(axes, ndim) if axes else range(ndim)
-    kept = [("1" * keepdim if i in gone else dim) for i, dim in enumerate(dims)]
+    left = "1" if keepdim else ""
+    kept = [(left if i in gone else dim) for i, dim in enumerate(dims)]
     return dims, "".join(kept), "".join([d for i, d in enumerate(dims) if i in gone])
 
 

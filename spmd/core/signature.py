@@ -28,7 +28,9 @@ class Arg(NamedTuple):
         return cls(name, written.rstrip("[]?"), "[]" in written, "?" in written)
 
     def __str__(self) -> str:
-        return f"{self.type}{'[]' * self.is_list}{'?' * self.optional} {self.name}"
+        brackets = "[]" if self.is_list else ""
+        mark = "?" if self.optional else ""
+        return f"{self.type}{brackets}{mark} {self.name}"
 
 
 class Role(NamedTuple):

@@ -19,7 +19,7 @@ _HUGE = 2**64
 
 
 def regroup_as(old: Sequence[int], target: Sequence[int]) -> Regrouped:
-    """For a reshape's target, in which 0 copies a size and -1 takes what is left."""
+    """Regroup to a reshape's target, in which 0 copies a size and -1 takes what is left."""
     if 0 not in old and -1 not in old and (new := _filled_in(old, target)):
         return _factorise(old, new)
     if min(target, default=0) < -1 or target.count(-1) > 1:
@@ -32,7 +32,7 @@ def regroup_as(old: Sequence[int], target: Sequence[int]) -> Regrouped:
 
 
 def regroup(old: Sequence[int], new: Sequence[int]) -> Regrouped:
-    """For two shapes alone, where each -1 is an unknown size."""
+    """Regroup one shape into another, where each -1 is an unknown size."""
     if 0 in old or 0 in new:
         if all(0 in shape or -1 in shape for shape in (old, new)):
             return _unrelated(old, new)
@@ -82,7 +82,7 @@ def _divide(size: Size, by: Size) -> Size:
 
 
 def _factorise(old: Sequence[int], new: Sequence[Any]) -> Regrouped:
-    """From the major end, what is left of two dimensions shares its greatest divisor.
+    """Find the two shapes' common factors, by greatest divisors from the major end.
 
     Where they have none, each side keeps factors of its own until the two have covered as
     many elements again.

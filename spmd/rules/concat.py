@@ -14,12 +14,11 @@ from spmd import (
 )
 from spmd.terms import KINDS, along, check_ints, listed
 
-Tensors = Sequence[TensorSpec]
 _TOGETHER = "A notation's outputs all vary together, so all inputs are partial or none."
 
 
 @rule("ConcatInferSpmdDynamic", "ConcatGradInferSpmdDynamic")
-def concat(x: Tensors, /, *, axis: int) -> Notation:
+def concat(x: Sequence[TensorSpec], /, *, axis: int) -> Notation:
     part = along(x[0].ndim, axis, "K" if len(x) == 1 else "_")
     out, sizes = along(x[0].ndim, axis, "K"), {"K": _total_length(x, axis)}
     return notation(["*" + part], [out], sizes=sizes, linear="x", kinds=KINDS)
@@ -47,14 +46,14 @@ def split_with_num(x: TensorSpec, /, *, num: int, axis: int) -> Notation:
 
 
 @rule("SplitGradInferSpmd")
-def split_grad(out_grad: Tensors, /, *, axis: int) -> Notation:
+def split_grad(out_grad: Sequence[TensorSpec], /, *, axis: int) -> Notation:
     ndim = out_grad[0].ndim
     part = along(ndim, axis, "K" if len(out_grad) == 1 else "_")
     return _parted(ndim, axis, "*" + part, sizes={"K": _total_length(out_grad, axis)})
 
 
 @rule("StackInferSpmd", "StackGradInferSpmd")
-def stack(x: Tensors, /, *, axis: int) -> Notation:
+def stack(x: Sequence[TensorSpec], /, *, axis: int) -> Notation:
     out = along(x[0].ndim + 1, axis, "K")
     parts = "*" + out.replace("K", "")
     return notation([parts], [out], sizes={"K": len(x)}, linear="x", kinds=KINDS)
@@ -73,20 +72,20 @@ def unbind(x: TensorSpec, /, *, axis: int, num: int = 0) -> Notation:
 
 
 @rule("UnbindGradInferSpmd")
-def unbind_grad(out_grad: Tensors, /, *, axis: int) -> Notation:
+def unbind_grad(out_grad: Sequence[TensorSpec], /, *, axis: int) -> Notation:
     ndim = out_grad[0].ndim + 1
     return _parted(ndim, axis, "*" + along(ndim, axis, ""), sizes={"K": len(out_grad)})
 
 
 @rule("MeshgridInferSpmd", "MeshgridGradInferSpmd", declines=_TOGETHER)
-def meshgrid(inputs: Tensors, /) -> Notation:
+def meshgrid(inputs: Sequence[TensorSpec], /) -> Notation:
     dims = [dim if x.ndim else "" for dim, x in zip(letters(len(inputs)), inputs)]
     grid = "".join(dim or "1" for dim in dims)
     return notation([listed(dims)], ["*" + grid], linear="inputs", kinds=KINDS)
 
 
 @rule("BroadcastTensorsInferSpmd", "BroadcastTensorsGradInferSpmd", declines=_TOGETHER)
-def broadcast_tensors(inputs: Tensors, /) -> Notation:
+def broadcast_tensors(inputs: Sequence[TensorSpec], /) -> Notation:
     return notation("*...->*...", linear="inputs", kinds=KINDS)
 
 
@@ -94,7 +93,7 @@ def _length(x: TensorSpec, axis: int) -> int:
     return x.shape[along(x.ndim, axis, "K").index("K")]
 
 
-def _total_length(parts: Tensors, axis: int) -> int:
+def _total_length(parts: Sequence[TensorSpec], axis: int) -> int:
     axis = normalize_axis(axis, parts[0].ndim)
     lengths = [part.shape[axis] for part in parts if axis < part.ndim]
     return -1 if -1 in lengths else sum(lengths)
@@ -110,6 +109,6 @@ def _parting(ndim: int, axis: int, lengths: Sequence[int]) -> Notation:
 
 
 def _parted(ndim: int, axis: int, parts: str | None, **options: Any) -> Notation:
-    """One tensor, whose dimension ``K`` is shared out among a list."""
+    """Describe one tensor whose dimension ``K`` is shared out among a list."""
     whole = {"x": along(ndim, axis, "K")}
     return notation(whole, [parts], linear="x", kinds=KINDS, **options)

@@ -53,7 +53,7 @@ def parallel_multi_label(
     *,
     sum_multi_label_loss: bool,
 ) -> Notation:
-    """As with one label. A row's labels stay together, as its gradient needs them."""
+    """The vocabulary splits as with one label. The gradient needs a row's labels together."""
     rows, loss = letters(logits.ndim - 1), "1" if sum_multi_label_loss else "L"
     inputs, outputs = [rows + "V", rows + "L", rows + "L"], [rows + "V", rows + loss]
     return notation(inputs, outputs, free="V", even="V", local=_place_in_ring)

@@ -38,7 +38,7 @@ def fill_diagonal_tensor(
     x: TensorSpec, y: TensorSpec, /, *, offset: int, dim1: int, dim2: int
 ) -> Notation:
     matrices, others = _matrices(x.ndim, dim1, dim2)
-    rows = others or "1" * (y.ndim == 2)  # a lone matrix takes a row too
+    rows = others or ("1" if y.ndim == 2 else "")  # a lone matrix takes a row too
     length = _diagonal_length(x.shape[dim1], x.shape[dim2], offset)
     return _filling(matrices, rows, {"K": length})
 

@@ -6,7 +6,7 @@ from spmd.terms import check_choice, check_ints, check_rank
 
 @rule("RandomUnaryInferSpmd")
 def draw(parameter: TensorSpec, /) -> Notation:
-    """A number for each element, from the distribution that it is the parameter of."""
+    """Each element is the parameter of a distribution, from which one number is drawn."""
     return notation("...->...", random="...")
 
 

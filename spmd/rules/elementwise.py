@@ -46,7 +46,7 @@ def assign(x: TensorSpec, /) -> Notation:
     declines="output becomes the result, so it is not left partial where x is split.",
 )
 def assign_out(x: TensorSpec, output: TensorSpec, /) -> Notation:
-    """The kernel resizes ``output``, so one of another shape has no say."""
+    """The kernel resizes ``output``, so its old shape does not matter."""
     dims = letters(x.ndim)
     old = dims if output.shape == x.shape else "_" * output.ndim
     return notation([dims, old], [dims], linear="x", kinds=KINDS, shape_only=["output"])
@@ -54,7 +54,7 @@ def assign_out(x: TensorSpec, output: TensorSpec, /) -> Notation:
 
 @rule("AssignOutGradInferSpmd", "LabelSmoothGradInferSpmd")
 def first_of_two_grad(out_grad: TensorSpec, /) -> Notation:
-    """The second input has no gradient, and no part in the first's."""
+    """The second input has no gradient, and the first's does not read it."""
     return notation("...,_->...")
 
 
@@ -97,7 +97,7 @@ def next_after(x: TensorSpec, y: TensorSpec, /) -> Notation:
 
 @rule("SameShapeBinaryInferSpmd", "SameShapeBinaryGradInferSpmd")
 def same_shape_binary(x: TensorSpec, y: TensorSpec, /) -> Notation:
-    """For kernels that do not broadcast."""
+    """The kernels of these ops do not broadcast."""
     dims = letters(x.ndim)
     return notation([dims, dims], [dims])
 

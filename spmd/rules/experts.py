@@ -79,7 +79,7 @@ def moe_gate_dispatch_auto(
     k: int,
     use_pad: bool,
 ) -> Notation:
-    """As ``moe_gate_dispatch``, but ``y`` has a dimension for the experts or the tokens."""
+    """Unlike that of ``moe_gate_dispatch``, ``y`` has a dimension for experts or tokens."""
     check_rank("gate_logits", gate_logits, 2)
     if not use_pad:
         return _dispatch(gate_logits, "skh", {"k": k})

@@ -99,13 +99,21 @@ def fp8_gemm_blockwise(
     is_A_1d_scaled: bool,
     is_B_1d_scaled: bool,
 ) -> Notation:
-    """``b @ a.T``, as cuBLAS counts by columns. An empty ``bias`` stands for none."""
+    """The result is ``b @ a.T``, as cuBLAS counts by columns.
+
+    An empty ``bias`` stands for none.
+    """
     if not transa or transb:
         raise SpmdError("the kernel needs transa, and no transb")
     n, a_scales = ("n", "kn") if is_A_1d_scaled else ("(nN)", "nk")
     m, b_scales = ("m", "km") if is_B_1d_scaled else ("(mM)", "mk")
-    blocks = "K" + "N" * (not is_A_1d_scaled) + "M" * (not is_B_1d_scaled)
+    blocks = "K" + ("" if is_A_1d_scaled else "N") + ("" if is_B_1d_scaled else "M")
     has_bias = bias.shape != (0,)
+    summands = ["a_scale*b_scale"]
+    if accumulate:
+        summands.append("result")
+    if has_bias:
+        summands.append("bias")
     scratch = ["_" * pre_gelu.ndim, "_" * workspace.ndim]
     return notation(
         [
@@ -121,7 +129,7 @@ def fp8_gemm_blockwise(
         sizes=dict.fromkeys(blocks, _BLOCK),
         whole=blocks,
         reduce={"k": "sum"},
-        linear="a_scale*b_scale" + "+result" * accumulate + "+bias" * has_bias,
+        linear="+".join(summands),
         kinds=(),
         shape_only=() if accumulate else ["result"],
         constant=["pre_gelu", "workspace"],
@@ -168,5 +176,5 @@ def weighted_swiglu_quant(x: TensorSpec, prob: TensorSpec | None, /) -> Notation
 def weighted_swiglu_backward(
     x: TensorSpec, out_grad: TensorSpec, probs: TensorSpec, /
 ) -> Notation:
-    """The two gradients, and the forward result made again."""
+    """The outputs are the two gradients, and the forward result made again."""
     return notation("...(Pn),...n,...1->...(Pn),...1,...n", sizes={"P": 2}, shard="...")

@@ -88,7 +88,7 @@ def _product(n: int, m: int, k: int, has_bias: bool, accumulate: bool) -> Call:
         scales = (k // BLOCK, size) if size % BLOCK else (size // BLOCK, k // BLOCK)
         return floats(size, k), floats(*scales)
 
-    tensors = (*operand(n), *operand(m), floats(m, n), floats(n * has_bias))
+    tensors = (*operand(n), *operand(m), floats(m, n), floats(n if has_bias else 0))
     scratch = np.zeros(0), np.zeros(1, "uint8")
     flags = (True, False, False, accumulate, True, 0, n % BLOCK > 0, m % BLOCK > 0)
     return call(*tensors, *scratch, *flags)

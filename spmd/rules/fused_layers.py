@@ -96,7 +96,7 @@ def bias_activation(
 
 @rule("PartialRopeInferSpmd", declines="The tables are not left partial.")
 def partial_rope(x: TensorSpec, cos: TensorSpec, sin: TensorSpec, /) -> Notation:
-    """Turns the last ``r`` numbers of each head."""
+    """The kernel rotates the last ``r`` numbers of each head."""
     return notation("bshd,1s1r,1s1r->bshd", whole="d", linear="x")
 
 
@@ -120,7 +120,10 @@ def cross_entropy_backward(
 def fused_feedforward(
     x: TensorSpec, /, *others: TensorSpec | None, pre_layer_norm: bool, is_test: bool
 ) -> Notation:
-    """A norm, before or after two linear layers with dropout. Just that norm's are saved."""
+    """The block is a norm before or after two linear layers with dropout.
+
+    Only the statistics of the norm that runs are saved.
+    """
     rows, row = _rows(x)
     dims, hidden = rows + row, rows + "F"
     masks = [None, None] if is_test else [hidden, dims]

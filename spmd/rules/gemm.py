@@ -27,7 +27,7 @@ def batched_gemm(
     trans_lhs: bool,
     trans_rhs: bool,
 ) -> Notation:
-    """A product per expert ``e``, each over its own run of the rows."""
+    """Each expert ``e`` multiplies its own run of the rows."""
     check_ints("batch_sizes", batch_sizes, lowest=0)
     if trans_lhs and trans_rhs:
         raise SpmdError("trans_lhs and trans_rhs cannot both be set")

@@ -49,7 +49,10 @@ def solve(x: TensorSpec, y: TensorSpec, /) -> Notation:
         if y.shape == x.shape[:-1] or not fits_as_matrix:
             dims = letters(x.ndim - 2)
             return notation([dims + "NN", dims + "N"], [dims + "N"], linear="y")
-        whole = "...k" if -1 in (n, k) else "..." if k == n else "k" * (k > n)
+        if -1 in (n, k):
+            whole = "...k"
+        elif k >= n:
+            whole = "..." if k == n else "k"
     return notation("...nn,...nk->...nk", whole=whole, linear="y")
 
 
@@ -115,7 +118,9 @@ def lu_unpack(
     """An output that is not asked for is empty."""
     batch = letters(x.ndim - 2)
     outputs = {"p": batch + "MM", "l": batch + "MK", "u": batch + "KN"}
-    empty = ["p"] * (not unpack_pivots) + ["l", "u"] * (not unpack_ludata)
+    empty = [] if unpack_pivots else ["p"]
+    if not unpack_ludata:
+        empty += ["l", "u"]
     return notation(
         [batch + "MN", batch + "K"],
         outputs | dict.fromkeys(empty, "0"),
@@ -154,5 +159,5 @@ def _lopsided_batch(x: TensorSpec, y: TensorSpec) -> str:
 
 
 def _shorter_side(x: TensorSpec) -> dict[str, int]:
-    """As the size of ``k``; unknown if either side is."""
+    """The shorter side of a matrix, as the size of ``k``. It is unknown if a side is."""
     return {"k": min(x.shape[-2:], default=-1)}

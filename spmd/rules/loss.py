@@ -79,7 +79,7 @@ def nll_loss(
 def nll_loss_grad(
     input: TensorSpec, label: TensorSpec, /, *, reduction: str
 ) -> Notation:
-    """It is handed the mean's divisor, so it splits where the forward op cannot."""
+    """The kernel is given the mean's divisor, so it splits where the forward op cannot."""
     inputs, rows = _nll_terms(input, label, reduction)
     return notation(
         inputs | {"total_weight": "", "out_grad": rows if reduction == "none" else ""},
@@ -98,6 +98,6 @@ def _nll_terms(
     check_choice("reduction", reduction, ("none", "sum", "mean"))
     check_rank("input", input, 2, 4)
     rows = letters(input.ndim - 1)
-    column = "1" * (input.ndim == label.ndim == 2)
+    column = "1" if input.ndim == label.ndim == 2 else ""
     scores = rows[0] + "C" + rows[1:]
     return {"input": scores, "label": rows + column, "weight": "C"}, rows

@@ -22,7 +22,7 @@ def matmul(
 ) -> Notation:
     left = "k" if x.ndim == 1 else "...km" if transpose_x else "...mk"
     right = "k" if y.ndim == 1 else "...nk" if transpose_y else "...kn"
-    out = "..." + "m" * (x.ndim > 1) + "n" * (y.ndim > 1)
+    out = "..." + ("m" if x.ndim > 1 else "") + ("n" if y.ndim > 1 else "")
     return notation([left, right], [out], reduce={"k": "sum"}, linear="x*y")
 
 
@@ -53,7 +53,8 @@ def multi_dot(x: Sequence[TensorSpec], /) -> Notation:
     if len(x) < 2:
         raise SpmdError(f"x needs two tensors or more, not {len(x)}")
     inner = letters(len(x) - 1)
-    first, last = "M" * (x[0].ndim > 1), "N" * (x[-1].ndim > 1)
+    first = "M" if x[0].ndim > 1 else ""
+    last = "N" if x[-1].ndim > 1 else ""
     terms = [row + column for row, column in zip([first, *inner], [*inner, last])]
     return notation(
         [listed(terms)],
@@ -145,7 +146,7 @@ def fused_linear_param_grad_add(
     *,
     has_bias: bool = True,
 ) -> Notation:
-    """Adds ``x.T @ dout`` to dweight, and the sum of dout's rows to dbias."""
+    """The kernel adds ``x.T @ dout`` to dweight, and the sum of dout's rows to dbias."""
     rows = letters(max(x.ndim - 1, 1))
     return notation(
         [rows + "K", rows + "N", "KN", "N"],

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from spmd import Notation, Placed, TensorSpec, letters, notation, placed, rule
 from spmd.terms import listed
 
-Tensors = Sequence[TensorSpec]
-
 _BYTES = {
     "float16": 2,
     "bfloat16": 2,
@@ -22,7 +20,7 @@ _BYTES = {
     "CheckFiniteAndUnscaleSpmd",
     declines="Finite shares of a partial sum may overflow when they are added.",
 )
-def check_finite_and_unscale(x: Tensors, scale: TensorSpec, /) -> Placed:
+def check_finite_and_unscale(x: Sequence[TensorSpec], scale: TensorSpec, /) -> Placed:
     """Once the flag is set, ``out`` is to be discarded, and may differ between devices."""
     settled = [tensor.with_placement(tensor.dims) for tensor in x]
     cut = {axis: "any" for tensor in x for axes in tensor.dims for axis in axes}
@@ -35,7 +33,7 @@ def check_finite_and_unscale(x: Tensors, scale: TensorSpec, /) -> Placed:
     declines="The scale is not left partial, as its growth is checked for overflow.",
 )
 def update_loss_scaling(
-    x: Tensors, found_infinite: TensorSpec, /, *state: TensorSpec
+    x: Sequence[TensorSpec], found_infinite: TensorSpec, /, *state: TensorSpec
 ) -> Placed:
     """``x`` is kept or zeroed, and so may lie in any way."""
     whole = [scalar.with_placement() for scalar in state]
@@ -47,7 +45,7 @@ def update_loss_scaling(
     declines="Only a lone tensor with no padding could be sharded.",
 )
 def coalesce_tensor(
-    input: Tensors,
+    input: Sequence[TensorSpec],
     /,
     *,
     dtype: str | None,
@@ -72,8 +70,10 @@ def coalesce_tensor(
     )
 
 
-def _buffer_size(tensors: Tensors, width: int = 1, alignment: int = 1) -> int:
-    """In elements, with each tensor padded. The default alignment is the device's own."""
+def _buffer_size(
+    tensors: Sequence[TensorSpec], width: int = 1, alignment: int = 1
+) -> int:
+    """The buffer's elements, with each tensor padded. The default alignment is a device's."""
     if width < 1 or alignment < 1 or any(-1 in tensor.shape for tensor in tensors):
         return -1
     lengths = (math.prod(tensor.shape) * width for tensor in tensors)

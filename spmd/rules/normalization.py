@@ -108,7 +108,7 @@ def instance_norm(
 
 @rule("InstanceNormGradInferSpmd")
 def instance_norm_grad(x: TensorSpec, scale: TensorSpec | None, /) -> Notation:
-    """It is not given the bias, and takes it to be present if the scale is."""
+    """The op is not given the bias, and takes it to be present if the scale is."""
     dims, bias = _image(x, "NCHW", "C"), "C" if scale else None
     return notation([dims, "C", bias], [dims, "(NC)", "(NC)"], shard="NC")
 

@@ -4,22 +4,16 @@ A step treats each element alone, so a parameter, its gradient and its state lie
 So does any ``more`` state that an op takes after the tensors named.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from spmd import (
     Notation,
-    Placed,
-    SpmdError,
     TensorSpec,
     letters,
     notation,
-    placed,
     rule,
 )
-from spmd.terms import received
-
-Tensors = Sequence[TensorSpec]
 
 _PARTIAL = "A partial gradient would leave the parameter partial."
 
@@ -33,7 +27,13 @@ def sgd(
     /,
     *more: TensorSpec | None,
 ) -> Notation:
-    return _step(locals(), scalars="learning_rate", updated="param master_param")
+    tensors = {
+        "param": param,
+        "learning_rate": learning_rate,
+        "grad": grad,
+        "master_param": master_param,
+    }
+    return _step(tensors, more, scalars="learning_rate", updated="param master_param")
 
 
 @rule("MomentumInferSpmd", declines=_PARTIAL)
@@ -46,8 +46,15 @@ def momentum(
     /,
     *more: TensorSpec | None,
 ) -> Notation:
+    tensors = {
+        "param": param,
+        "grad": grad,
+        "velocity": velocity,
+        "learning_rate": learning_rate,
+        "master_param": master_param,
+    }
     return _step(
-        locals(), scalars="learning_rate", updated="param velocity master_param"
+        tensors, more, scalars="learning_rate", updated="param velocity master_param"
     )
 
 
@@ -66,8 +73,21 @@ def adam(
     /,
     *more: TensorSpec | None,
 ) -> Notation:
+    tensors = {
+        "param": param,
+        "grad": grad,
+        "learning_rate": learning_rate,
+        "moment1": moment1,
+        "moment2": moment2,
+        "moment2_max": moment2_max,
+        "beta1_pow": beta1_pow,
+        "beta2_pow": beta2_pow,
+        "master_param": master_param,
+        "skip_update": skip_update,
+    }
     return _step(
-        locals(),
+        tensors,
+        more,
         scalars="learning_rate beta1_pow beta2_pow skip_update",
         updated="param moment1 moment2 moment2_max beta1_pow beta2_pow master_param",
     )
@@ -85,8 +105,18 @@ def adamax(
     /,
     *more: TensorSpec | None,
 ) -> Notation:
+    tensors = {
+        "param": param,
+        "grad": grad,
+        "learning_rate": learning_rate,
+        "moment": moment,
+        "inf_norm": inf_norm,
+        "beta1_pow": beta1_pow,
+        "master_param": master_param,
+    }
     return _step(
-        locals(),
+        tensors,
+        more,
         scalars="learning_rate beta1_pow",
         updated="param moment inf_norm master_param",
     )
@@ -102,7 +132,16 @@ def adagrad(
     /,
     *more: TensorSpec | None,
 ) -> Notation:
-    return _step(locals(), scalars="learning_rate", updated="param moment master_param")
+    tensors = {
+        "param": param,
+        "grad": grad,
+        "moment": moment,
+        "learning_rate": learning_rate,
+        "master_param": master_param,
+    }
+    return _step(
+        tensors, more, scalars="learning_rate", updated="param moment master_param"
+    )
 
 
 @rule("DecayedAdagradInferSpmd", declines=_PARTIAL)
@@ -114,7 +153,13 @@ def decayed_adagrad(
     /,
     *more: TensorSpec | None,
 ) -> Notation:
-    return _step(locals(), scalars="learning_rate", updated="param moment")
+    tensors = {
+        "param": param,
+        "grad": grad,
+        "moment": moment,
+        "learning_rate": learning_rate,
+    }
+    return _step(tensors, more, scalars="learning_rate", updated="param moment")
 
 
 @rule("AdadeltaInferSpmd", declines=_PARTIAL)
@@ -128,8 +173,17 @@ def adadelta(
     /,
     *more: TensorSpec | None,
 ) -> Notation:
+    tensors = {
+        "param": param,
+        "grad": grad,
+        "avg_squared_grad": avg_squared_grad,
+        "avg_squared_update": avg_squared_update,
+        "learning_rate": learning_rate,
+        "master_param": master_param,
+    }
     return _step(
-        locals(),
+        tensors,
+        more,
         scalars="learning_rate",
         updated="param avg_squared_grad avg_squared_update master_param",
     )
@@ -147,8 +201,18 @@ def rmsprop(
     /,
     *more: TensorSpec | None,
 ) -> Notation:
+    tensors = {
+        "param": param,
+        "mean_square": mean_square,
+        "grad": grad,
+        "moment": moment,
+        "learning_rate": learning_rate,
+        "mean_grad": mean_grad,
+        "master_param": master_param,
+    }
     return _step(
-        locals(),
+        tensors,
+        more,
         scalars="learning_rate",
         updated="param moment mean_square mean_grad master_param",
     )
@@ -168,9 +232,21 @@ def adam_with_schedule(
     /,
     *more: TensorSpec | None,
 ) -> Notation:
-    """These keep their powers of beta per element."""
+    """NAdam and RAdam keep their powers of beta per element."""
+    tensors = {
+        "param": param,
+        "grad": grad,
+        "learning_rate": learning_rate,
+        "beta1_pow": beta1_pow,
+        "beta2_pow": beta2_pow,
+        "schedule": schedule,
+        "moment1": moment1,
+        "moment2": moment2,
+        "master_param": master_param,
+    }
     return _step(
-        locals(),
+        tensors,
+        more,
         scalars="learning_rate",
         updated="param beta1_pow beta2_pow schedule moment1 moment2 master_param",
     )
@@ -188,8 +264,18 @@ def asgd(
     /,
     *more: TensorSpec | None,
 ) -> Notation:
+    tensors = {
+        "param": param,
+        "grad": grad,
+        "learning_rate": learning_rate,
+        "grad_sum": grad_sum,
+        "last_grad": last_grad,
+        "count": count,
+        "master_param": master_param,
+    }
     return _step(
-        locals(),
+        tensors,
+        more,
         scalars="learning_rate count",
         updated="param grad_sum last_grad master_param",
     )
@@ -221,8 +307,15 @@ def ftrl(
     /,
     *more: TensorSpec | None,
 ) -> Notation:
+    tensors = {
+        "param": param,
+        "squared_sum": squared_sum,
+        "linear_sum": linear_sum,
+        "grad": grad,
+        "learning_rate": learning_rate,
+    }
     return _step(
-        locals(), scalars="learning_rate", updated="param squared_sum linear_sum"
+        tensors, more, scalars="learning_rate", updated="param squared_sum linear_sum"
     )
 
 
@@ -242,12 +335,22 @@ def lamb(
     weight_decay: float,
     always_adapt: bool,
 ) -> Notation:
-    """Where it adapts the rate, it does so by norms of the whole parameter."""
-    tensors = dict(locals())
-    del tensors["weight_decay"], tensors["always_adapt"]
+    """Where LAMB adapts the rate, it does so by norms of the whole parameter."""
     dims = letters(param.ndim)
+    tensors = {
+        "param": param,
+        "grad": grad,
+        "learning_rate": learning_rate,
+        "moment1": moment1,
+        "moment2": moment2,
+        "beta1_pow": beta1_pow,
+        "beta2_pow": beta2_pow,
+        "master_param": master_param,
+        "skip_update": skip_update,
+    }
     return _step(
         tensors,
+        more,
         scalars="learning_rate beta1_pow beta2_pow skip_update",
         updated="param moment1 moment2 beta1_pow beta2_pow master_param",
         whole=dims if weight_decay > 0 or always_adapt else "",
@@ -255,69 +358,19 @@ def lamb(
     )
 
 
-@rule("FusedAdamInferSpmd", declines=_PARTIAL)
-def fused_adam(
-    param: Tensors,
-    grad: Tensors,
-    learning_rate: TensorSpec,
-    moment1: Tensors,
-    moment2: Tensors,
-    moment2_max: Tensors | None,
-    beta1_pow: Tensors,
-    beta2_pow: Tensors,
-    master_param: Tensors | None,
-    skip_update: TensorSpec | None,
-    /,
-    *more: Tensors | None,
-) -> Placed:
-    return _steps(
-        locals(),
-        scalars="learning_rate beta1_pow beta2_pow skip_update",
-        updated="param moment1 moment2 moment2_max beta1_pow beta2_pow master_param",
-    )
-
-
-@rule("MergedAdamInferSpmd", declines=_PARTIAL)
-def merged_adam(
-    param: Tensors,
-    grad: Tensors,
-    learning_rate: Tensors,
-    moment1: Tensors,
-    moment2: Tensors,
-    moment2_max: Tensors | None,
-    beta1_pow: Tensors,
-    beta2_pow: Tensors,
-    master_param: Tensors | None = None,
-    /,
-    *more: Tensors | None,
-) -> Placed:
-    return _steps(
-        locals(),
-        scalars="learning_rate beta1_pow beta2_pow",
-        updated="param moment1 moment2 moment2_max beta1_pow beta2_pow master_param",
-    )
-
-
-@rule("MergedMomentumInferSpmd", declines=_PARTIAL)
-def merged_momentum(
-    param: Tensors,
-    grad: Tensors,
-    velocity: Tensors,
-    learning_rate: Tensors,
-    master_param: Tensors | None = None,
-    /,
-    *more: Tensors | None,
-) -> Placed:
-    return _steps(
-        locals(), scalars="learning_rate", updated="param velocity master_param"
-    )
-
-
 def _step(
-    parameters: dict[str, Any], scalars: str, updated: str, **options: Any
+    named: Mapping[str, Any],
+    more: Sequence[Any],
+    scalars: str,
+    updated: str,
+    **options: Any,
 ) -> Notation:
-    """``scalars`` have one element, and each output replaces the next of ``updated``."""
-    tensors, ones = _named(parameters), scalars.split()
+    """One step, from its tensors in the op's order.
+
+    Those in ``scalars`` have one element. Each output replaces the next one in ``updated``.
+    """
+    tensors = {**named, **{f"more{i}": tensor for i, tensor in enumerate(more)}}
+    ones = scalars.split()
     dims = letters(tensors["param"].ndim)
     terms = {
         name: tensor and ("1" * tensor.ndim if name in ones else dims)
@@ -328,51 +381,4 @@ def _step(
         {name: terms[name] for name in updated.split()},
         constant=[name for name in updated.split() if name in ones],
         **options,
-    )
-
-
-def _steps(parameters: dict[str, Any], scalars: str, updated: str) -> Placed:
-    """A step for each parameter, placed apart from the others."""
-    lists, ones = _named(parameters), scalars.split()
-    count = len(lists["param"])
-    shared = {
-        n: t.with_placement() for n, t in lists.items() if isinstance(t, TensorSpec)
-    }
-    given = {n: tensors for n, tensors in lists.items() if tensors and n not in shared}
-    for name, tensors in given.items():
-        if len(tensors) != count and not (name in ones and len(tensors) == 1):
-            raise SpmdError(
-                f"{name} has {len(tensors)} tensor(s) for {count} parameter(s)"
-            )
-    alike = [tensors for name, tensors in given.items() if name not in ones]
-    chosen = [_cheapest(group, n) for n, group in enumerate(zip(*alike))]
-    for name, tensors in given.items():
-        lists[name] = [
-            tensor.with_placement(None if name in ones else chosen[n].dims)
-            for n, tensor in enumerate(tensors)
-        ]
-    lists.update(shared)
-    return placed(list(lists.values()), [lists[name] for name in updated.split()])
-
-
-def _named(parameters: dict[str, Any]) -> dict[str, Any]:
-    """A body's tensors in order, from its ``locals()``."""
-    named = {name: value for name, value in parameters.items() if name != "more"}
-    return named | {f"more{i}": value for i, value in enumerate(parameters["more"])}
-
-
-def _cheapest(group: Tensors, number: int) -> TensorSpec:
-    """The tensor to whose sharding the rest of its group move at the least cost."""
-    for tensor in group:
-        sizes = zip(tensor.shape, group[0].shape)
-        if tensor.ndim != group[0].ndim or any(
-            n != m and -1 not in (n, m) for n, m in sizes
-        ):
-            raise SpmdError(
-                f"parameter {number} has shape {group[0].shape},"
-                f" but its gradient or state has {tensor.shape}"
-            )
-    return min(
-        group,
-        key=lambda lead: sum([received(t, t.with_placement(lead.dims)) for t in group]),
     )

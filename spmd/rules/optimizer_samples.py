@@ -15,7 +15,7 @@ SINGLE_RATE = floats(1, low=0.1, high=0.5, dtype="float32")
 POWER = floats(1, low=0.5, high=0.9)
 
 
-def _parameters(dtype: str = "float64") -> Iterator[tuple[Recipe, Recipe]]:
+def parameters(dtype: str = "float64") -> Iterator[tuple[Recipe, Recipe]]:
     """Values of either sign, and positive ones for the state that is a square."""
     for shape in [(4, 6), (5,)]:
         yield floats(*shape, dtype=dtype), floats(*shape, low=0.5, dtype=dtype)
@@ -23,7 +23,7 @@ def _parameters(dtype: str = "float64") -> Iterator[tuple[Recipe, Recipe]]:
 
 @samples("sgd_")
 def sgd() -> Iterator[Call]:
-    for x, _ in _parameters():
+    for x, _ in parameters():
         yield call(x, RATE, x, None)
     yield call(floats(), floats(), floats(), None)
     yield call(floats(3), RATE, floats(3), floats(3), True)
@@ -31,7 +31,7 @@ def sgd() -> Iterator[Call]:
 
 @samples("momentum_")
 def momentum() -> Iterator[Call]:
-    for x, _ in _parameters():
+    for x, _ in parameters():
         yield call(x, x, x, RATE, None, 0.9)
     x = floats(3)
     yield call(x, x, x, RATE, x, 0.9, True, "l2_decay", 0.1)
@@ -39,7 +39,7 @@ def momentum() -> Iterator[Call]:
 
 @samples("adam_", "adamw_")
 def adam() -> Iterator[Call]:
-    (x, square), (v, most) = _parameters()
+    (x, square), (v, most) = parameters()
     yield call(x, x, RATE, x, square, None, POWER, POWER, None, None)
     go_on = np.array([False])
     yield call(v, v, RATE, v, most, most, POWER, POWER, v, go_on, amsgrad=True)
@@ -47,7 +47,7 @@ def adam() -> Iterator[Call]:
 
 @samples("adamax_")
 def adamax() -> Iterator[Call]:
-    for x, square in _parameters():
+    for x, square in parameters():
         yield call(x, x, RATE, x, square, POWER, None)
     x, square = floats(3), floats(3, low=0.5)
     yield call(x, x, RATE, x, square, POWER, x)
@@ -55,7 +55,7 @@ def adamax() -> Iterator[Call]:
 
 @samples("adagrad_", "decayed_adagrad")
 def adagrad() -> Iterator[Call]:
-    for x, square in _parameters("float32"):
+    for x, square in parameters("float32"):
         yield call(x, x, square, SINGLE_RATE)
 
 
@@ -67,7 +67,7 @@ def adagrad_with_a_master() -> Iterator[Call]:
 
 @samples("adadelta_")
 def adadelta() -> Iterator[Call]:
-    for x, square in _parameters():
+    for x, square in parameters():
         yield call(x, x, square, square, RATE, None)
     x, square = floats(3), floats(3, low=0.5)
     yield call(x, x, square, square, RATE, x)
@@ -75,7 +75,7 @@ def adadelta() -> Iterator[Call]:
 
 @samples("rmsprop_")
 def rmsprop() -> Iterator[Call]:
-    (x, square), (v, _) = _parameters()
+    (x, square), (v, _) = parameters()
     yield call(x, square, x, x, RATE, None, None, momentum=0.5)
     yield call(v, floats(5, low=5, high=9), v, v, RATE, v, v, centered=True)
 
@@ -92,49 +92,25 @@ def adam_with_schedule() -> Iterator[Call]:
 
 @samples("asgd_")
 def asgd() -> Iterator[Call]:
-    for (x, _), master in zip(_parameters(), [None, floats(5)]):
+    for (x, _), master in zip(parameters(), [None, floats(5)]):
         yield call(x, x, RATE, x, x, np.array([3.0]), master)
 
 
 @samples("rprop_")
 def rprop() -> Iterator[Call]:
-    for (x, rates), master in zip(_parameters(), [None, floats(5)]):
+    for (x, rates), master in zip(parameters(), [None, floats(5)]):
         yield call(x, x, x, rates, master, np.array([0.6, 1.8]), np.array([0.5, 1.2]))
 
 
 @samples("ftrl")
 def ftrl() -> Iterator[Call]:
-    for x, square in _parameters("float32"):
+    for x, square in parameters("float32"):
         yield call(x, square, x, x, SINGLE_RATE, 0.1, 0.2)
-
-
-@samples("merged_adam_")
-def merged_adam() -> Iterator[Call]:
-    x, square = zip(*_parameters())
-    rates, powers = [RATE] * 2, [POWER] * 2
-    yield call(x, x, rates, x, square, None, powers, powers, None)
-    yield call(x, x, rates, x, square, square, powers, powers, x, amsgrad=True)
-
-
-@samples("merged_momentum_")
-def merged_momentum() -> Iterator[Call]:
-    x, _ = zip(*_parameters())
-    yield call(x, x, x, [RATE], None, 0.9)
-    yield call(x, x, x, [RATE] * 2, x, 0.9, True)
 
 
 @samples("lamb_")
 def lamb() -> Iterator[Call]:
-    (x, square), (v, most) = _parameters()
+    (x, square), (v, most) = parameters()
     yield call(x, x, RATE, x, square, POWER, POWER, None, None, 0.0)
     yield call(v, v, RATE, v, most, POWER, POWER, None, np.array([False]), 0.1)
     yield call(v, v, RATE, v, most, POWER, POWER, v, None, 0.0, always_adapt=True)
-
-
-@samples("fused_adam_")
-def fused_adam() -> Iterator[Call]:
-    x, square = zip(*_parameters())
-    powers, rest = [[POWER] * 2] * 2, (0.9, 0.99, 1e-8, 4, 0.01, True, False, False)
-    yield call(x, x, RATE, x, square, None, *powers, None, None, *rest)
-    go_on = np.array([False])
-    yield call(x, x, RATE, x, square, square, *powers, x, go_on, *rest, True)

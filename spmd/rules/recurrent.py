@@ -5,18 +5,16 @@ from collections.abc import Sequence
 from spmd import Notation, TensorSpec, notation, rule
 from spmd.terms import check_ints, check_rank, listed
 
-Tensors = Sequence[TensorSpec]
 
-
-def _weights(weights: Tensors | None) -> str:
+def _weights(weights: Sequence[TensorSpec] | None) -> str:
     return listed("_" * weight.ndim for weight in weights or ()) or "*_"
 
 
 @rule("RnnInferSpmd", "RnnGradInferSpmd")
 def rnn(
     x: TensorSpec,
-    pre_state: Tensors,
-    weights: Tensors,
+    pre_state: Sequence[TensorSpec],
+    weights: Sequence[TensorSpec],
     /,
     *more: TensorSpec | None,
     is_bidirec: bool,
@@ -38,7 +36,7 @@ def cudnn_lstm(
     init_h: TensorSpec,
     init_c: TensorSpec,
     flat_weights: TensorSpec | None,
-    weights: Tensors | None,
+    weights: Sequence[TensorSpec] | None,
     lengths: TensorSpec | None,
     /,
     *,
@@ -59,7 +57,7 @@ def cudnn_lstm_grad(
     x: TensorSpec,
     init_h: TensorSpec,
     init_c: TensorSpec,
-    weights: Tensors | None,
+    weights: Sequence[TensorSpec] | None,
     /,
     *,
     is_bidirec: bool,
@@ -111,7 +109,7 @@ def warpctc_grad(
 
 @rule("SequenceMaskInferSpmd")
 def sequence_mask(lengths: TensorSpec, /, *, max_len: int) -> Notation:
-    """With no ``max_len``, the longest of all the sequences tells it."""
+    """With no ``max_len``, the mask is as wide as the longest of all the sequences."""
     whole = "..." if max_len < 0 else ""
     return notation(
         "...->...T", sizes={"T": max(max_len, -1)}, whole=whole, nonempty="..."

@@ -83,7 +83,7 @@ def prod(
 def reduction_grad(
     x: TensorSpec, /, *, axis: Sequence[int], keepdim: bool, reduce_all: bool = False
 ) -> Notation:
-    """Sound for any reduction: a mean counts its elements, and a maximum its ties."""
+    """Reduced axes stay whole, since a mean counts its elements, and a maximum its ties."""
     dims, out, _ = reduced(x.ndim, () if reduce_all else axis, keepdim)
     return notation([dims], [out])
 
@@ -160,7 +160,7 @@ def reduce_as(x: TensorSpec, target: TensorSpec, /) -> Notation:
 
 
 def _fold(kind: str, x: TensorSpec, axis: Sequence[int], keepdim: bool) -> Notation:
-    """The reduction ``kind`` itself, which commutes with a pending one of that kind."""
+    """Describe a reduction of this ``kind``, which commutes with a partial of that kind."""
     dims, out, gone = reduced(x.ndim, axis, keepdim)
     kinds = [kind] if gone or kind in ("all", "any") else KINDS  # a scalar is copied
     return notation([dims], [out], reduce={gone: kind}, linear="x", kinds=kinds)

@@ -39,7 +39,7 @@ def fused_rope_grad(
     *,
     time_major: bool = False,
 ) -> Notation:
-    """The same rotation, backwards."""
+    """The gradient is the same rotation, backwards."""
     turned = (out_q_grad, k, v)
     return _rope(turned, sin, cos, position_ids, time_major, is_gradient=True)
 
@@ -71,8 +71,8 @@ def _rope(
         {**angles, **rotated} if is_gradient else {**rotated, **angles},
         rotated,
         whole="ds" if sin is None or cos is None else "d",
-        free="g" * is_grouped,
-        unordered="g" * is_apart,
+        free="g" if is_grouped else "",
+        unordered="g" if is_apart else "",
         even="hg" if is_apart and v else "",  # the kernel wants a multiple of v's heads
         linear="q+k+v",
         as_is=is_gradient,

@@ -76,7 +76,7 @@ def cal_aux_loss(
     dispatch_tokens_mask: TensorSpec | None,
     /,
 ) -> Notation:
-    """A sum over experts, if a mask gives the count of tokens: else the shape of probs does.
+    """The loss sums over experts only if a mask counts the tokens, and not the shape.
 
     The kernel would take a shard with one column of ``dispatched`` for the totals.
     """

@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 from spmd import Notation, SpmdError, TensorSpec, letters, notation, rule
 from spmd.terms import KINDS, along, check_ints, check_rank, normalize_axes
 
-Ints = Sequence[int]
 _TO_THE_END = 2**31 - 1  # what Paddle passes for the missing end of x[1:]
 _SLICED = "A sliced axis is not split, though the slice may lie within the first shard."
 
 
-class _Window(NamedTuple):
+class _Selection(NamedTuple):
     """A tensor's term, and for each dimension the label and the length of its slice."""
 
     term: str
@@ -20,24 +19,36 @@ class _Window(NamedTuple):
     sizes: dict[str, int]
 
     def sizes_in(self, other: Sequence[str]) -> dict[str, int]:
-        """The sizes of the factors that the tensor has, or the other term."""
+        """The sizes of the factors that are in the tensor's term or in the other term."""
         return {k: n for k, n in self.sizes.items() if k in self.term or k in other}
 
 
 @rule("SliceInferSpmdDynamic", "SliceGradInferSpmdDynamic")
 def slice_(
-    x: TensorSpec, /, *, axes: Ints, starts: Ints, ends: Ints, decrease_axis: Ints
+    x: TensorSpec,
+    /,
+    *,
+    axes: Sequence[int],
+    starts: Sequence[int],
+    ends: Sequence[int],
+    decrease_axis: Sequence[int],
 ) -> Notation:
-    window = _window(x.shape, axes, starts, ends, [1] * len(axes))
+    window = _select(x.shape, axes, starts, ends, [1] * len(axes))
     out = [window.labels[i] for i in _remaining(window, decrease_axis)]
     return _copying(window.term, out, window.sizes_in(out))
 
 
 @rule("StridedSliceInferSpmdDynamic", "StridedSliceGradInferSpmdDynamic")
 def strided_slice(
-    x: TensorSpec, /, *, axes: Ints, starts: Ints, ends: Ints, strides: Ints
+    x: TensorSpec,
+    /,
+    *,
+    axes: Sequence[int],
+    starts: Sequence[int],
+    ends: Sequence[int],
+    strides: Sequence[int],
 ) -> Notation:
-    window = _window(x.shape, axes, starts, ends, strides)
+    window = _select(x.shape, axes, starts, ends, strides)
     return _copying(window.term, window.labels, window.sizes)
 
 
@@ -50,7 +61,7 @@ def view_slice(x: TensorSpec, /, *, begin_idx: int, end_idx: int) -> Notation:
 
 
 @rule("CropInferSpmd")
-def crop(x: TensorSpec, /, *, shape: Ints, offsets: Ints) -> Notation:
+def crop(x: TensorSpec, /, *, shape: Sequence[int], offsets: Sequence[int]) -> Notation:
     """A -1 in ``shape`` runs to the end."""
     check_ints("shape", shape, lowest=-1, count=x.ndim)
     old, new, sizes = _cropped(x.shape, shape, offsets)
@@ -59,7 +70,9 @@ def crop(x: TensorSpec, /, *, shape: Ints, offsets: Ints) -> Notation:
 
 
 @rule("CropGradInferSpmd")
-def crop_grad(x: TensorSpec, out_grad: TensorSpec, /, *, offsets: Ints) -> Notation:
+def crop_grad(
+    x: TensorSpec, out_grad: TensorSpec, /, *, offsets: Sequence[int]
+) -> Notation:
     check_rank("out_grad", out_grad, x.ndim)
     return _copying(*_cropped(x.shape, out_grad.shape, offsets))
 
@@ -69,18 +82,18 @@ def set_value(
     x: TensorSpec,
     /,
     *,
-    starts: Ints,
-    ends: Ints,
-    steps: Ints,
-    axes: Ints,
-    decrease_axes: Ints,
-    none_axes: Ints,
-    shape: Ints = (),
+    starts: Sequence[int],
+    ends: Sequence[int],
+    steps: Sequence[int],
+    axes: Sequence[int],
+    decrease_axes: Sequence[int],
+    none_axes: Sequence[int],
+    shape: Sequence[int] = (),
     values: Sequence[Any] = (),
 ) -> Notation:
     """Every device gets all of ``values``, so the dimensions that they span stay whole."""
     check_ints("shape", shape, lowest=0)
-    window = _window(x.shape, axes, starts, ends, steps)
+    window = _select(x.shape, axes, starts, ends, steps)
     spanned = _assigned(window, decrease_axes, none_axes, shape)
     return notation(
         [window.term],
@@ -99,15 +112,15 @@ def set_value_with_tensor(
     values: TensorSpec,
     /,
     *,
-    starts: Ints,
-    ends: Ints,
-    steps: Ints,
-    axes: Ints,
-    decrease_axes: Ints,
-    none_axes: Ints,
+    starts: Sequence[int],
+    ends: Sequence[int],
+    steps: Sequence[int],
+    axes: Sequence[int],
+    decrease_axes: Sequence[int],
+    none_axes: Sequence[int],
 ) -> Notation:
     """On an empty piece the gradient's kernel leaves its share of a broadcast unwritten."""
-    window = _window(x.shape, axes, starts, ends, steps)
+    window = _select(x.shape, axes, starts, ends, steps)
     assigned = _assigned(window, decrease_axes, none_axes, values.shape)
     kept = [label for label in window.labels if label in window.term]
     return notation(
@@ -123,7 +136,7 @@ def set_value_with_tensor(
 
 @rule("SetValueWithTensorGradInferSpmd", declines=_SLICED)
 def set_value_with_tensor_grad(
-    values: TensorSpec, out_grad: TensorSpec, /, **bounds: Ints
+    values: TensorSpec, out_grad: TensorSpec, /, **bounds: Sequence[int]
 ) -> Notation:
     return set_value_with_tensor(out_grad, values, **bounds)
 
@@ -134,7 +147,13 @@ def _copying(
     return notation({"x": old}, [new], sizes=sizes, linear="x", kinds=KINDS, **options)
 
 
-def _window(shape: Ints, axes: Ints, starts: Ints, ends: Ints, steps: Ints) -> _Window:
+def _select(
+    shape: Sequence[int],
+    axes: Sequence[int],
+    starts: Sequence[int],
+    ends: Sequence[int],
+    steps: Sequence[int],
+) -> _Selection:
     """Bounds work as Python's do. A slice has its dimension's letter if it may be sharded."""
     for name, values in (("starts", starts), ("ends", ends), ("the steps", steps)):
         check_ints(name, values, count=len(axes))
@@ -155,16 +174,16 @@ def _window(shape: Ints, axes: Ints, starts: Ints, ends: Ints, steps: Ints) -> _
             term[i], sizes[own] = f"({term[i]}{own})", step
         else:
             labels[i], sizes[own] = own, lengths[i]
-    return _Window("".join(term), labels, lengths, sizes)
+    return _Selection("".join(term), labels, lengths, sizes)
 
 
-def _dimensions(axes: Ints, ndim: int) -> list[int]:
+def _dimensions(axes: Sequence[int], ndim: int) -> list[int]:
     if axes and not ndim:
         raise SpmdError(f"axis {axes[0]} is out of range for rank 0")
     return normalize_axes(axes, ndim)
 
 
-def _remaining(window: _Window, decreased: Ints) -> list[int]:
+def _remaining(window: _Selection, decreased: Sequence[int]) -> list[int]:
     """The dimensions of a slice that are not dropped, as x[2] drops the first."""
     gone = {_dimensions([axis], len(window.lengths))[0] for axis in decreased}
     for i in sorted(gone):
@@ -173,7 +192,12 @@ def _remaining(window: _Window, decreased: Ints) -> list[int]:
     return [i for i in range(len(window.lengths)) if i not in gone]
 
 
-def _assigned(window: _Window, decreased: Ints, added: Ints, shape: Ints) -> str:
+def _assigned(
+    window: _Selection,
+    decreased: Sequence[int],
+    added: Sequence[int],
+    shape: Sequence[int],
+) -> str:
     """The term of a value that broadcasts to the slice, in which ``added`` are new axes."""
     check_ints("none_axes", added, lowest=0)
     kept = [
@@ -191,7 +215,7 @@ def _assigned(window: _Window, decreased: Ints, added: Ints, shape: Ints) -> str
 
 
 def _cropped(
-    old: Ints, new: Ints, offsets: Ints
+    old: Sequence[int], new: Sequence[int], offsets: Sequence[int]
 ) -> tuple[str, list[str], dict[str, int]]:
     check_ints("offsets", offsets, lowest=0, count=len(old))
     out, sizes = list(letters(len(old))), {}

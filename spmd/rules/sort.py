@@ -34,7 +34,7 @@ def topk(x: TensorSpec, /, *, k: int, axis: int) -> Notation:
 )
 def kthvalue(x: TensorSpec, /, *, axis: int, keepdim: bool, k: int = 1) -> Notation:
     _check_k(x, k, axis)
-    return _ordering(x, axis, "1" * keepdim)
+    return _ordering(x, axis, "1" if keepdim else "")
 
 
 @rule(
@@ -71,7 +71,7 @@ def unique(
 
 
 def _ordering(x: TensorSpec, axis: int, label: str, **options: Any) -> Notation:
-    """Values and their indices, both with ``label`` for the axis. A scalar is in order."""
+    """Describe values and their indices, both with ``label`` for the axis."""
     if not x.ndim:
         normalize_axis(axis, 0)
         outputs = {"out": "", "indices": ""}

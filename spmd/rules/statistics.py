@@ -66,7 +66,7 @@ def histogram(
     max: float,
     density: bool,
 ) -> Notation:
-    """Counts add up if every device has the same bins: with no range, it takes its own."""
+    """Counts add up if all devices have the same bins. With no range, each takes its own."""
     check_ints("bins", bins, lowest=1)
     dims = letters(x.ndim)
     adds_up = min != max and not density

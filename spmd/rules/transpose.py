@@ -22,7 +22,7 @@ def flip(x: TensorSpec, /, *, axis: Sequence[int]) -> Notation:
 @rule("RollInferSpmd", "RollGradInferSpmd")
 @rule("RollInferSpmdDynamic", "RollGradInferSpmdDynamic")
 def roll(x: TensorSpec, /, *, shifts: Sequence[int], axis: Sequence[int]) -> Notation:
-    """With no axis it rolls the flattened tensor."""
+    """With no axis the kernel rolls the flattened tensor."""
     check_ints("shifts", shifts, count=len(axis) or 1)
     axes = [normalize_axis(a, x.ndim) for a in axis]
     rolled = [a for a, shift in zip(axes, shifts) if shift]

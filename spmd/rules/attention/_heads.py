@@ -22,7 +22,7 @@ def weight_rows(heads: str) -> str:
 
 
 def mask_heads(q: TensorSpec, k: TensorSpec, rows: TensorSpec) -> tuple[str, str]:
-    """``rows`` has a mask per head of k, or of q: that term, and what must stay whole.
+    """The term of the heads of ``rows``, which are k's or q's, and what must stay whole.
 
     Unknown sizes may hide which it is. The mask names queries by position.
     """

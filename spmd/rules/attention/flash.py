@@ -41,7 +41,7 @@ def _attention(
             "seed_offset": "2",
         },
         sizes=padded(q.shape[1], k.shape[1]) if return_softmax else {},
-        whole="e" + whole + "s" * (is_padded or return_softmax),
+        whole=whole + ("es" if is_padded or return_softmax else "e"),
         linear="" if drops else "v",  # the shares of v might get two dropout masks
         random=weight_rows(heads) if drops else None,
         constant=["softmax", "softmax_lse", "seed_offset"],
@@ -54,7 +54,7 @@ def _flash(
     """Queries may be split unless ``causal``, whose mask goes by a query's position."""
     heads = query_heads(q, k)
     others = {"seed": "_", "mask": stretched(mask, ["b", heads, "s", "t"])}
-    return _attention(q, k, heads, others, whole="s" * causal, **options)
+    return _attention(q, k, heads, others, whole="s" if causal else "", **options)
 
 
 @rule("FlashAttInferSpmd", declines=TIED)

@@ -27,7 +27,7 @@ def flash_attn_v3(
     return notation(
         [["b", "s", heads, "d"], "bthd", "bthe", out, "bh", "bh", "bh"],
         {"out": out, "softmax_lse": ["b", heads, "s"]},
-        whole="e" + "s" * by_position,
+        whole="es" if by_position else "e",
         linear="" if q_v or any(descales) else "v",  # with a descale, v has 8 bits
         constant=["softmax_lse"],
     )
@@ -106,12 +106,13 @@ def fused_dot_product_attention(
     check_choice("mask_type_str", mask_type_str, masks)
     heads = query_heads(q, k)
     out, scores = ["b", "s", heads, "d"], ["b", heads, "s", "t"]
+    whole = "d" if mask_type_str == "none" else "ds"
+    if query_offsets or key_offsets:
+        whole += "b"
     return notation(
         [out, "bthd", "bthd", stretched(bias, scores), "_", "_"],
         {"out": out, "statistics": ["b", heads, "s", "1"], "rng_state": "2"},
-        whole="d"
-        + "s" * (mask_type_str != "none")
-        + "b" * bool(query_offsets or key_offsets),
+        whole=whole,
         linear="" if dropout_probability else "v",
         random=weight_rows(heads) if dropout_probability else None,
         constant=["statistics", "rng_state"],
@@ -133,7 +134,7 @@ def _cutlass(
             ),
         },
         {"out": "bshe", "logsumexp": saved, "seed_and_offset": "2"},
-        whole="se" + "b" * is_packed,
+        whole="seb" if is_packed else "se",
         linear="" if dropout_p else "v",
         random="bh" if dropout_p else None,
         constant=["logsumexp", "seed_and_offset"],

@@ -18,7 +18,7 @@ class Axis(NamedTuple):
 
 
 class Window(NamedTuple):
-    """Along one dimension of ``size`` pixels. ``padding`` is that of both ends together."""
+    """A window along one dimension of ``size`` pixels. ``padding`` counts both ends."""
 
     size: int
     extent: int
@@ -104,11 +104,11 @@ def image_sizes(
 
 
 def first_only_if_nchw(data_format: str) -> str:
-    """For kernels that know one name for channels first, whatever the rank."""
+    """The layout as a kernel reads it that takes only NCHW for channels first."""
     return "NHWC" if data_format.upper() in ("NCDHW", "ANYLAYOUT") else data_format
 
 
 def check_layout(x: TensorSpec, data_format: str) -> None:
-    """For kernels that know just two layouts, and misread any other name."""
+    """Refuse all but the two layouts that the kernel knows: it misreads any other."""
     names = ("NCDHW", "NDHWC") if x.ndim == 5 else ("NCHW", "NHWC")
     check_choice("data_format", data_format, names)

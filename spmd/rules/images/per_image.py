@@ -25,6 +25,6 @@ def fractional_max_pool(x: TensorSpec, /, *, output_size: Sequence[int]) -> Nota
 def yolo_box(
     x: TensorSpec, image_sizes: TensorSpec, /, *, anchors: Sequence[int], class_num: int
 ) -> Notation:
-    """A box for each anchor ``a`` at each pixel."""
+    """The output has a box for each anchor ``a`` at each pixel."""
     sizes = {"a": len(anchors) // 2, "k": class_num}
     return notation("n_hw,n2->n(ahw)4,n(ahw)k", sizes=sizes, shard="n", nonempty="n")

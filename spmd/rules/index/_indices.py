@@ -11,7 +11,7 @@ def picking(index: TensorSpec) -> tuple[str, str]:
 
 
 def addressed(x: TensorSpec, index: TensorSpec) -> tuple[str, str, str]:
-    """For rows of coordinates: the terms of ``x``, of ``index`` and of what they pick."""
+    """The terms of ``x``, of an ``index`` of coordinate rows, and of what those pick."""
     if index.ndim == 0 or not 0 <= index.shape[-1] <= x.ndim:
         raise SpmdError(
             f"index has shape {index.shape}, but its last size must be from 0 to {x.ndim}"
@@ -24,7 +24,7 @@ def addressed(x: TensorSpec, index: TensorSpec) -> tuple[str, str, str]:
 def aligned(
     x: TensorSpec, indices: TensorSpec, axis: int
 ) -> tuple[str, list[str], list[str]]:
-    """For an index per element: both terms, and the factors that they have in common.
+    """The terms of ``x`` and of an index per element, and the factors that they share.
 
     Beside the axis, smaller indices address a corner of ``x``, which no cut would respect.
     Two unknown sizes may differ in just that way.

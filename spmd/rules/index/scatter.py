@@ -27,7 +27,7 @@ _COMBINING: dict[str, tuple[str, Sequence[str], str | None]] = {
 def scatter(
     x: TensorSpec, index: TensorSpec, updates: TensorSpec, /, *, overwrite: bool
 ) -> Notation:
-    """Even when it adds, it first clears the rows named: each device must know them all."""
+    """Even to add, the kernel first clears the rows named, so each device needs them all."""
     dims = along(x.ndim, 0, "K")
     indices, picked = picking(index)
     _check_enough("updates", updates.shape, index.shape[:1])

@@ -95,7 +95,7 @@ def repeat_by_tensor(
 def embedding_grad_add_to(
     ids: TensorSpec, total: TensorSpec, out_grad: TensorSpec, /
 ) -> Notation:
-    """Adds each token's gradient to its row of ``total``."""
+    """The kernel adds each token's gradient to its row of ``total``."""
     tokens = letters(ids.ndim)
     return notation(
         [tokens, "VH", tokens + "H"],

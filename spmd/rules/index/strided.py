@@ -11,8 +11,6 @@ from typing import Any, NamedTuple
 from spmd import Notation, Piece, SpmdError, TensorSpec, letters, notation, rule
 from spmd.terms import KINDS, along, check_ints, check_rank, listed, stretched
 
-Ints = Sequence[int]
-
 _WIDTHS = (1, 2, 4, 8, 16)
 _IN_BYTES = "A spec has no dtype, so an offset in bytes leaves x whole."
 _NO_DTYPE = "A spec has no dtype, to tell the last dimension's size or if sums survive."
@@ -25,7 +23,9 @@ class _View(NamedTuple):
     dims: str
     spans: dict[str, tuple[int, int]]  # a size, and the elements in one pass over it
 
-    def strides(self, strides: Ints, piece: Piece, width: int = 1) -> list[int]:
+    def strides(
+        self, strides: Sequence[int], piece: Piece, width: int = 1
+    ) -> list[int]:
         """A step that passes over a split dimension passes over less of it."""
         local = []
         for stride in strides:
@@ -37,8 +37,13 @@ class _View(NamedTuple):
         return local
 
 
-def _view(x: TensorSpec, sizes: Ints, strides: Ints, more: Any = ()) -> _View:
-    """``more`` holds other steps, each a size and a stride; None if they are unknown."""
+def _view(
+    x: TensorSpec, sizes: Sequence[int], strides: Sequence[int], more: Any = ()
+) -> _View:
+    """The view of ``x`` with these sizes and strides.
+
+    ``more`` holds other steps, each a size and a stride, or is None if they are unknown.
+    """
     check_ints("the view's strides", strides, count=len(sizes))
     check_ints("the view's sizes", sizes, lowest=0)
     dims, base = letters(len(sizes)), ["_"] * x.ndim
@@ -57,7 +62,9 @@ def _view(x: TensorSpec, sizes: Ints, strides: Ints, more: Any = ()) -> _View:
 
 
 @rule("AsStridedInferSpmd", "AsStridedGradInferSpmd", declines=_IN_BYTES)
-def as_strided(x: TensorSpec, /, *, dims: Ints, stride: Ints, offset: int) -> Notation:
+def as_strided(
+    x: TensorSpec, /, *, dims: Sequence[int], stride: Sequence[int], offset: int
+) -> Notation:
     view = _view(x, dims, stride, None if offset else ())
     return notation(
         [view.base],
@@ -84,10 +91,10 @@ class _Indexing:
         self,
         x: TensorSpec,
         index: Sequence[TensorSpec],
-        sizes: Ints,
-        strides: Ints,
-        index_dims: Ints,
-        index_strides: Ints,
+        sizes: Sequence[int],
+        strides: Sequence[int],
+        index_dims: Sequence[int],
+        index_strides: Sequence[int],
         offset: int,
     ) -> None:
         count = len(index)
@@ -123,7 +130,9 @@ class _Indexing:
         }
 
 
-def _in_elements(x: TensorSpec, sizes: Ints, strides: Ints) -> tuple[int, Any]:
+def _in_elements(
+    x: TensorSpec, sizes: Sequence[int], strides: Sequence[int]
+) -> tuple[int, Any]:
     """An element's width and the steps, if just one width makes them dimensions of x."""
     own = {(n, math.prod(x.shape[i + 1 :])) for i, n in enumerate(x.shape)}
     readings = [
@@ -152,10 +161,10 @@ def index_elementwise_get(
     index: Sequence[TensorSpec],
     /,
     *,
-    input_dims: Ints,
-    input_strides: Ints,
-    index_dims: Ints,
-    index_stride: Ints,
+    input_dims: Sequence[int],
+    input_strides: Sequence[int],
+    index_dims: Sequence[int],
+    index_stride: Sequence[int],
     slice_offset: int,
     accumulate: bool = True,
 ) -> Notation:
@@ -163,7 +172,7 @@ def index_elementwise_get(
     read = _Indexing(
         x, index, input_dims, input_strides, index_dims, index_stride, slice_offset
     )
-    shard = [*read.view.spans, *read.picks * accumulate]
+    shard = [*read.view.spans, *read.picks] if accumulate else [*read.view.spans]
     return notation(
         [read.view.base, read.terms],
         [read.view.dims],
@@ -186,10 +195,10 @@ def index_elementwise_put(
     index: Sequence[TensorSpec],
     /,
     *,
-    input_dims: Ints,
-    input_strides: Ints,
-    index_dims: Ints,
-    index_strides: Ints,
+    input_dims: Sequence[int],
+    input_strides: Sequence[int],
+    index_dims: Sequence[int],
+    index_strides: Sequence[int],
     slice_offset: int,
 ) -> Notation:
     """Every device writes the same number, which an average keeps and a sum does not."""
@@ -210,10 +219,10 @@ def index_elementwise_put_with_tensor(
     value: TensorSpec,
     /,
     *,
-    input_dims: Ints,
-    input_strides: Ints,
-    index_dims: Ints,
-    index_strides: Ints,
+    input_dims: Sequence[int],
+    input_strides: Sequence[int],
+    index_dims: Sequence[int],
+    index_strides: Sequence[int],
     slice_offset: int,
 ) -> Notation:
     written = _Indexing(
