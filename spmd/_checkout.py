@@ -3,6 +3,11 @@
 A wheel holds ``generator`` and ``generated`` inside ``spmd``. A checkout holds them beside it,
 where ``generated`` can also be imported by its own name, as pytest does. Whichever name comes
 second gets the module that is already loaded.
+
+Adding the checkout to ``spmd.__path__`` would give the names without a hook, but not that
+sharing: ``generated`` and ``spmd.generated`` would be two catalogues, whose rules differ as
+objects and keep separate caches. It would also make ``spmd.tests`` importable, and
+``spmd.spmd``, a second copy of this package whose specs the first refuses.
 """
 
 from __future__ import annotations
@@ -18,6 +23,8 @@ _ROOT = os.path.dirname(_PACKAGE)
 
 
 class _Beside:
+    """Finds the two packages beside ``spmd``."""
+
     @staticmethod
     def find_spec(
         name: str, path: Sequence[str] | None, target: object = None
@@ -34,6 +41,8 @@ class _Beside:
 
 
 class _Alias:
+    """A loader that gives a loaded module a second name."""
+
     def __init__(self, module: ModuleType) -> None:
         self._module = module
 

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 
 class Frozen:
-    """Refuses assignment. Frozen dataclasses do too, but build and hash far slower."""
+    """A value that refuses assignment. Frozen dataclasses build and hash far slower."""
 
     __slots__ = ()
 

@@ -136,7 +136,7 @@ def assemble(shape: Shape, mesh: Mesh, placement: Placement) -> TensorSpec:
 
 
 def shapes_agree(first: Sequence[int], second: Sequence[int]) -> bool:
-    """Whether they can be one shape, where an unknown size may be any."""
+    """Whether two shapes can be equal, where an unknown size may be any."""
     sizes = zip(first, second)
     return len(first) == len(second) and all(a == b or -1 in (a, b) for a, b in sizes)
 
@@ -155,7 +155,7 @@ def flatten(entries: Iterable[Operand]) -> list[TensorSpec]:
 def regroup(
     tensors: Sequence[TensorSpec], counts: tuple[int | None, ...]
 ) -> tuple[Operand, ...]:
-    """Undo the spreading out: -1 takes one tensor, None none, and n a tuple of n."""
+    """Group tensors into entries. A count of -1 takes one, None none, and n a tuple of n."""
     if counts.count(-1) == len(counts):
         return tuple(tensors)
     rest = iter(tensors)

@@ -33,12 +33,12 @@ _NAMED = re.compile(
 
 
 def format_shape(shape: Shape) -> str:
-    """``[4,?]``"""
+    """A shape as text: ``[4,?]``."""
     return f"[{','.join('?' if size < 0 else str(size) for size in shape)}]"
 
 
 def format_placement(tensor: TensorSpec) -> str:
-    """``S0,P(sum)``"""
+    """A placement as text: ``S0,P(sum)``."""
     entries = ["R"] * tensor.mesh.ndim
     for dim, axes in enumerate(tensor.dims):
         in_order = list(axes) == sorted(axes)
@@ -50,7 +50,7 @@ def format_placement(tensor: TensorSpec) -> str:
 
 
 def format_tensor(operand: Operand | Sequence[Operand]) -> str:
-    """``[4,6] S0,P(sum)``. A list is ``([4] S0, [2] R)``, and an absent one ``None``."""
+    """An operand as text: ``[4,6] S0,P(sum)``, a list ``([4] S0, [2] R)``, or ``None``."""
     if operand is None:
         return "None"
     if isinstance(operand, TensorSpec):
@@ -59,14 +59,14 @@ def format_tensor(operand: Operand | Sequence[Operand]) -> str:
 
 
 def format_mesh(mesh: Mesh) -> str:
-    """``2x4`` or ``dp=2,tp=4``"""
+    """A mesh as text: ``2x4`` or ``dp=2,tp=4``."""
     if mesh.names is None:
         return "x".join(map(str, mesh.shape))
     return ",".join(f"{name}={size}" for name, size in zip(mesh.names, mesh.shape))
 
 
 def format_attribute(value: object) -> str:
-    """As a command line spells it: ``[1,2]``, ``true``, ``none``."""
+    """An attribute as a command line spells it: ``[1,2]``, ``true``, ``none``."""
     if isinstance(value, (tuple, list)):
         return f"[{','.join(map(format_attribute, value))}]"
     is_word = value is None or isinstance(value, bool)
@@ -74,7 +74,7 @@ def format_attribute(value: object) -> str:
 
 
 def format_named(args: Iterable[Arg], values: Iterable[Any]) -> str:
-    """``x=[4,6] S0, axis=1``, for an op's arguments, its tensors or its outputs."""
+    """An op's arguments, tensors or outputs as text: ``x=[4,6] S0, axis=1``."""
     return ", ".join(
         f"{arg.name}={format_tensor(value) if arg.type == 'Tensor' else repr(value)}"
         for arg, value in zip(args, values)
@@ -82,7 +82,7 @@ def format_named(args: Iterable[Arg], values: Iterable[Any]) -> str:
 
 
 def format_call(signature: Signature, values: Iterable[Any]) -> str:
-    """``softmax(x=[4,6] S0, axis=1)``"""
+    """A call as text: ``softmax(x=[4,6] S0, axis=1)``."""
     return f"{signature.name}({format_named(signature.args, values)})"
 
 
@@ -150,7 +150,7 @@ def parse_operand(text: str, mesh: Mesh, shapes: Sequence[Shape] = ()) -> Operan
 
 
 def parse_tensor(text: str, mesh: Mesh, shape: Shape | None = None) -> TensorSpec:
-    """``[4,6] S0,P(sum)``; ``[4,6]`` if replicated; ``S0,R`` if ``shape`` is given."""
+    """Read ``[4,6] S0,P(sum)``, or ``[4,6]`` if replicated, or ``S0,R`` if ``shape`` is given."""
     match = _TENSOR.fullmatch(text.strip())
     if match and match[1] is not None:
         shape = parse_sizes(match[1].split(",") if match[1].strip() else [])

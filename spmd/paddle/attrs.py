@@ -181,6 +181,6 @@ def longest(sizes: Sequence[int], axes: Axes) -> int:
 
 
 def _copy_fields(source: object, target: object) -> None:
-    """All of them, with whatever a caller has added. A mesh never changes, so is shared."""
+    """Copy every field, also those that a caller added. The mesh is immutable, so shared."""
     for name, value in vars(source).items():
         vars(target)[name] = value if name == "_process_mesh" else copy.copy(value)

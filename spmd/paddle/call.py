@@ -9,6 +9,7 @@ from typing import Any
 import spmd
 
 from ..core.errors import RuleError, SpmdError, SpmdTypeError
+from ..core.operands import map_leaves
 from ..core.result import Result
 from ..core.signature import Arg
 from ..core.spec import Operand, TensorSpec
@@ -17,7 +18,7 @@ from ..op import op_of
 from ..runtime.arguments import ArgumentChecker
 from . import convert
 from .attrs import DistTensorSpec, TensorDistAttr
-from .convert import Answer, Attrs
+from .convert import DistAttrs, PaddleAnswer
 from .direction import Direction
 from .policy import choose, terms
 from .process_mesh import same_mesh
@@ -28,7 +29,7 @@ class Inconsistent(SpmdError, RuntimeError):
 
 
 class PaddleCall:
-    """``values`` holds the arguments under the op's names, with strict specs."""
+    """One call. ``values`` holds its arguments under the op's names, as TensorSpecs."""
 
     def __init__(self, direction: Direction, args: Sequence[Any]) -> None:
         self.direction = direction
@@ -56,23 +57,23 @@ class PaddleCall:
             **{arg.name: self._read(arg) for arg in tensors},
         }
 
-    def answer(self) -> Answer:
+    def answer(self) -> PaddleAnswer:
         attrs, unanswered = self.attrs(), self.direction.unanswered.split()
         inputs = [attrs[arg.name] for arg in self.inputs if arg.name not in unanswered]
-        outputs: list[Attrs] = []
+        outputs: list[DistAttrs] = []
         is_gradient = self.op.signature.forward is not None
         for entry in (attrs[arg.name] for arg in self.outputs):
             # Only a gradient's list of outputs stays one entry.
             outputs += entry if isinstance(entry, list) and not is_gradient else [entry]
         return inputs, outputs
 
-    def attrs(self) -> dict[str, Attrs]:
+    def attrs(self) -> dict[str, DistAttrs]:
         """The answer for each input and output, by name."""
         direction, values = self.direction, self.values
         self._check_types()
         if direction.adapt is not None:
             values.update(direction.adapt(values))
-        call = self._problem()
+        call = self._bind()
         mesh_strategy = choose(call, direction, values, self.voters)
         placed = self._by_name(call.answer(mesh_strategy))
         placed.update({name: values[name] for name in direction.echo.split()})
@@ -101,21 +102,23 @@ class PaddleCall:
         if not direction.is_reverse and mesh and not same_mesh(mesh, self.mesh):
             raise SpmdError(f"{name} is on {mesh}, not on {self.mesh}")
         if direction.is_reverse and name not in self.voters + direction.echo.split():
-            # Paddle's tests leave anything in the rest.
+            # Paddle's tests leave stale placements in the tensors that do not vote.
             spec = DistTensorSpec(spec.shape)
         elif direction.strict and convert.repeats_a_mesh_dimension(spec):
             raise Inconsistent(f"{name} uses a mesh dimension twice")
         return convert.read(name, spec, self.mesh)
 
     def _check_types(self) -> None:
-        """Before ``adapt`` and ``whole`` read the attributes."""
+        """Check the attributes' types, before ``adapt`` and ``whole`` read them."""
         passed = {*self.given, *self.direction.attributes.split()}
         args = tuple(arg for arg in self.op.signature.args if arg.name in passed)
         checked = ArgumentChecker(args)([self.values[arg.name] for arg in args])
         self.values.update(zip((arg.name for arg in args), checked))
 
-    def _problem(self) -> BoundCall:
-        values = [_replicated(self.values.get(a.name)) for a in self.op.signature.args]
+    def _bind(self) -> BoundCall:
+        # The policy alone reads placements: the engine would keep an unread input's.
+        given = (self.values.get(arg.name) for arg in self.op.signature.args)
+        values = map_leaves(_replicated, given)
         call = self.op.bind(values, strict=False)
         if call.stated is not None:
             raise RuleError(f"the body of {self.op.name} gives no notation")
@@ -131,7 +134,7 @@ class PaddleCall:
         names = (arg.name for arg in (*signature.tensors, *signature.outputs))
         return dict(zip(names, (*result.inputs, *result.outputs)))
 
-    def _write(self, arg: Arg, entry: Operand) -> Attrs:
+    def _write(self, arg: Arg, entry: Operand) -> DistAttrs:
         if isinstance(entry, tuple):
             return [convert.write(self.mesh, t.dims, t.partial) for t in entry]
         if entry is not None:
@@ -162,7 +165,9 @@ class PaddleCall:
         partial = dict.fromkeys(chain.from_iterable(summed), "sum")
         return source.with_placement(kept, {**gradient.partial, **partial})
 
-    def _unfold(self, call: BoundCall, mesh_strategy: MeshStrategy, name: str) -> Attrs:
+    def _unfold(
+        self, call: BoundCall, mesh_strategy: MeshStrategy, name: str
+    ) -> DistAttrs:
         ((_, dims),) = terms(call, name)
         parts = call.parts(dims)
         return convert.write(self.mesh, [mesh_strategy.axes.get(f, ()) for f in parts])
@@ -190,7 +195,4 @@ def _named(args: Sequence[Arg], names: str | None) -> list[Arg]:
 
 
 def _replicated(value: Any) -> Any:
-    """The policy alone reads placements: the engine would keep an unread input's."""
-    if isinstance(value, tuple):
-        return tuple(map(_replicated, value))
     return value.with_placement() if isinstance(value, TensorSpec) else value

@@ -11,8 +11,10 @@ from ..core.spec import TensorSpec
 from .attrs import DistTensorSpec, TensorDistAttr
 from .process_mesh import MeshLike, engine_mesh
 
-Attrs = TensorDistAttr | list[TensorDistAttr]
-Answer = tuple[list[Attrs], list[Attrs]]  # for the inputs, and for the outputs
+DistAttrs = TensorDistAttr | list[TensorDistAttr]
+PaddleAnswer = tuple[
+    list[DistAttrs], list[DistAttrs]
+]  # for the inputs, and for the outputs
 
 
 def specs_in(name: str, value: Any, is_list: bool) -> list[DistTensorSpec]:

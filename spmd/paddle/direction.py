@@ -6,22 +6,24 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .merging import Merge, first_wins
+from .votes import Merge, first_wins
 
-Values = Mapping[str, Any]  # a call's arguments, under the op's names
-Whole = Callable[[Values], Mapping[str, Iterable[int]]]
+CallArguments = Mapping[str, Any]  # a call's arguments, under the op's names
+Whole = Callable[[CallArguments], Mapping[str, Iterable[int]]]
 
 
 @dataclass(frozen=True)
 class Direction:
-    """Lists of names are strings, parted by spaces. They are the op's own names.
+    """How one method of a rule of Paddle's maps to an op of the catalogue.
+
+    A list of names is one string, parted by spaces, and has the op's own names.
 
     Attributes:
         op: The catalogue's op.
-        attributes: Those that Paddle passes, after the tensors. ``_`` is one that no
-            placement depends on.
-        tensors: Those that Paddle passes; by default the op's.
-        outputs: Those that Paddle answers for; by default the op's.
+        attributes: The attributes that Paddle passes, after the tensors. ``_`` is one that
+            no placement depends on.
+        tensors: The tensors that Paddle passes; by default the op's.
+        outputs: The outputs that Paddle answers for; by default the op's.
         unanswered: Tensors that Paddle passes but does not answer for.
         assume: Values for what Paddle does not pass, where the op has no default.
         adapt: Gives the arguments to use in place of those passed.
@@ -30,7 +32,7 @@ class Direction:
         is_reverse: The outputs are passed too, after the tensors, and they vote.
         echo: Outputs that a reverse answer gives back as they were asked for.
         voters: The tensors whose placements count, the strongest first; by default all.
-        merge: Settles their disagreements.
+        merge: Settles the voters' disagreements.
         whole: Gives the dimensions, by tensor, that Paddle does not shard though it could.
         pending: Whether pending sums stay pending, where the op is linear.
         flat: Placements are read as ``dims_mapping`` shows them.
@@ -42,8 +44,8 @@ class Direction:
     tensors: str | None = None
     outputs: str | None = None
     unanswered: str = ""
-    assume: Values = field(default_factory=dict)
-    adapt: Callable[[Values], Values] | None = None
+    assume: CallArguments = field(default_factory=dict)
+    adapt: Callable[[CallArguments], CallArguments] | None = None
     blanks: Mapping[str, int] = field(default_factory=dict)
     unfolded: str = ""
     is_reverse: bool = False
@@ -56,20 +58,20 @@ class Direction:
     strict: bool = False
 
 
-Row = tuple[Direction, Direction | None]  # infer_forward, infer_backward
+Directions = tuple[Direction, Direction | None]  # infer_forward, infer_backward
 
 
-def alone(forward: Direction) -> Row:
+def alone(forward: Direction) -> Directions:
     return forward, None
 
 
-def reversible(forward: Direction, **changes: Any) -> Row:
+def reversible(forward: Direction, **changes: Any) -> Directions:
     """In reverse the outputs vote and no sum stays pending, unless ``changes`` say so."""
     plain = replace(forward, is_reverse=True, voters=None, adapt=None, pending=False)
     return forward, replace(plain, **changes)
 
 
-def differentiable(forward: Direction, **changes: Any) -> Row:
+def differentiable(forward: Direction, **changes: Any) -> Directions:
     """The gradient has the attributes and the policy of ``forward``, but for ``changes``."""
     op = f"{forward.op}_grad"
     plain = replace(forward, op=op, tensors=None, outputs=None, voters=None, adapt=None)

@@ -7,13 +7,13 @@ from typing import Any, Literal
 
 from ..core.errors import SpmdTypeError
 from . import convert
-from .convert import Answer
-from .merging import conflict
+from .convert import PaddleAnswer
+from .votes import conflict
 
 
 def batch_parallel(
     args: Sequence[Any], voters: Literal["inputs", "outputs"] | None
-) -> Answer:
+) -> PaddleAnswer:
     """Shard dimension 0 of every tensor as the voters do. With none, replicate all."""
     if len(args) != 2:
         raise SpmdTypeError(f"it takes 2 arguments (inputs, outputs), not {len(args)}")
@@ -32,7 +32,7 @@ def batch_parallel(
         (axis, name), (other_axis, other), *_ = batch.items()
         raise conflict(name, axis, other, other_axis)
 
-    def place(side: str) -> list[convert.Attrs]:
+    def place(side: str) -> list[convert.DistAttrs]:
         return [
             convert.write(
                 mesh, [() if d else tuple(batch) for d in range(len(s.shape))]

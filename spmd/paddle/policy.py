@@ -1,6 +1,6 @@
 """Paddle's policy: pick one of the arrangements that the op's notation allows.
 
-Whatever the table and the votes ask for, the answer is built of the plan's strategies, so
+Whatever the table and the votes ask for, the answer is built of the call's strategies, so
 it is as sound as the body.
 """
 
@@ -8,29 +8,30 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ..core.spec import TensorSpec, flatten
+from ..core.operands import leaves
+from ..core.spec import TensorSpec
 from ..engine import BoundCall, Choice, Dims, MeshStrategy
 from .attrs import longest
-from .direction import Direction, Values
-from .merging import Vote
+from .direction import CallArguments, Direction
+from .votes import Vote
 
 
 def choose(
-    call: BoundCall, direction: Direction, values: Values, voters: Sequence[str]
+    call: BoundCall, direction: Direction, values: CallArguments, voters: Sequence[str]
 ) -> MeshStrategy:
     splits = dict(call.splits)
     for factor in _declined(call, direction, values):
         splits.pop(factor, None)
 
     def splittable(factor: int) -> int | None:
-        """Of a product, the major factor that has something to split."""
+        """The factor, or the major part of a product, that has something to split."""
         parts = [part for part in call.parts([factor]) if part in splits]
         return min(parts, key=lambda part: call.sizes[part] == 1, default=None)
 
     votes = [
         Vote(name, _as_seen(tensor, direction), tuple(map(splittable, dims)))
         for voter in voters
-        for (name, dims), tensor in zip(terms(call, voter), flatten([values[voter]]))
+        for (name, dims), tensor in zip(terms(call, voter), leaves([values[voter]]))
     ]
     claims = direction.merge(call, votes) if votes else []
     wanted = [(axis, splits[factor]) for axis, factor in claims if factor in splits]
@@ -56,7 +57,9 @@ def _as_seen(tensor: TensorSpec, direction: Direction) -> TensorSpec:
     return tensor.with_placement(dims, tensor.partial)
 
 
-def _declined(call: BoundCall, direction: Direction, values: Values) -> Iterator[int]:
+def _declined(
+    call: BoundCall, direction: Direction, values: CallArguments
+) -> Iterator[int]:
     whole = direction.whole(values) if direction.whole else {}
     for name, numbers in whole.items():
         for _, dims in terms(call, name):

@@ -23,7 +23,7 @@ class MeshLike(Protocol):
 
 
 class ProcessMesh:
-    """Process ids as nested lists or an array; or flat, with their ``shape``."""
+    """A mesh of process ids: nested lists, an array, or a flat list with its ``shape``."""
 
     def __init__(
         self,

@@ -52,7 +52,7 @@ def find_in(module: ModuleType, name: str) -> BodyFunction | None:
 
 
 def find_shipped(name: str, hint: str | None = None) -> BodyFunction | None:
-    """``hint`` is where it was when the stub was generated; a release may move it."""
+    """A shipped body. ``hint`` is its module when the stub was generated, and may be stale."""
     for module_name in _shipped_modules(hint):
         try:
             module = importlib.import_module(module_name)

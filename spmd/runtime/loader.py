@@ -21,14 +21,14 @@ _lock = threading.RLock()
 
 
 class _SourceOnly(importlib.machinery.SourceFileLoader):
-    """Bytecode is matched by size and second, which a quick edit of 'sum' to 'max' keeps."""
+    """Ignores bytecode, which a quick edit of 'sum' to 'max' would not make stale."""
 
     def get_code(self, fullname: str) -> CodeType:
         return self.source_to_code(self.get_data(self.path), self.path)
 
 
 def import_file(folder: Path, file: Path) -> ModuleType:
-    """The folder acts as a package, so its files can import one another relatively."""
+    """Import a file with its folder as a package, so that relative imports work."""
     folder = folder.resolve()
     with _lock:
         package = _package(folder)
@@ -56,7 +56,7 @@ def find_body(module: ModuleType, rule: str) -> BodyFunction | None:
     decorated: Any = declared and vars(module).get(declared.__name__)
     if declared is None or not callable(decorated):
         return found
-    # Put in its place, so that the ops that share it find the same one.
+    # The body replaces the decorated function, so that all its ops find one object.
     body = functools.update_wrapper(functools.partial(decorated), declared)
     setattr(module, declared.__name__, body)
     return body
@@ -75,7 +75,7 @@ def _declaration(module: ModuleType, rule: str) -> BodyFunction | None:
         ]
         if node.decorator_list:
             scratch = ModuleType(module.__name__)
-            # With this file's postponed annotations, so that none is evaluated.
+            # compile inherits this file's postponed annotations, so none is evaluated.
             code = compile(ast.Module([node], []), path, "exec")
             exec(code, vars(module), vars(scratch))  # noqa: S102
             return find_in(scratch, rule)

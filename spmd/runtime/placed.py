@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from ..core.errors import RuleError
 from ..core.mesh import Mesh
+from ..core.operands import leaves
 from ..core.result import LocalAttributes, Result
 from ..core.signature import Arg, Signature
-from ..core.spec import Operand, TensorSpec, flatten
+from ..core.spec import Operand, TensorSpec
 from ..engine import BoundCall, Frame, Notation, notation
 from ..terms import letters
 
@@ -30,8 +31,9 @@ def placed(
     *,
     local: LocalAttributes | None = None,
 ) -> Placed:
-    """An entry per tensor argument and per output, of the very op that was called.
+    """State a call's answer, with an entry per tensor argument and per output.
 
+    The entries are those of the op that was called, even if it is a gradient.
     ``local`` takes a device's coordinate and gives the attributes that it must pass.
     """
     return Placed(_frozen(inputs), _frozen(outputs), local)
@@ -40,7 +42,7 @@ def placed(
 def bind_placed(
     answer: Placed, frame: Frame, signature: Signature, given: Sequence[Operand]
 ) -> BoundCall:
-    mesh = flatten(given)[0].mesh
+    mesh = leaves(given)[0].mesh
     _check_side("input", answer.inputs, signature.tensors, mesh)
     _check_side("output", answer.outputs, signature.outputs, mesh)
     for arg, old, new in zip(signature.tensors, given, answer.inputs):
@@ -55,9 +57,7 @@ def bind_placed(
 
 def _all_whole(answer: Placed) -> Notation:
     """The notation that gives the answer's shapes, and shards nothing."""
-    sizes = sorted(
-        {n for t in flatten(answer.inputs + answer.outputs) for n in t.shape}
-    )
+    sizes = sorted({n for t in leaves(answer.inputs + answer.outputs) for n in t.shape})
     labels = dict(zip(sizes, letters(len(sizes))))
 
     def term(entry: Operand) -> str | None:
@@ -93,7 +93,7 @@ def _check_side(
             f"the body places {len(entries)} {side}(s), but the op has {len(args)} ({names})"
         )
     for arg, entry in zip(args, entries):
-        tensors = flatten([entry])
+        tensors = leaves([entry])
         fits = entry is None or isinstance(entry, tuple) == arg.is_list
         if not fits or not all(isinstance(tensor, TensorSpec) for tensor in tensors):
             raise RuleError(f"the body gives {entry!r} for the {side} '{arg}'")

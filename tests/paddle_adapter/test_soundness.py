@@ -13,7 +13,7 @@ from spmd.core.spec import flatten
 from spmd.op import op_of
 from spmd.paddle.call import PaddleCall
 from spmd.paddle.table import TABLE
-from spmd.paddle.table.reducing import BY_REDUCE_TYPE
+from spmd.paddle.table.reductions import BY_REDUCE_TYPE
 from spmd.simulator.case import draw, draw_blind
 from spmd.simulator.simulation import Simulation
 from spmd.simulator.validation import judge

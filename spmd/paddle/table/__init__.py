@@ -3,7 +3,7 @@
 Nothing here says how an op shards. A row can only pick among what the op's body allows.
 """
 
-from . import moving, networks, pointwise, reducing
+from . import networks, pointwise, rearrangements, reductions
 
 _ALIASES = {
     "elementwise_add": "add",
@@ -23,5 +23,5 @@ _ALIASES = {
     "unsqueeze2": "unsqueeze",
 }
 
-TABLE = {**pointwise.ROWS, **reducing.ROWS, **moving.ROWS, **networks.ROWS}
+TABLE = {**pointwise.ROWS, **reductions.ROWS, **rearrangements.ROWS, **networks.ROWS}
 TABLE.update({alias: TABLE[name] for alias, name in _ALIASES.items()})

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from ..direction import Direction, Row, alone, differentiable, reversible
-from ..merging import contracting, first_wins_or_wastes, united_evenly
-from . import adapting, declining
-from .declining import dimensions
+from ..direction import Direction, Directions, alone, differentiable, reversible
+from ..votes import contracting, first_wins_or_wastes, united_evenly
+from . import kept_whole, loose_arguments
+from .kept_whole import dimensions
 
 
-def _convolution(op: str, own: str = "") -> Row:
+def _convolution(op: str, own: str = "") -> Directions:
     attributes = (
         f"strides paddings {own} padding_algorithm groups dilations data_format"
     )
-    return differentiable(Direction(op, attributes, whole=declining.grouped_channels))
+    return differentiable(Direction(op, attributes, whole=kept_whole.grouped_channels))
 
 
 _NO_RESERVE = {"reserve_space": 0}
 
-ROWS: dict[str, Row] = {
+ROWS: dict[str, Directions] = {
     "matmul": reversible(
         Direction("matmul", "transpose_x transpose_y", merge=contracting, strict=True),
         merge=united_evenly,
@@ -27,7 +27,7 @@ ROWS: dict[str, Row] = {
     "einsum": differentiable(
         Direction("einsum", "equation", outputs="out"),
         unanswered="inner_cache",
-        adapt=adapting.cache_of_operands,
+        adapt=loose_arguments.cache_of_operands,
         voters="x_shape",
     ),
     "linear_v2": alone(
@@ -37,7 +37,7 @@ ROWS: dict[str, Row] = {
             outputs="out reserve_space",
             blanks=_NO_RESERVE,
             voters="input weight",
-            whole=declining.sharded_contraction,
+            whole=kept_whole.sharded_contraction,
         )
     ),
     "fused_gemm_epilogue": alone(
@@ -60,10 +60,10 @@ ROWS: dict[str, Row] = {
     "conv2d": reversible(
         Direction(
             "conv2d",
-            adapt=adapting.unknown_image,
-            whole=declining.doubtful_channels("input", "filter", 1),
+            adapt=loose_arguments.unknown_image,
+            whole=kept_whole.doubtful_channels("input", "filter", 1),
         ),
-        adapt=adapting.unknown_image,
+        adapt=loose_arguments.unknown_image,
         echo="out",
     ),
     "conv3d": _convolution("conv3d"),
@@ -79,11 +79,11 @@ ROWS: dict[str, Row] = {
         Direction(
             "flash_attn",
             "dropout causal return_softmax is_test",
-            adapt=adapting.with_softmax,
+            adapt=loose_arguments.with_softmax,
             voters="q k attn_mask",
             whole=dimensions("q", 1),
         ),
-        adapt=adapting.with_softmax,
+        adapt=loose_arguments.with_softmax,
         voters="softmax_lse v",
         echo="softmax seed_offset",
     ),
@@ -94,7 +94,7 @@ ROWS: dict[str, Row] = {
             blanks=dict.fromkeys(("k", "v", "out_k", "out_v"), 0),
             voters="q k v position_ids",
             merge=first_wins_or_wastes,
-            whole=declining.unplaced_sequence,
+            whole=kept_whole.unplaced_sequence,
         )
     ),
     "moe_combine": differentiable(

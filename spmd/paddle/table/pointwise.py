@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..direction import Direction, Row, alone, differentiable, reversible
-from ..merging import (
+from ..direction import Direction, Directions, alone, differentiable, reversible
+from ..votes import (
     first_wins,
     first_wins_or_wastes,
     united,
     united_evenly,
     united_if_alone,
 )
-from . import adapting
+from . import loose_arguments
 
 _UNARY = """
     abs acos acosh asin asinh assign atan atanh bernoulli bitwise_not ceil celu conj cos
@@ -35,11 +35,11 @@ _TRAINING = {
 }
 
 
-def _unary(op: str, **options: Any) -> Row:
+def _unary(op: str, **options: Any) -> Directions:
     return reversible(Direction(op, merge=united_evenly, **options))
 
 
-ROWS: dict[str, Row] = {
+ROWS: dict[str, Directions] = {
     **{op: _unary(op) for op in _UNARY.split()},
     **{op: reversible(Direction(op)) for op in _BINARY.split()},
     "clip": _unary("clip", assume={"min": 0.0, "max": 1.0}),
@@ -67,7 +67,7 @@ ROWS: dict[str, Row] = {
         Direction(
             "cross_entropy_with_softmax",
             "soft_label use_softmax numeric_stable_mode ignore_index axis",
-            adapt=adapting.refuse_split_classes,
+            adapt=loose_arguments.refuse_split_classes,
         ),
         voters="loss softmax",
         merge=first_wins_or_wastes,

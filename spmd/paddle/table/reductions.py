@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..direction import Direction, Row, alone, differentiable, reversible
-from ..merging import first_wins_or_wastes, united
-from . import adapting
-from .declining import dimensions, doubtful_channels, every_dimension
+from ..direction import Direction, Directions, alone, differentiable, reversible
+from ..votes import first_wins_or_wastes, united
+from . import loose_arguments
+from .kept_whole import dimensions, doubtful_channels, every_dimension
 
 _SOME_AXES = {"reduce_all": False}
 _BATCH_STATISTICS = {
@@ -20,11 +20,11 @@ _BATCH_STATISTICS = {
 }
 
 
-def _reduction(op: str, attributes: str = "axis keepdim", **options: Any) -> Row:
+def _reduction(op: str, attributes: str = "axis keepdim", **options: Any) -> Directions:
     return reversible(Direction(op, attributes, **options), echo="out")
 
 
-ROWS: dict[str, Row] = {
+ROWS: dict[str, Directions] = {
     **{
         op: _reduction(op) for op in ("all", "amax", "amin", "any", "max", "min", "sum")
     },
@@ -80,7 +80,7 @@ ROWS: dict[str, Row] = {
         ),
         tensors="x scale bias saved_mean saved_variance y_grad",
         unanswered="bias",
-        adapt=adapting.flat_statistics,
+        adapt=loose_arguments.flat_statistics,
         voters="x",
     ),
 }

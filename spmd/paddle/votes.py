@@ -33,7 +33,7 @@ Merge = Callable[[BoundCall, Sequence[Vote]], list[Claim]]
 
 
 def first_wins(call: BoundCall, votes: Sequence[Vote]) -> list[Claim]:
-    """The oldest way: one mesh dimension per factor, and tensors must not disagree on it."""
+    """Give each factor one mesh dimension, and refuse tensors that disagree on it."""
     claims: dict[int, tuple[int, str]] = {}
     for vote in votes:
         for factor, axes in vote.wishes():
@@ -45,7 +45,7 @@ def first_wins(call: BoundCall, votes: Sequence[Vote]) -> list[Claim]:
 
 
 def first_wins_or_wastes(call: BoundCall, votes: Sequence[Vote]) -> list[Claim]:
-    """``first_wins``, where a dimension that will be gathered can win a mesh dimension too."""
+    """As ``first_wins``, but a dimension that is then gathered can win a mesh dimension."""
     first: dict[int, int | None] = {}
     for vote in votes:
         for factor, axes in zip(vote.factors, vote.tensor.dims):
@@ -75,7 +75,7 @@ def united_if_alone(call: BoundCall, votes: Sequence[Vote]) -> list[Claim]:
 
 
 def contracting(call: BoundCall, votes: Sequence[Vote]) -> list[Claim]:
-    """For a product: batch factors choose first and summed ones last, the largest first."""
+    """In a product, batch factors choose first and summed ones last, each largest first."""
     wished = _unite(call, votes)
     batch, free, summed = {}, {}, {}
     for factor in sorted(wished, key=lambda factor: -call.sizes[factor]):
@@ -106,7 +106,7 @@ def _unite(call: BoundCall, votes: Sequence[Vote]) -> dict[int, Axes]:
 def _share_out(
     call: BoundCall, wished: Mapping[int, Axes], uneven: Container[int]
 ) -> list[Claim]:
-    """The factors in ``uneven`` keep one mesh dimension even if it does not divide them."""
+    """Give each mesh dimension to one factor. It must divide all but those in ``uneven``."""
     owners: dict[int, int] = {}
     for factor, axes in wished.items():
         axes = tuple(axis for axis in axes if axis not in owners)
@@ -122,7 +122,7 @@ def _divides(call: BoundCall, factor: int, axes: Axes) -> bool:
 
 
 def regrouping(call: BoundCall, votes: Sequence[Vote]) -> list[Claim]:
-    """For a reshape. Where dimensions merge, the first takes over its sharded neighbours."""
+    """Where a reshape merges dimensions, the first takes over its sharded neighbours."""
     leaders: dict[int, int] = {}
     for compound in sorted(call.compounds.values()):
         parts = [part for part in compound if call.sizes[part] != 1]

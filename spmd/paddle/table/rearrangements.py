@@ -4,33 +4,35 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..direction import Direction, Row, differentiable, reversible
-from ..merging import cheapest, first_wins_or_wastes, regrouping, united
-from . import adapting, declining
-from .declining import along, dimensions
+from ..direction import Direction, Directions, differentiable, reversible
+from ..votes import cheapest, first_wins_or_wastes, regrouping, united
+from . import kept_whole, loose_arguments
+from .kept_whole import along, dimensions
 
 
-def _joining(op: str) -> Row:
+def _joining(op: str) -> Directions:
     forward = Direction(op, "axis", merge=cheapest, pending=True, whole=along("out"))
     return reversible(forward, echo="out")
 
 
-def _parting(op: str, attributes: str) -> Row:
+def _parting(op: str, attributes: str) -> Directions:
     forward = Direction(op, attributes, whole=along("x"))
-    return reversible(forward, adapt=adapting.any_length, merge=first_wins_or_wastes)
+    return reversible(
+        forward, adapt=loose_arguments.any_length, merge=first_wins_or_wastes
+    )
 
 
-def _adapted(forward: Direction, **changes: Any) -> Row:
-    """Reversible, and as loose in reverse."""
+def _adapted(forward: Direction, **changes: Any) -> Directions:
+    """A reversible row that adapts its arguments in reverse too."""
     return reversible(forward, adapt=forward.adapt, **changes)
 
 
 _MATRIX = dimensions("x", -2, -1)
 
-ROWS: dict[str, Row] = {
+ROWS: dict[str, Directions] = {
     "reshape": reversible(
         Direction("reshape", "shape", merge=regrouping, pending=True),
-        adapt=adapting.shape_of_output,
+        adapt=loose_arguments.shape_of_output,
         pending=True,
         flat=True,
     ),
@@ -38,9 +40,9 @@ ROWS: dict[str, Row] = {
         Direction("flatten", "start_axis stop_axis", merge=regrouping, pending=True),
         flat=True,
     ),
-    "squeeze": reversible(Direction("squeeze", "axis", whole=declining.squeezable)),
+    "squeeze": reversible(Direction("squeeze", "axis", whole=kept_whole.squeezable)),
     "unsqueeze": reversible(
-        Direction("unsqueeze", "axis", whole=declining.of_size_one)
+        Direction("unsqueeze", "axis", whole=kept_whole.of_size_one)
     ),
     "transpose": reversible(Direction("transpose", "perm", merge=united, pending=True)),
     "concat": _joining("concat"),
@@ -49,10 +51,10 @@ ROWS: dict[str, Row] = {
     "split_with_num": _parting("split_with_num", "num axis"),
     "unbind": reversible(Direction("unbind", "axis")),
     "tile": reversible(
-        Direction("tile", "repeat_times", merge=united, whole=declining.repeated)
+        Direction("tile", "repeat_times", merge=united, whole=kept_whole.repeated)
     ),
     "expand_as": differentiable(
-        Direction("expand_as", "target_shape", adapt=adapting.follow_y),
+        Direction("expand_as", "target_shape", adapt=loose_arguments.follow_y),
         voters="out_grad",
     ),
     "pad": differentiable(
@@ -63,7 +65,7 @@ ROWS: dict[str, Row] = {
         Direction(
             "slice",
             "axes starts ends infer_flags decrease_axis",
-            adapt=adapting.droppable_axes,
+            adapt=loose_arguments.droppable_axes,
             whole=along("input", "axes"),
         )
     ),
@@ -77,7 +79,9 @@ ROWS: dict[str, Row] = {
     "tril_triu": reversible(Direction("tril_triu", "diagonal lower", whole=_MATRIX)),
     "embedding": reversible(
         Direction(
-            "embedding", "padding_idx sparse", adapt=adapting.refuse_split_vocabulary
+            "embedding",
+            "padding_idx sparse",
+            adapt=loose_arguments.refuse_split_vocabulary,
         ),
         echo="out",
     ),
@@ -88,7 +92,7 @@ ROWS: dict[str, Row] = {
     "one_hot": reversible(Direction("one_hot", "num_classes")),
     "gather": reversible(Direction("gather", "axis"), echo="out"),
     "gather_nd": _adapted(
-        Direction("gather_nd", adapt=adapting.index_as_column), echo="out"
+        Direction("gather_nd", adapt=loose_arguments.index_as_column), echo="out"
     ),
     "index_select": differentiable(
         Direction("index_select", "axis", merge=united), voters="x index"
@@ -105,6 +109,8 @@ ROWS: dict[str, Row] = {
     ),
     "scatter": reversible(Direction("scatter", "overwrite", voters="updates")),
     "scatter_nd_add": _adapted(
-        Direction("scatter_nd_add", adapt=adapting.index_as_column, voters="updates")
+        Direction(
+            "scatter_nd_add", adapt=loose_arguments.index_as_column, voters="updates"
+        )
     ),
 }

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 
 from ...core.mesh import Axes
 from ...core.spec import TensorSpec
-from ..direction import Values, Whole
+from ..direction import CallArguments, Whole
 
 Declined = Mapping[str, Iterable[int]]  # dimensions, by tensor
 
@@ -22,7 +22,7 @@ def dimensions(tensor: str, *numbers: int) -> Whole:
 def along(tensor: str, attribute: str = "axis") -> Whole:
     """The dimensions that an attribute names."""
 
-    def dims(call: Values) -> Declined:
+    def dims(call: CallArguments) -> Declined:
         named = call[attribute]
         return {tensor: named if isinstance(named, tuple) else [named]}
 
@@ -33,11 +33,11 @@ def every_dimension(tensor: str) -> Whole:
     return lambda call: {tensor: range(call[tensor].ndim)}
 
 
-def of_size_one(call: Values) -> Declined:
+def of_size_one(call: CallArguments) -> Declined:
     return {"x": [dim for dim, size in enumerate(call["x"].shape) if size == 1]}
 
 
-def squeezable(call: Values) -> Declined:
+def squeezable(call: CallArguments) -> Declined:
     """A piece of length 1 would be dropped on its device, as the kernel sees only that."""
     x, axes = call["x"], call["axis"]
     named = [d for d in range(x.ndim) if not axes or d in axes or d - x.ndim in axes]
@@ -56,26 +56,26 @@ def _may_be_one(x: TensorSpec, dim: int, axes: Axes) -> bool:
     return size < 0 or any(step <= 1 or size % step == 1 for step in steps)
 
 
-def repeated(call: Values) -> Declined:
+def repeated(call: CallArguments) -> Declined:
     counts = enumerate(reversed(call["repeat_times"]), start=1)
     return {"out": [-place for place, count in counts if count != 1]}
 
 
-def grouped_channels(call: Values) -> Declined:
+def grouped_channels(call: CallArguments) -> Declined:
     return {"filter": [0, 1] if call["groups"] > 1 else []}
 
 
 def doubtful_channels(tensor: str, other: str, dim: int) -> Whole:
     """Sizes that differ belie an assumed layout or an assumed single group."""
 
-    def dims(call: Values) -> Declined:
+    def dims(call: CallArguments) -> Declined:
         agree = call[tensor].shape[1:2] == call[other].shape[dim : dim + 1]
         return {} if agree else {tensor: [1], **every_dimension(other)(call)}
 
     return dims
 
 
-def sharded_contraction(call: Values) -> Declined:
+def sharded_contraction(call: CallArguments) -> Declined:
     """If the summed dimension of a linear layer is sharded, both matrices are gathered."""
     x, weight = call["input"], call["weight"]
     summed = weight.dims[-1:] if call["transpose_weight"] else weight.dims[:1]
@@ -85,7 +85,7 @@ def sharded_contraction(call: Values) -> Declined:
     return {}
 
 
-def unplaced_sequence(call: Values) -> Declined:
+def unplaced_sequence(call: CallArguments) -> Declined:
     """Paddle splits a rotated sequence only along with tables that follow it row by row."""
     if call["position_ids"] is None:
         return {}
