@@ -9,18 +9,24 @@ if find_spec("jax") is None:
 
 from ..op import Rule
 from ..sharding.function import Kernel
-from .running import OnArrays
+from .adapter import OnArrays
 
 __all__ = ["sharded"]
 
 
 def sharded(
-    rule: Rule, kernel: Kernel, backward: Kernel | None = None, *, strict: bool = False
+    rule: Rule,
+    kernel: Kernel,
+    backward: Kernel | None = None,
+    *,
+    strict: bool = False,
+    check: bool = False,
 ) -> Kernel:
     """A differentiable function of the op's YAML arguments, on an Explicit or Auto mesh.
 
     ``kernel`` gets them all by position: local arrays, and that device's attributes. JAX
     differentiates it, unless there is a ``backward`` kernel, which takes the backward op's
-    arguments. Where less is sharded than the rule allows, this warns, or if ``strict`` raises.
+    arguments. Where less is sharded than the rule allows, a call warns, or if ``strict`` raises.
+    With ``check``, each plan's first call is compared with the kernel on the whole arrays.
     """
-    return OnArrays(rule, kernel, backward, strict).function()
+    return OnArrays(rule, kernel, backward, strict, check).function()

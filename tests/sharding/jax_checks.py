@@ -131,8 +131,10 @@ def check_an_attribute_that_the_rule_does_not_read_may_be_traced():
         x = put(X, kind, "a")
         found = jax.jit(jax.grad(lambda x, slope: relu(x, slope).sum()))(x, 0.25)
         assert_allclose(found, np.where(X > 0, 1, 0.25))
+    by_slope = jax.jit(jax.grad(lambda slope, x: relu(x, slope).sum()))
+    assert_allclose(by_slope(0.25, put(X, KINDS[0], "a")), X[X < 0].sum())
     with pytest.raises(SpmdError, match="an attribute needs a gradient"):
-        jax.grad(lambda slope: relu(x, slope).sum())(0.25)
+        by_slope(0.25, x)
     with pytest.raises(SpmdError, match="softmax: the rule reads 'axis'"):
         jax.jit(sharded(get_rule("softmax"), jax.nn.softmax))(x, 1)
 

@@ -1,0 +1,215 @@
+"""``check=True``: compare a call's results and gradients with the kernel's on whole arrays.
+
+Under ``jit`` no value is known until the program runs, so the comparison is part of the program.
+It lies in a branch that is taken until it has passed once, and raises from a host callback.
+"""
+
+from __future__ import annotations
+
+import functools
+import warnings
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jax.sharding import NamedSharding, PartitionSpec, get_abstract_mesh
+
+from ..core.errors import ShardingWarning, SpmdError
+from ..core.text import format_named
+from ..sharding.comparison import Compared, failure, first_difference, nudge
+from ..sharding.function import Tensors
+from .arrays import is_inexact, is_key, is_tracer
+from .auto import AutoCall
+from .explicit import MappedCall
+from .internals import mapped_away_axes
+from .jaxprs import record
+from .traced_call import TracedCall
+
+_MESSAGE_BYTES = 2048
+Named = dict[str, Any]  # whole results, by what a message calls them
+
+
+class CallCheck:
+    """``passed`` holds ``key`` once the check has passed. ``runner`` gave the results."""
+
+    def __init__(
+        self,
+        traced: TracedCall,
+        runner: MappedCall | AutoCall,
+        mesh: Any,
+        passed: set[Hashable],
+        key: Hashable,
+    ) -> None:
+        self._traced, self._runner, self._mesh = traced, runner, mesh
+        self._passed, self._key = passed, key
+        self._axes = set(mesh.axis_names) - set(mesh.manual_axes)
+
+    def __call__(self, operands: Tensors, results: Tensors, gradients: bool) -> None:
+        if self._traced.named_axes or mapped_away_axes():
+            cause = (
+                "its kernel communicates"
+                if self._traced.named_axes
+                else "vmap shards it"
+            )
+            message = f"{self._traced.name}: the call is not checked, as {cause}"
+            warnings.warn(message, ShardingWarning, stacklevel=2)
+            return
+        arrays = lax.stop_gradient((operands, results))
+        verdict = jax.jit(functools.partial(self._verdict, gradients))
+        if not any(map(is_tracer, jax.tree.leaves(arrays))):
+            found = verdict(*arrays)
+            if not is_tracer(found):
+                return self._conclude(found)
+
+        def check() -> None:
+            report = functools.partial(jax.debug.callback, self._conclude)
+            self._on_each_device(report)(verdict(*arrays))
+
+        def branch() -> None:
+            lax.cond(self._on_each_device(self._is_pending)(), check, lambda: None)
+
+        return jax.jit(branch)()
+
+    def _is_pending(self) -> Any:
+        flag = jax.ShapeDtypeStruct((), np.int32)
+        mine = jax.pure_callback(lambda: np.int32(self._key not in self._passed), flag)
+        # Devices must take one branch, as it has collectives.
+        return lax.pmax(mine, get_abstract_mesh().manual_axes) > 0
+
+    def _conclude(self, verdict: Any) -> None:
+        if message := np.asarray(verdict).tobytes().rstrip(b"\0"):
+            raise SpmdError(message.decode(errors="ignore"))
+        self._passed.add(self._key)
+
+    def _verdict(self, gradients: bool, operands: Tensors, results: Tensors) -> Any:
+        """The failure's message as bytes, which are zeros if there is none."""
+        traced = self._traced
+        kept = [
+            number
+            for number, result in enumerate(results)
+            if result is not None
+            and number not in traced.incomparable
+            and not (
+                number < len(traced.whole.outputs) and traced.whole.is_state(number)
+            )
+        ]
+        whole = self._replicated(operands)
+        floats = [x for x in (*operands, *results) if x is not None and is_inexact(x)]
+        epsilon = max((float(jnp.finfo(x.dtype).eps) for x in floats), default=0.0)
+        nudged = [x * nudge(epsilon) if is_inexact(x) else x for x in whole]
+        one_device = self._on_one_device(whole)
+        found = self._named(kept, results)
+        expected, other = (self._named(kept, one_device(*xs)) for xs in (whole, nudged))
+        if gradients and not traced.incomparable:
+            try:
+                more = [
+                    self._gradients(kept, *pair)
+                    for pair in (
+                        (self._runner, operands),
+                        (one_device, whole),
+                        (one_device, nudged),
+                    )
+                ]
+            except (NotImplementedError, TypeError, ValueError, AssertionError):
+                more = []  # the kernel has no gradient, so the program takes none
+            for named, extra in zip((found, expected, other), more):
+                named.update(extra)
+        names = list(found)
+        arrays = [
+            [_comparable(n[name]) for name in names] for n in (found, expected, other)
+        ]
+        compare = functools.partial(self._compare, names, epsilon)
+
+        def on_device(arrays: Any) -> Any:
+            shape = jax.ShapeDtypeStruct((_MESSAGE_BYTES,), np.uint8)
+            mine = jax.pure_callback(compare, shape, *arrays, vmap_method="sequential")
+            if not (axes := get_abstract_mesh().manual_axes):
+                return mine
+            every = lax.all_gather(mine, axes)  # so that all devices raise, or none
+            return every[every[:, 0].argmax()]
+
+        return self._on_each_device(on_device)(self._replicated(arrays))
+
+    def _on_one_device(self, whole: Tensors) -> Callable[..., Any]:
+        """The kernel on whole arrays, where XLA will not cut them: custom calls cannot be cut."""
+        run = self._on_each_device(self._traced.run_whole)
+        try:
+            return record(run, whole)
+        except Exception:  # noqa: BLE001 (it captures what no shard_map may)
+            return record(self._traced.run_whole, whole)
+
+    def _named(self, kept: list[int], results: Tensors) -> Named:
+        names, count = self._traced.result_names(), len(self._traced.whole.outputs)
+        return {
+            f"{'output' if n < count else 'the written argument'} '{names[n]}'": results[
+                n
+            ]
+            for n in kept
+        }
+
+    def _gradients(
+        self, kept: list[int], function: Callable[..., Any], operands: Tensors
+    ) -> Named:
+        names = self._traced.operand_names()
+        inputs = [n for n in range(self._traced.count) if is_inexact(operands[n])]
+
+        def loss(tensors: dict[int, Any]) -> Any:
+            results = function(*(tensors.get(n, x) for n, x in enumerate(operands)))
+            floats = self._replicated(
+                [results[n] for n in kept if is_inexact(results[n])]
+            )
+            return sum((_weighted(y) for y in floats), 0.0)
+
+        found = jax.grad(loss)({number: operands[number] for number in inputs})
+        return {f"the gradient of '{names[n]}'": found[n] for n in inputs}
+
+    def _compare(
+        self, names: list[str], epsilon: float, found: Any, expected: Any, other: Any
+    ) -> Any:
+        found, expected, other = (
+            list(map(np.asarray, a)) for a in (found, expected, other)
+        )
+        results = list(map(Compared, names, found, expected))
+        difference = first_difference(results, epsilon, lambda: other)
+        message = "" if difference is None else self._failure(difference)
+        data = message.encode()[:_MESSAGE_BYTES].ljust(_MESSAGE_BYTES, b"\0")
+        return np.frombuffer(data, np.uint8)
+
+    def _failure(self, difference: str) -> str:
+        traced = self._traced
+        plan = self._runner.plan or traced.whole
+        placed = format_named(traced.call.signature.tensors, plan.answer.inputs)
+        return failure(traced.describe(plan), placed, difference)
+
+    def _replicated(self, arrays: Any) -> Any:
+        if not self._mesh.explicit_axes:
+            return arrays
+        return jax.reshard(arrays, NamedSharding(self._mesh, PartitionSpec()))
+
+    def _on_each_device(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        if not self._axes:
+            return function
+        return jax.shard_map(
+            function,
+            mesh=self._mesh,
+            in_specs=PartitionSpec(),
+            out_specs=PartitionSpec(),
+            axis_names=self._axes,
+            check_vma=False,
+        )
+
+
+def _weighted(array: Any) -> Any:
+    """A sum with unequal weights, as equal ones would hide a gradient that is misplaced."""
+    weights = jnp.cos(jnp.arange(array.size) % 1009).reshape(array.shape)
+    return (jnp.real(array).astype(weights.dtype) * weights).sum()
+
+
+def _comparable(array: Any) -> Any:
+    if is_key(array):
+        return jax.random.key_data(array)
+    is_narrow = is_inexact(array) and array.dtype.itemsize < 4
+    return array.astype(np.float32) if is_narrow else array

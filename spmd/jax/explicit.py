@@ -1,0 +1,272 @@
+"""Run a call whose shardings are known while it is traced, as ``shard_map``s.
+
+JAX differentiates them itself. The kernel's map has ``check_vma=False``, as the check refuses
+ordinary kernels: a scan from zeros, a Pallas call, a backward rule for a replicated weight.
+The gradient of such a map sums over every axis that a spec leaves out, and repeats every psum.
+So the kernel's map covers only the axes that the plan uses, and results are reduced in a second
+map, which does check. A training step then has the collectives that one would write by hand.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+from jax import lax
+from jax.sharding import NamedSharding, PartitionSpec, get_abstract_mesh
+
+from ..core.errors import SpmdError
+from ..core.spec import TensorSpec
+from ..engine import choose
+from ..sharding.function import Tensors
+from ..sharding.plan import Given, Plan
+from ..sharding.shortfalls import Shortfall
+from .arrays import AxisNames, DimAxes, dim_axes, is_inexact, named_dims, partition_spec
+from .internals import mapped_away_axes
+from .jaxprs import record
+from .outer_map import is_under_checked_map, with_erased_types
+from .partials import make_partial, reduce_partial
+from .shards import CapturedOnMesh, ShardKernel, lies_on_explicit_mesh
+from .traced_call import TracedCall, result_specs
+
+_UNREDUCED = Shortfall(
+    "an unreduced array is reduced before the kernel sees it",
+    "Reshard it first, or call the kernel under shard_map",
+)
+_MAPPED_AWAY = Shortfall(
+    "on an Explicit mesh, shard_map gathers a sharded dimension that vmap maps over",
+    "Call the op on the whole batch, or use an Auto mesh",
+)
+_CAPTURED = Shortfall(
+    "the kernel captures an array that lies on the mesh, which shard_map does not allow,"
+    " so it runs on whole arrays",
+    "Pass that array as an argument, or capture a numpy array",
+)
+
+
+class MappedCall:
+    """``specs`` are the tensors' shardings. The mesh is Explicit, or the arrays are concrete."""
+
+    def __init__(
+        self, traced: TracedCall, mesh: Any, specs: Sequence[PartitionSpec]
+    ) -> None:
+        self._traced, self._mesh, self._specs = traced, mesh, specs
+        self._dims = [dim_axes(spec, x.ndim) for spec, x in zip(specs, traced.types)]
+        axes = mesh.explicit_axes or mesh.axis_names
+        self._names = tuple(name for name in axes if name not in mapped_away_axes())
+        self._is_mapped_away = len(self._names) < len(axes)
+        self.plan: Plan | None = None  # the one that was used
+
+    def __call__(self, *operands: Any) -> list[Any]:
+        if is_under_checked_map():
+            return with_erased_types(self._traced, self._run, operands)
+        return self._run(*operands)
+
+    def _run(self, *operands: Any) -> list[Any]:
+        traced, sharded = self._traced, self._traced.sharded
+        if (
+            not self._names
+        ):  # vmap has taken every axis, and XLA shards the batch itself
+            return self._on_whole_arrays(*operands)
+        if self._is_mapped_away:
+            sharded.reporter.report(_MAPPED_AWAY)
+        self.plan = plan = sharded.plan(traced.call, self._given(needs_gradient=False))
+        sharded.log(traced.call, plan)
+        try:
+            if plan.gradients is None and any(map(is_inexact, operands)):
+                return self._with_other_derivative(plan, operands)
+            return self._mapped(plan, *operands)
+        except SpmdError:
+            raise
+        except Exception as error:
+            if not self._captures_on_mesh(error, operands):
+                raise
+        sharded.reporter.report(_CAPTURED)
+        return self._on_whole_arrays(*operands)
+
+    def _given(self, needs_gradient: bool) -> list[Given]:
+        names = self._names
+        given = self._traced.given(self._mesh, names, self._dims, needs_gradient)
+        for number, (tensor, spec) in enumerate(zip(given, self._specs)):
+            if partial := [names.index(name) for name in spec.unreduced]:
+                given[number] = tensor._replace(
+                    spec=tensor.spec.with_placement(tensor.spec.dims, partial),
+                    unfit=tuple((axis, _UNREDUCED) for axis in partial),
+                )
+        return given
+
+    def _mapped(self, plan: Plan, *operands: Any) -> list[Any]:
+        mesh, names = self._mesh, self._names
+        results = result_specs(plan)
+        mentioned = {
+            names[axis]
+            for spec in plan.inputs + results
+            for axis in set(spec.partial).union(*spec.dims)
+        }
+        wanted = [named_dims(spec, names) for spec in plan.inputs]
+        gathered = [
+            _gathered_inside(given, dims, mentioned)
+            for given, dims in zip(self._dims, wanted)
+        ]
+        in_specs = [
+            partition_spec(map(tuple.__add__, dims, more))
+            for dims, more in zip(wanted, gathered)
+        ] + [PartitionSpec()] * (len(operands) - len(wanted))
+        if mesh.explicit_axes:
+            shardings = [NamedSharding(mesh, spec) for spec in in_specs]
+            operands = jax.reshard(operands, tuple(shardings))
+
+        def on_device(*shards: Any) -> list[Any]:
+            entered = [
+                make_partial(_all_gather(shard, more), spec, names)
+                for shard, more, spec in zip(shards, gathered, plan.inputs)
+            ] + list(shards[len(wanted) :])
+            found = ShardKernel(self._traced, plan, names)(*entered)
+            return [
+                y[None] if y is not None and spec.partial else y
+                for y, spec in zip(found, results)
+            ]
+
+        function: Callable[..., list[Any]] = on_device
+        idle = {n for n in names if n not in mentioned and mesh.shape[n] > 1}
+        if idle:
+            function = _on_replicas(on_device, idle, None if mentioned else mesh)
+        if outer := set(names) - idle:
+            function = jax.shard_map(
+                function,
+                mesh=mesh,
+                in_specs=tuple(in_specs),
+                out_specs=[_stacked(spec, names) for spec in results],
+                axis_names=outer,
+                check_vma=False,
+            )
+        return self._reduced(list(function(*operands)), results)
+
+    def _reduced(self, found: list[Any], results: list[TensorSpec]) -> list[Any]:
+        """Each partial result comes as a stack, with one entry on each device."""
+        names = self._names
+        partial = {
+            number: spec
+            for number, spec in enumerate(results)
+            if spec.partial and found[number] is not None
+        }
+        if not partial:
+            return found
+        specs = list(partial.values())
+        reduced = jax.shard_map(
+            lambda *stacks: [
+                reduce_partial(y[0], s, names) for y, s in zip(stacks, specs)
+            ],
+            mesh=self._mesh,
+            in_specs=tuple(_stacked(spec, names) for spec in specs),
+            out_specs=[partition_spec(named_dims(spec, names)) for spec in specs],
+            axis_names=set(names),
+        )(*(found[number] for number in partial))
+        for number, array in zip(partial, reduced):
+            found[number] = array
+        return found
+
+    def _with_other_derivative(self, plan: Plan, operands: Tensors) -> list[Any]:
+        """Run a plan that cannot be differentiated, and if JAX differentiates it, another.
+
+        A maximum of the shards' maxima would share a gradient among ties otherwise than one
+        device does. Both plans are traced now, while the kernel's state is the call's.
+        """
+        traced, sharded = self._traced, self._traced.sharded
+        given, bound = self._given(needs_gradient=True), plan.call
+
+        def is_possible(answer: Any) -> bool:
+            other = Plan(bound, answer)
+            return not (other.obstacle(given) or sharded.obstacle(other, given))
+
+        value, differentiable = (
+            record(functools.partial(self._mapped, each), operands)
+            for each in (plan, Plan(bound, choose(bound, is_possible)))
+        )
+
+        @jax.custom_jvp
+        def function(captured: Any, arrays: Tensors) -> Any:
+            return value.replay(captured[0], arrays)
+
+        def as_placed(captured: Any, arrays: Tensors) -> Any:
+            results = differentiable.replay(captured[1], arrays)
+            if not self._mesh.explicit_axes:
+                return results
+            return jax.reshard(
+                results, jax.tree.map(lambda y: y.sharding, value.returned)
+            )
+
+        @function.defjvp
+        def derivative(primals: Any, tangents: Any) -> Any:
+            sharded.plan(traced.call, given)  # says what is given up
+            return jax.jvp(as_placed, primals, tangents)
+
+        return list(function((value.captured, differentiable.captured), operands))
+
+    def _replicated(self, operands: Tensors) -> Any:
+        if not self._mesh.explicit_axes:
+            return operands
+        return jax.reshard(operands, NamedSharding(self._mesh, PartitionSpec()))
+
+    def _on_whole_arrays(self, *operands: Any) -> list[Any]:
+        self.plan = None
+        return self._traced.run_whole(*self._replicated(operands))
+
+    def _captures_on_mesh(self, error: Exception, operands: Tensors) -> bool:
+        """Whether that is why the kernel failed on shards. JAX has several errors for it."""
+        try:
+            whole = record(self._traced.run_whole, self._replicated(operands))
+        except Exception as other:
+            is_about_capture = isinstance(error, (CapturedOnMesh, NotImplementedError))
+            if is_about_capture and type(other) is not type(error):
+                raise SpmdError(
+                    f"{self._traced.name}: the kernel captures a sharded array, which the rule"
+                    " knows nothing of. Pass it as an argument"
+                ) from other
+            return False
+        return any(map(lies_on_explicit_mesh, whole.captured))
+
+
+def _gathered_inside(given: DimAxes, wanted: DimAxes, used: set[str]) -> DimAxes:
+    """The axes to gather an operand over inside the map, for each of its dimensions.
+
+    Devices along a ``used`` axis each have a share of the operand's gradient. The transpose of
+    an all_gather scatters their sum, where a reshard before the map would all-reduce it.
+    """
+    spare = used.difference(*wanted)
+    return [
+        tuple(axis for axis in old if axis in spare) if set(new) <= set(old) else ()
+        for old, new in zip(given, wanted)
+    ]
+
+
+def _all_gather(shard: Any, dims: DimAxes) -> Any:
+    for dim, axes in enumerate(dims):
+        if axes:
+            shard = lax.all_gather(shard, axes, axis=dim, tiled=True)
+    return shard
+
+
+def _stacked(spec: TensorSpec, names: AxisNames) -> PartitionSpec:
+    dims = named_dims(spec, names)
+    partial = tuple(names[axis] for axis in spec.partial)
+    return partition_spec([partial, *dims] if partial else dims)
+
+
+def _on_replicas(
+    function: Callable[..., list[Any]], axes: set[str], mesh: Any
+) -> Callable[..., list[Any]]:
+    """Make manual the axes along which devices do the same work, as Pallas and callbacks need.
+
+    That map checks, so its gradient sums nothing. One more inside it turns the check off again.
+    """
+    same: Any = {"in_specs": PartitionSpec(), "out_specs": PartitionSpec()}
+
+    def unchecked(*shards: Any) -> list[Any]:
+        manual = set(get_abstract_mesh().manual_axes)
+        mapped = jax.shard_map(function, axis_names=manual, check_vma=False, **same)
+        return mapped(*shards)
+
+    return jax.shard_map(unchecked, mesh=mesh, axis_names=axes, **same)

@@ -1,0 +1,149 @@
+"""Run a call's kernel on one device's shards, with the mesh's axis names in scope.
+
+All devices run one program. What sets a device apart, be it a local attribute, a random key
+or its share of an addend, is computed from its index.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from ..core.errors import SpmdError
+from ..core.spec import TensorSpec
+from ..sharding.plan import Plan, used_axes
+from .arrays import AxisNames
+from .draws import DRAWN, KeyFlow
+from .internals import axes_used, written_refs
+from .jaxprs import Recording, record
+from .keys import refuse_host_draws, refuse_shared_draws, replay_with_own_keys
+from .traced_call import TracedCall, result_specs
+
+_INT32 = range(-(2**31), 2**31)
+
+
+class CapturedOnMesh(Exception):
+    """The kernel captures an array on an Explicit mesh, which no shard_map may."""
+
+
+class ShardKernel:
+    """``names`` are the mesh's axes, in the order of the plan's mesh dimensions."""
+
+    def __init__(self, traced: TracedCall, plan: Plan, names: AxisNames) -> None:
+        self._traced, self._plan, self._names = traced, plan, names
+        self._active = tuple(names[axis] for axis in sorted(plan.active))
+
+    def __call__(self, *operands: Any) -> list[Any]:
+        mesh = self._plan.call.mesh
+        each = list(map(self._plan.answer.local_attrs, mesh.coordinates()))
+        distinct = list({repr(attributes): attributes for attributes in each}.items())
+        if len(distinct) == 1:
+            return self._branch(each[0], *operands)
+        if (recorded := self._with_traced_attributes(each, operands)) is not None:
+            return self._replay(*recorded)
+        numbers = {text: number for number, (text, _) in enumerate(distinct)}
+        index, _ = self._own([numbers[repr(attributes)] for attributes in each])
+        branches = [functools.partial(self._branch, a) for _, a in distinct]
+        results: list[Any] = lax.switch(index, branches, *operands)
+        return results
+
+    def _branch(self, attributes: Mapping[str, Any], *operands: Any) -> list[Any]:
+        run = functools.partial(self._traced.run_kernel, self._plan, attributes)
+        return self._replay(self._record(run, operands), operands, [])
+
+    def _with_traced_attributes(
+        self, each: list[dict[str, Any]], operands: Sequence[Any]
+    ) -> tuple[Recording, list[Any], list[AxisNames]] | None:
+        """Trace the kernel once, with each number that differs between devices as a tracer.
+
+        None if the kernel needs a Python number, as it does for a shape or a slice.
+        """
+        flat, trees = zip(*map(jax.tree.flatten, each))
+        columns = list(zip(*flat))
+        varied = [
+            n for n, column in enumerate(columns) if len(set(map(repr, column))) > 1
+        ]
+        if len(set(trees)) > 1 or not all(
+            type(value) is float or (type(value) is int and value in _INT32)
+            for number in varied
+            for value in columns[number]
+        ):
+            return None
+        values, axes = zip(*(self._own(columns[number]) for number in varied))
+
+        def run(*arguments: Any) -> list[Any]:
+            own = dict(zip(varied, arguments[len(operands) :]))
+            items = [own.get(number, value) for number, value in enumerate(flat[0])]
+            attributes = jax.tree.unflatten(trees[0], items)
+            return self._traced.run_kernel(
+                self._plan, attributes, *arguments[: len(operands)]
+            )
+
+        arguments = [*operands, *values]
+        try:
+            return self._record(run, arguments), arguments, list(axes)
+        except Exception:  # noqa: BLE001 (a fault of the kernel's own shows again)
+            return None
+
+    def _own(self, values: Sequence[Any]) -> tuple[Any, AxisNames]:
+        """This device's entry of a list with one per device, and the axes that it differs on."""
+        table = np.reshape(values, self._plan.call.mesh.shape)
+        axes = tuple(n for a, n in enumerate(self._names) if np.ptp(table, a).any())
+        index = tuple(lax.axis_index(n) if n in axes else 0 for n in self._names)
+        # Weakly typed, as the Python number would be, so that it widens no dtype.
+        kind = float if table.dtype.kind == "f" else int
+        return lax.convert_element_type(jnp.asarray(table)[index], kind), axes
+
+    def _record(self, run: Any, arguments: Sequence[Any]) -> Recording:
+        kernel = record(run, arguments)
+        if written_refs(kernel.jaxpr):
+            raise SpmdError(
+                f"{self._traced.name}: the kernel writes a Ref that it captures, and each device"
+                " would write its own value. Pass it as an argument that mutates= names"
+            )
+        if any(map(lies_on_explicit_mesh, kernel.captured)):
+            raise CapturedOnMesh
+        if self._active:
+            refuse_host_draws(self._traced.name, kernel, lambda: record(run, arguments))
+        self._traced.named_axes |= axes_used(kernel.jaxpr)
+        return kernel
+
+    def _replay(
+        self, kernel: Recording, arguments: Sequence[Any], more_axes: list[AxisNames]
+    ) -> list[Any]:
+        """``more_axes`` are those that each argument after the operands differs along."""
+        traced, plan = self._traced, self._plan
+        attributes = [()] * (len(traced.types) - traced.count)
+        axes = [*map(self._axes_of, plan.inputs), *attributes, *more_axes]
+        flow = KeyFlow(kernel.jaxpr, list(map(frozenset, axes)))
+        if not (flow.draws and self._active):
+            return list(kernel(*arguments))
+        present = [n for n, y in enumerate(kernel.returned) if y is not None]
+        if plan.draws or not refuse_shared_draws(
+            traced.name, flow.draws, self._whole_draws, self._active
+        ):
+            drawn = (n for n, labels in zip(present, flow.outputs) if DRAWN in labels)
+            traced.incomparable.update(drawn)
+        own = tuple(self._names[a] for a in plan.random_axes if a in plan.active)
+        if not own:
+            return list(kernel(*arguments))
+        names, specs = traced.result_names(), result_specs(plan)
+        cuts = [(names[number], self._axes_of(specs[number])) for number in present]
+        outputs = replay_with_own_keys(traced.name, kernel, flow, arguments, own, cuts)
+        return list(jax.tree.unflatten(jax.tree.structure(kernel.returned), outputs))
+
+    def _whole_draws(self) -> list[Any]:
+        return KeyFlow(record(self._traced.run_whole, self._traced.types).jaxpr).draws
+
+    def _axes_of(self, spec: TensorSpec) -> AxisNames:
+        return tuple(self._names[axis] for axis in sorted(used_axes(spec)))
+
+
+def lies_on_explicit_mesh(array: Any) -> bool:
+    return bool(jax.typeof(array).sharding.mesh.explicit_axes)
