@@ -5,7 +5,14 @@ from __future__ import annotations
 import argparse
 import importlib
 
-BENCHMARKS = ("generation", "inference", "sharding", "verification", "discovery")
+BENCHMARKS = (
+    "generation",
+    "inference",
+    "sharding",
+    "sharding_jax",
+    "verification",
+    "discovery",
+)
 
 
 def main() -> None:

@@ -18,6 +18,7 @@ from spmd import get_rule
 
 ROOT = Path(__file__).resolve().parent.parent
 ROUNDS, CALLS = 15, 200
+HEADER = "| Call | The framework's map | `sharded` | Ratio |", "|---|---|---|---|"
 
 Call = Callable[[], object]
 Pairs = Iterator[tuple[str, Call, Call]]  # a label, the framework's call, and ours
@@ -25,7 +26,7 @@ Pairs = Iterator[tuple[str, Call, Call]]  # a label, the framework's call, and o
 
 def run() -> list[str]:
     """A Markdown table. A time is the least of several rounds, which take turns."""
-    lines = ["| Call | The framework's map | `sharded` | Ratio |", "|---|---|---|---|"]
+    lines = list(HEADER)
     for framework in FRAMEWORKS:
         command = [sys.executable, "-m", "benchmarks.sharding", framework]
         lines += subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
@@ -71,29 +72,6 @@ def _torch() -> Pairs:
     dist.destroy_process_group()
 
 
-def _jax() -> Pairs:
-    import jax
-
-    from spmd.jax import sharded
-
-    jax.config.update("jax_num_cpu_devices", 4)
-    jax.set_mesh(jax.make_mesh((4,), ("rows",)))
-    rows, whole = jax.P("rows"), jax.P()
-    x, w = (jax.numpy.ones((8, 8), out_sharding=spec) for spec in (rows, whole))
-    theirs = jax.jit(jax.shard_map(_product, in_specs=(rows, whole), out_specs=rows))
-    ours = sharded(get_rule("matmul"), _product)
-
-    def forward(function: Any) -> Call:
-        return lambda: jax.block_until_ready(function(x, w))
-
-    def both(function: Any) -> Call:
-        return forward(jax.jit(jax.grad(lambda *xs: function(*xs).sum(), (0, 1))))
-
-    yield "JAX `shard_map` under `jit`", forward(theirs), forward(jax.jit(ours))
-    yield "and its backward pass", both(theirs), both(ours)
-    yield "with `sharded` outside of `jit`", forward(theirs), forward(ours)
-
-
 def _paddle() -> Pairs:
     import paddle
     import paddle.distributed as dist
@@ -122,7 +100,7 @@ def _paddle() -> Pairs:
         yield "without gradients", forward(theirs), forward(ours)
 
 
-FRAMEWORKS = {"torch": _torch, "jax": _jax, "paddle": _paddle}
+FRAMEWORKS = {"torch": _torch, "paddle": _paddle}
 
 
 def _microseconds(call: Call) -> float:
@@ -132,8 +110,12 @@ def _microseconds(call: Call) -> float:
     return (time.process_time() - started) / CALLS * 1e6
 
 
-if __name__ == "__main__":
-    for label, *calls in FRAMEWORKS[sys.argv[1]]():
+def timed_rows(pairs: Pairs) -> Iterator[str]:
+    for label, *calls in pairs:
         rounds = [list(map(_microseconds, calls)) for _ in range(ROUNDS)]
         base, new = map(min, zip(*rounds))
-        print(f"| {label} | {base:.0f} µs | {new:.0f} µs | {new / base:.2f} |")
+        yield f"| {label} | {base:.0f} µs | {new:.0f} µs | {new / base:.2f} |"
+
+
+if __name__ == "__main__":
+    print(*timed_rows(FRAMEWORKS[sys.argv[1]]()), sep="\n")
