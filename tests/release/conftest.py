@@ -1,1 +1,1 @@
-collect_ignore = ["stored"]  # its generated tests run in a copy
+collect_ignore = ["stored", "stored_7d86b2c"]  # their generated tests run in a copy

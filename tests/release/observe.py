@@ -1,8 +1,9 @@
 """Print as JSON what a user can see of spmdgen: python observe.py PART...
 
-It runs in a copy of stored/, under whichever spmdgen Python finds. stored/sharding and
-stored/lint.json were written by commit 6395f73, and recorded.json is what this printed
-under it. None of them is ever made again with later code.
+It runs in a copy of a stored project, under whichever spmdgen Python finds. Commit 6395f73
+wrote the generated package and the lint baseline in stored/, and recorded.json is what this
+printed under it. Commit 7d86b2c did the same for stored_7d86b2c/ and recorded_7d86b2c.json.
+None of them is ever made again with later code.
 """
 
 import contextlib
@@ -16,8 +17,8 @@ import sys
 
 from spmd.generator.cli import main
 
-COMMANDS = ("generate", "list", "new", "verify", "explain", "diff", "lint")
-MODULES = ("", ".verify", ".testing", ".paddle", ".op")
+COMMANDS = ("generate", "list", "new", "verify", "explain", "diff", "lint", "audit")
+MODULES = ("", ".verify", ".testing", ".paddle", ".op", ".terms")
 # Users never build these types, and test_release.py passes notation each parameter.
 OPAQUE = {"Notation", "Piece", "Placed", "Report", "Result", "notation"}
 
@@ -27,9 +28,13 @@ def printed(function, *args):
         return function(*args), out.getvalue()
 
 
-def program():
+def program(file="program.py"):
     sys.path.insert(0, ".")
-    return printed(runpy.run_path, "program.py")[1].splitlines()
+    return printed(runpy.run_path, file)[1].splitlines()
+
+
+def jax_program():
+    return program("jax_program.py")
 
 
 def commands():
@@ -52,7 +57,7 @@ def commands():
         "verify": run(
             "verify --jobs 1 --limit 10 --seed 1 --timeout 60",
             "op",
-            *("placements", "reason", "misses", "missed"),
+            *("placements", "reason", "misses", "missed", "notes", "explored"),
         ),
     }
 

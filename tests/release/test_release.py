@@ -30,9 +30,9 @@ def run(project, *args):
     return done
 
 
-def assert_as_recorded(project, *parts):
+def assert_as_recorded(project, *parts, recorded=RECORDED):
     seen = json.loads(run(project, HERE / "observe.py", *parts).stdout)
-    assert [line for part in parts for line in broken(RECORDED[part], seen[part])] == []
+    assert [line for part in parts for line in broken(recorded[part], seen[part])] == []
 
 
 def broken(recorded, seen, path=""):

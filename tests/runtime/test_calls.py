@@ -181,3 +181,19 @@ def test_a_missing_or_unknown_argument_is_both_errors(count, keywords, cause):
     with pytest.raises(SpmdError, match=f"^matmul.*{cause}") as raised:
         get_rule("matmul")(*tensors, **keywords)
     assert isinstance(raised.value, TypeError)
+
+
+@pytest.mark.parametrize(("name", "attributes"), [("relu", ()), ("flip", ([0],))])
+def test_a_repeated_call_runs_the_stubs_function_where_a_debugger_sees_it(
+    name, attributes
+):
+    rule, entered = get_rule(name), []
+    x = TensorSpec((4, 6), Mesh((2,)), (0, -1))
+    before = sys.getprofile()
+    sys.setprofile(lambda frame, event, _: entered.append((event, frame.f_code)))
+    try:
+        answers = [rule(x, *attributes) for _ in range(3)]
+    finally:
+        sys.setprofile(before)
+    assert answers[0] is answers[2]
+    assert entered.count(("call", rule.__wrapped__.__code__)) == 3

@@ -1,0 +1,3 @@
+"""The ops that were called, as the stub template logs them."""
+
+CALLED = []
