@@ -27,7 +27,10 @@ def _attention(
     return_softmax: bool = False,
     softmax_lse: TensorSpec | None = None,
 ) -> Notation:
-    """A gradient may be given a ``softmax_lse`` that its kernel padded beyond the queries."""
+    """``softmax_lse`` has InferMeta's shape, but a GPU kernel may pad it beyond the queries.
+
+    The gradient's rule takes either shape.
+    """
     check_rank("q", q, 4)
     check_rank("k", k, 4)
     saved = softmax_lse.shape[-1:] if softmax_lse else ()
