@@ -30,8 +30,8 @@ from spmd.simulator.runner import Workers
 from spmd.simulator.sample import Sample
 from spmd.simulator.workers import Worker, run_all, usable_cores
 from spmd.variations import Variant, read_examples
-from spmd.verify.check import Settings
 from spmd.verify.declarations import Declarations
+from spmd.verify.driver import Settings
 from spmd.verify.exploration import (
     Variations,
     by_kernel,

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from spmd import Mesh, TensorSpec, get_rule
 from spmd.op import op_of
-from spmd.simulator import paddle_kernels
+from spmd.simulator.backends import paddle as paddle_backend
 
 ROOT = Path(__file__).resolve().parent.parent
 SMALL, LARGE = Mesh((2, 2)), Mesh((128, 128))
@@ -136,7 +136,7 @@ def _time_cold(rule: Callable[..., Any], arguments: list[Any]) -> float:
 
 
 def _paddle_call(op: str, call: Case) -> tuple[Callable[..., Any], list[Any]]:
-    paddle = paddle_kernels.load()
+    paddle = paddle_backend.load()
     core = paddle.base.core
     mesh = paddle.distributed.ProcessMesh([[0, 1], [2, 3]])
     specs = []

@@ -12,10 +12,11 @@ import pytest
 
 from .core.errors import MissingBodyError, SpmdError
 from .op import Rule, op_of
-from .simulator.errors import BrokenSamples
+from .simulator.errors import BrokenSamples, Unavailable
 from .simulator.runner import Workers
 from .simulator.workers import Worker
-from .verify.check import Settings, check
+from .verify.check import check
+from .verify.driver import Settings
 from .verify.files import user_declarations
 from .verify.stated import Answer, NotStated, answers_of, disagreement
 
@@ -32,11 +33,15 @@ def check_binding(rule: Rule) -> None:
     try:
         _ = op.bound
     except MissingBodyError as error:
-        pytest.skip(str(error))
+        pytest.fail(str(error), pytrace=False)
 
 
 def check_soundness(rule: Rule, rules: str | Path | None = None) -> None:
-    """Every answer is sound on the op's samples; skips where nothing can judge that."""
+    """Every answer is sound on the op's samples; it fails if nothing shows that.
+
+    It skips where the samples say ``unverified=``, where the lint baseline excuses the op,
+    and where the kernel's framework or device is missing.
+    """
     __tracebackhide__ = True
     limit = os.environ.get("SPMDGEN_LIMIT") or str(Settings.limit)
     if not limit.isdecimal() or int(limit) < 1:
@@ -49,11 +54,12 @@ def check_soundness(rule: Rule, rules: str | Path | None = None) -> None:
         worker = _shipped_kernels() if rules is None else own
         declared, workers = user_declarations(rules), Workers(worker, worker)
         report = check(rule, declared, settings, workers, is_callers=worker is own)
-    if report.status == "unsound" or report.broken:
-        again = f"python -m generator verify {report.op}"
-        pytest.fail(f"{report}\n  see: {again}", pytrace=False)
-    if report.status == "unverified":
+    if report.status == "unverified" and (report.excused or report.unavailable):
         pytest.skip(str(report))
+    if report.status != "sound":
+        place = "{}:{}: ".format(*report.place) if report.place else ""
+        again = f"python -m generator verify {report.op}"
+        pytest.fail(f"{place}{report}\n  see: {again}", pytrace=False)
 
 
 @functools.cache
@@ -72,6 +78,8 @@ def answer_test(
         # Raised while pytest collects, this would keep every other test from running.
         file, line = error.place or (rules, 1)
         cause = f"{file}:{line}: {error}"
+        if isinstance(error, Unavailable):
+            return lambda: pytest.skip(cause)
         return lambda: pytest.fail(cause, pytrace=False)
 
     @pytest.mark.parametrize("answer", stated, ids=[each.given for each in stated])

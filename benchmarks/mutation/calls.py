@@ -18,8 +18,8 @@ import numpy as np
 from spmd import Mesh, SpmdError, TensorSpec
 from spmd.core.signature import Arg
 from spmd.op import Op
-from spmd.simulator.case import draw_blind
 from spmd.simulator.data import as_list
+from spmd.simulator.ground_truth import draw_blind
 from spmd.simulator.sample import Sample
 from spmd.verify import bools, call, floats, ints
 

@@ -13,11 +13,11 @@ from spmd import SpmdError, get_rule
 from spmd.op import Rule
 from spmd.simulator.errors import BrokenSamples
 from spmd.simulator.runner import Workers
-from spmd.verify.check import Settings
 from spmd.verify.declarations import Declarations
-from spmd.verify.driver import Verification
+from spmd.verify.driver import Settings
 from spmd.verify.lookup import samples_of
 from spmd.verify.report import Report, show_call
+from spmd.verify.verification import Verification
 
 from .calls import nearby, root, with_call
 from .mutants import Mutant

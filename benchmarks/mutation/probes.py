@@ -11,7 +11,7 @@ from typing import Any
 from spmd import Mesh, SpmdError, TensorSpec, get_rule
 from spmd.engine import choose, strategies
 from spmd.op import Op, Rule, op_of
-from spmd.simulator.case import draw_blind
+from spmd.simulator.ground_truth import draw_blind
 from spmd.simulator.sample import Sample
 
 from .mutants import Mutant

@@ -11,17 +11,17 @@ from dataclasses import dataclass, replace
 from ..core.errors import RuleError
 from ..op import Op, Rule, op_of
 from ..simulator.errors import BrokenSamples
-from ..simulator.ground_truth import run_unsharded
 from ..simulator.runner import Workers
 from ..simulator.sample import Sample
 from ..variations import KernelProbe, Variant, read_examples
 from ..variations.probe import OutOfTime
-from ..verify.check import Settings
 from ..verify.declarations import Declarations
-from ..verify.driver import Verification
+from ..verify.driver import Settings
 from ..verify.exploration import by_kernel, check_variant, with_call
 from ..verify.lookup import samples_of
 from ..verify.report import Report
+from ..verify.unsharded import run_unsharded
+from ..verify.verification import Verification
 from . import findings
 from .candidate import compile_body, first_misfit, rule_with
 from .describing import constant_outputs
@@ -95,9 +95,9 @@ def _discover(
     runs = run_unsharded(
         dict(enumerate(samples)), settings.seed, settings.timeout, workers.judge
     )
-    judged = [samples[n] for n, run in runs.items() if not run.unverified]
+    judged = [samples[n] for n, run in runs.items() if not run.lack]
     if not judged:
-        return _without_a_judge(samples[0], runs[0].unverified)
+        return _without_a_judge(samples[0], runs[0].lack.reason if runs[0].lack else "")
     judged = by_kernel(judged)[0]
     run = KernelProbe(judged[0], workers.prober, settings.timeout)
     run.deadline = time.monotonic() + request.seconds
@@ -181,7 +181,7 @@ class _Judge:
                 (run,) = run_unsharded(
                     sample, seed, timeout, self.workers.prober
                 ).values()
-                found += [variant] * (not run.unverified)
+                found += [variant] * (not run.lack)
         return found
 
     def verified(

@@ -195,6 +195,15 @@ class BoundCall:
         return self.table.written
 
     @property
+    def constant_writes(self) -> list[int]:
+        """Those of ``written`` that the notation declares ``constant``."""
+        factor_map = self.table.factor_map
+        constant = factor_map.named.constant_writes
+        return [
+            n for n in self.written if factor_map.arguments[n].key.position in constant
+        ]
+
+    @property
     def draws(self) -> bool:
         """Whether the notation says that the kernel draws random numbers."""
         return self.notation.parsed.random is not None

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from spmd.simulator.paddle_kernels import load, paddle_op
+from spmd.simulator.backends.paddle import load
+from spmd.simulator.paddle_kernels import paddle_op
 from spmd.simulator.sample import Call, Kernel
 from spmd.verify import call, kernel_of
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from spmd.simulator.backends.paddle import load
 from spmd.simulator.data import Array
-from spmd.simulator.paddle_kernels import load
 
 
 def traced(

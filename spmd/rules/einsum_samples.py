@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from spmd.simulator.backends.paddle import load
 from spmd.simulator.data import Array
-from spmd.simulator.paddle_kernels import load
 from spmd.simulator.sample import Call
 from spmd.verify import call, floats, kernel_of, samples
 

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from spmd.simulator.backends.paddle import load
 from spmd.simulator.data import Array, Recipe
-from spmd.simulator.paddle_kernels import load, paddle_dtype, paddle_op
+from spmd.simulator.paddle_kernels import paddle_dtype, paddle_op
 from spmd.simulator.sample import Call
 from spmd.verify import (
     answer,

@@ -1,4 +1,4 @@
-"""Recipes for a sample's tensors. A recipe can be drawn again, with other values."""
+"""A call's arrays: recipes that can draw them again, and what their dtypes can hold."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from .backends import as_numpy
 
 Array = NDArray[Any]
 ANY_FLOATS = (-2.0, 2.0)  # the range of a sample that states none
@@ -79,11 +81,16 @@ def realise(value: Any, is_list: bool, rng: np.random.Generator) -> Any:
         return None
     if is_list:
         return [realise(item, False, rng) for item in value]
-    return np.asarray(value.draw(rng) if isinstance(value, Recipe) else value)
+    return np.asarray(as_numpy(value.draw(rng) if isinstance(value, Recipe) else value))
 
 
 def is_inexact(array: Array) -> bool:
     return _precision(array.dtype)[0] > 0
+
+
+def is_key(array: Array) -> bool:
+    """Whether it holds JAX's typed random keys, as its backend converts them."""
+    return array.dtype.names is not None
 
 
 def is_numeric(array: Array) -> bool:
@@ -114,6 +121,8 @@ def widened(array: Array) -> Array:
 
 def magnitude(array: Array) -> float:
     """The greatest finite size of its values."""
+    if is_key(array):
+        return 0.0
     sizes = abs(widened(array)) if is_inexact(array) else abs(np.asarray(array, float))
     greatest = float(sizes.max(initial=0))
     return (
@@ -139,13 +148,26 @@ def _precision(dtype: np.dtype[Any]) -> tuple[float, float]:
     return float(info.eps), float(least)
 
 
-def copied(value: Any) -> Any:
-    """An argument that may be changed in place without harm to another device's."""
-    if isinstance(value, np.ndarray):
-        return value.copy()
-    if isinstance(value, (list, tuple)) and value and isinstance(value[0], np.ndarray):
-        return [item.copy() for item in value]
-    return value
+def map_arrays(function: Callable[[Array], Any], values: Sequence[Any]) -> list[Any]:
+    """A call's values with ``function`` applied to each array. Attributes stay as they are."""
+    mapped = list(values)
+    for position, value in enumerate(values):
+        if isinstance(value, np.ndarray):
+            mapped[position] = function(value)
+        elif _is_list_of_arrays(value):
+            mapped[position] = list(map(function, value))
+    return mapped
+
+
+def _is_list_of_arrays(value: Any) -> bool:
+    is_list = isinstance(value, (list, tuple)) and len(value) > 0
+    return is_list and isinstance(value[0], np.ndarray)
+
+
+def arrays_in(values: Sequence[Any]) -> list[Array]:
+    found: list[Array] = []
+    map_arrays(found.append, values)
+    return found
 
 
 def as_list(entry: Any) -> list[Any]:

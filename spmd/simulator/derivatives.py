@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..core.signature import Signature
-from .data import Array, as_list, copied, epsilon, is_inexact, widened
+from .data import Array, as_list, epsilon, is_inexact, map_arrays, widened
 
 Forward = Callable[[Sequence[Any]], list[Any]]
 Weights = Mapping[int, list[Array]]  # the gradients of the outputs, by position
@@ -33,7 +33,8 @@ def gradients(
     passed = dict(zip((arg.name for arg in signature.args), values))
     inputs = list(fallback)
     for position, arg in enumerate(signature.forward.args[: len(inputs)]):
-        inputs[position] = copied(passed.get(arg.name, inputs[position]))
+        inputs[position] = passed.get(arg.name, inputs[position])
+    inputs = map_arrays(np.copy, inputs)
 
     weights = {}
     outputs = forward(inputs)

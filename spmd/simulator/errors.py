@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import os
 import sysconfig
 import traceback
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import SpmdError
 
 Place = tuple[str, int]  # a file and a line
+_FRAMEWORKS = ("torch", "jax", "jaxlib", "paddle")
 _NOT_THE_USERS = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
     str(Path(__file__).parent.parent) + os.sep,
@@ -36,7 +39,53 @@ class BrokenSamples(SpmdError):
         cause = f"{type(error).__name__}: {error}"
         if isinstance(error, SystemExit):
             cause = f"it calls exit({error.code!r}), which would end the run"
-        return cls.at(place_of(error) or (_shown(file), 1), cause)
+        # pytest.importorskip raises Skipped.
+        is_absent = is_missing_framework(error) or type(error).__name__ == "Skipped"
+        kind = Unavailable if is_absent else cls
+        return kind.at(place_of(error) or (_shown(file), 1), cause)
+
+
+class NoKernel(BrokenSamples, NotImplementedError):
+    """No kernel takes this call, which leaves it unverified."""
+
+
+class Unavailable(NoKernel):
+    """The kernel's framework or device is not on this machine."""
+
+
+class TooLarge(BrokenSamples):
+    """The call has more elements than the simulator takes."""
+
+
+class LimitReached(SpmdError):
+    """The simulator ran out of memory or time, so nothing is known of the rule."""
+
+
+@contextlib.contextmanager
+def users_code() -> Iterator[None]:
+    """Around a kernel or a recipe. Its errors become BrokenSamples.
+
+    So callers can tell a call that the kernel refuses from a fault of the simulator's own.
+    """
+    try:
+        yield
+    except (BrokenSamples, LimitReached):
+        raise
+    except NotImplementedError as error:
+        raise NoKernel.at(place_of(error), str(error) or "it has no kernel") from error
+    except Exception as error:
+        if is_missing_framework(error):
+            raise Unavailable(f"{error}: install it") from error
+        raise BrokenSamples.at(place_of(error), brief(error)) from error
+
+
+def is_missing_framework(error: BaseException) -> bool:
+    return isinstance(error, ModuleNotFoundError) and error.name in _FRAMEWORKS
+
+
+def is_out_of_memory(error: BaseException | None) -> bool:
+    # torch's error for a full GPU is no MemoryError.
+    return isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError"
 
 
 def place_of(error: BaseException) -> Place | None:

@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-import functools
-import importlib
-import importlib.util
-import os
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from ..core.errors import SpmdTypeError
+from ..core.operands import leaves, map_leaves
 from ..core.signature import Signature
-from .data import as_list
+from .backends import Program, as_numpy
+from .backends.paddle import PaddleBackend, is_installed, load
+from .data import arrays_in, map_arrays
 from .derivatives import Weights
 
-INSTALL_HINT = "Paddle's kernel is the judge: pip install paddlepaddle==3.3.1"
-_BFLOAT16, _BITS = np.dtype(ml_dtypes.bfloat16), np.dtype("uint16")
+_PADDLE = PaddleBackend()
 
 
 @dataclass
@@ -45,28 +41,9 @@ def paddle_kernel(name: str | None = None) -> Callable[..., Any]:
     return PaddleKernel(name)
 
 
-@functools.cache
-def is_installed() -> bool:
-    return importlib.util.find_spec("paddle") is not None
-
-
-@functools.cache
-def load() -> Any:
-    if not is_installed():
-        raise NotImplementedError(INSTALL_HINT)
-    os.environ.setdefault("GLOG_minloglevel", "2")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        paddle = importlib.import_module("paddle")
-    paddle.disable_signal_handler()  # or a crash prints a stack, and may hang
-    paddle.set_device("cpu")
-    paddle._C_ops.relu(paddle.ones([1]))  # pay for start-up once
-    return paddle
-
-
 def paddle_op(name: str, *args: Any) -> Any:
     """``paddle._C_ops.<name>``, from arrays to arrays. An absent output is None."""
-    return to_numpy(_call(name, to_paddle(args)))
+    return as_numpy(_call(name, _tensors(args)))
 
 
 def paddle_dtype(name: str | None) -> Any:
@@ -80,34 +57,39 @@ def serves_gradient(signature: Signature) -> bool:
     return is_exposed and not any(output.is_list for output in signature.outputs)
 
 
-def kernel(signature: Signature, *values: Any) -> Any:
-    """Run an op whose signature is Paddle's."""
-    return paddle_op(signature.name, *_typed(signature, values))
+@dataclass(frozen=True)
+class PaddleOp:
+    """The kernel of an op whose signature is Paddle's. What it writes shows in the arrays."""
 
+    signature: Signature
 
-def autograd(signature: Signature, values: list[Any], weights: Weights) -> list[Any]:
-    """Reach Paddle's gradient kernel through the forward op, whose ``signature`` it is."""
-    paddle = load()
-    args = to_paddle(_typed(signature, values))
-    tensors = [
-        a if arg.type == "Tensor" else None for arg, a in zip(signature.args, args)
-    ]
-    leaves = [tensor for entry in tensors for tensor in as_list(entry)]
-    for leaf in leaves:
-        leaf.stop_gradient = not (leaf.is_floating_point() or leaf.is_complex())
-    returned = _call(signature.name, args)
-    outputs = returned if isinstance(returned, tuple) else (returned,)
-    paddle.autograd.backward(
-        [tensor for position in weights for tensor in as_list(outputs[position])],
-        to_paddle([array for arrays in weights.values() for array in arrays]),
-    )
+    def __call__(self, *values: Any) -> Any:
+        typed = _typed(self.signature, values)
 
-    def gradient(entry: Any) -> Any:
-        if entry is None or isinstance(entry, list):
-            return entry and [gradient(item) for item in entry]
-        return np.zeros(entry.shape) if entry.grad is None else entry.grad.numpy()
+        def call(tensors: list[Any]) -> Any:
+            rest = iter(tensors)
+            args = _listed(map_arrays(lambda _: next(rest), typed))
+            return _call(self.signature.name, args)
 
-    return list(map(gradient, tensors))
+        program = Program(call, self.signature.name, "")
+        return as_numpy(_PADDLE.run(program, arrays_in(values), None))
+
+    def gradients(self, values: list[Any], weights: Weights) -> list[Any]:
+        """Reach Paddle's gradient kernel through the forward op."""
+        args = _tensors(_typed(self.signature, values))
+        pairs = zip(self.signature.args, args)
+        tensors = [value if arg.type == "Tensor" else None for arg, value in pairs]
+        for leaf in leaves(tensors):
+            leaf.stop_gradient = not (leaf.is_floating_point() or leaf.is_complex())
+        returned = _call(self.signature.name, args)
+        outputs = returned if isinstance(returned, tuple) else (returned,)
+        load().autograd.backward(
+            leaves(outputs[position] for position in weights),
+            _tensors(leaves(weights.values())),
+        )
+        return map_leaves(
+            lambda t: np.zeros(t.shape) if t.grad is None else t.grad.numpy(), tensors
+        )
 
 
 def _call(name: str, args: Sequence[Any]) -> Any:
@@ -132,25 +114,10 @@ def _typed(signature: Signature, values: Sequence[Any]) -> list[Any]:
     return [convert(arg.type, value) for arg, value in zip(signature.args, values)]
 
 
-def to_paddle(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        paddle = load()
-        if value.dtype == _BFLOAT16:  # Paddle takes and gives it as these bits
-            value = value.view(_BITS)
-        # Its constructor's Python wrapper takes several times as long as a small kernel.
-        tensor = paddle.Tensor.__new__(paddle.Tensor)
-        initialise = getattr(paddle, "original_init", paddle.Tensor.__init__)
-        initialise(tensor, np.asarray(value, order="C"), paddle.CPUPlace())
-        return tensor
-    if isinstance(value, (list, tuple)):
-        return [to_paddle(item) for item in value]
-    return value
+def _tensors(values: Sequence[Any]) -> list[Any]:
+    return _listed(map_arrays(lambda array: _PADDLE.tensor(array, None), values))
 
 
-def to_numpy(value: Any) -> Any:
-    if isinstance(value, (list, tuple)):
-        return type(value)(map(to_numpy, value))
-    if value is None or not (value._is_initialized() or 0 in value.shape):
-        return None
-    array = value.numpy()
-    return array.view(_BFLOAT16) if array.dtype == _BITS else array
+def _listed(values: Sequence[Any]) -> list[Any]:
+    """Paddle's bindings take lists where some refuse tuples."""
+    return [list(value) if isinstance(value, tuple) else value for value in values]

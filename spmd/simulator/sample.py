@@ -14,12 +14,16 @@ DIFFERENCES = "finite differences"
 
 
 class Call(NamedTuple):
+    """An op's arguments, with recipes or arrays for its tensors."""
+
     args: tuple[Any, ...]
     kwargs: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class Samples:
+    """What one ``@samples`` declares: calls, and how they are judged."""
+
     calls: Callable[[], Iterable[Call]]
     kernel: Kernel | None = None
     unverified: str | None = None
@@ -27,6 +31,7 @@ class Samples:
     ignore: tuple[str, ...] = ()
     empty_pieces: bool = True
     differences: bool = False
+    device: str | None = None
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .data import Array, is_inexact, typical, widened
+from .data import Array, is_inexact, is_key, typical, widened
 
 _COMBINE: dict[str, Callable[[Any, Any], Any]] = {
     "sum": np.add,
@@ -29,6 +29,8 @@ def combine(shares: Sequence[Array], kind: str) -> Array:
 
 def kinds_for(array: Array) -> tuple[str, ...]:
     """The reductions that can be pending on such values, the usual one first."""
+    if is_key(array):
+        return ()
     if array.dtype.kind == "b":
         return ("any", "all")
     if array.dtype.kind == "c":

@@ -1,73 +1,54 @@
-"""A mesh of numpy arrays: place a case's tensors, and run its kernel on each device."""
+"""A case on a mesh of numpy arrays: cut its inputs, and run its kernel on each device."""
 
 from __future__ import annotations
 
 import functools
-import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.errors import MissingBodyError, SpmdError
-from ..core.mesh import Coordinate, Mesh, cut
-from ..core.signature import Role, Signature
-from ..core.spec import KINDS, Placement, Shape, TensorSpec, assemble, flatten
-from .case import Case, Change, altered, run
+from ..core.mesh import Coordinate, Mesh
+from ..core.operands import leaves
+from ..core.result import Result
+from ..core.spec import KINDS, flatten
+from .case import Case
 from .data import Array, as_list, epsilon, is_coarse, is_inexact, widened
+from .errors import BrokenSamples, users_code
+from .execution import KernelRun, run
+from .forward_calls import forward_calls
+from .ground_truth import ArrayChange, altered
+from .layout import Partition, SharePath, take
 from .sample import Sample
 from .shares import split
 from .tolerance import Tolerance
 
-Bounds = tuple[tuple[int, int], ...]  # the start and length of a piece, per dimension
-Path = tuple[tuple[str, int, int], ...]  # per pending reduction: kind, count, position
-
-
-@functools.lru_cache(maxsize=16384)
-def _places(
-    shape: Shape, mesh: Mesh, placement: Placement
-) -> dict[Coordinate, tuple[Bounds, Path]]:
-    """``shape`` is the real one, where a spec's may hold unknown sizes."""
-    return {
-        at: (
-            tuple(
-                [cut(size, mesh, axes, at) for size, axes in zip(shape, placement.dims)]
-            ),
-            tuple([(kind, mesh.shape[a], at[a]) for a, kind in placement.partial]),
-        )
-        for at in mesh.coordinates()
-    }
-
-
-@functools.lru_cache(maxsize=16384)
-def holders(
-    shape: Shape, mesh: Mesh, placement: Placement
-) -> list[tuple[Bounds, Shape, list[Coordinate]]]:
-    """Each replica of each piece, with the devices that hold its shares."""
-    pending = dict(placement.partial)
-    groups: dict[Coordinate, tuple[Bounds, Shape, list[Coordinate]]] = {}
-    for at, (where, _) in _places(shape, mesh, placement).items():
-        first = tuple([0 if axis in pending else n for axis, n in enumerate(at)])
-        if first not in groups:
-            groups[first] = where, tuple([length for _, length in where]), []
-        groups[first][2].append(at)
-    return list(groups.values())
-
-
-def take(array: Array, where: Bounds) -> Array:
-    return np.asarray(array[tuple([slice(start, start + n) for start, n in where])])
+_MOST_BYTES = 2**27  # of runs and shares that one simulation keeps
 
 
 class Output(NamedTuple):
-    """One array that the kernel returned, and where among its outputs."""
+    """An array that is compared: one that the kernel returns, or an argument that it writes.
+
+    ``position`` is among the op's outputs, or if ``is_written`` among the call's arrays.
+    """
 
     name: str
     position: int
-    element: int | None
+    element: int | None  # of a list
+    is_written: bool
     whole: Array
     tolerance: Tolerance
 
-    def pick(self, entries: Any) -> Any:
+    def of_run(self, found: KernelRun) -> Any:
+        """One device's piece of it, or None if that run gave none."""
+        return self._pick(found.arguments if self.is_written else found.outputs)
+
+    def of_answer(self, answer: Result) -> Any:
+        """The spec that the answer claims for it, or None."""
+        return self._pick(flatten(answer.inputs) if self.is_written else answer.outputs)
+
+    def _pick(self, entries: Any) -> Any:
         entry = entries[self.position]
         if self.element is None or entry is None:
             return entry
@@ -81,33 +62,45 @@ class Simulation:
         self.sample = sample
         self.case = case
         self.ignored = {*sample.options.ignore, *case.states}
-        self.matched: set[Any] = set()  # comparisons that need not be made again
+        # Comparisons that need not be made again, with the arrays whose ids they name.
+        self.matched: dict[Any, object] = {}
         self._positions = {arg.name: i for i, arg in enumerate(case.signature.args)}
         self._shares: dict[Any, list[Array]] = {}
-        self._runs: dict[Any, list[Any]] = {}
+        self._runs: dict[Any, KernelRun] = {}
+        self._bytes = 0
         self._nudged: dict[int, Simulation | None] = {}
+        self._narrowed: dict[frozenset[str], Simulation] = {}
         self._needs_forward = case.forward is not None and (
             sample.kernel is None or not case.states.isdisjoint(case.names)
         )
 
     @functools.cached_property
     def outputs(self) -> list[Output]:
-        """The kernel's, but for the ignored ones and the gradients of absent inputs."""
+        """All but the ignored ones and the gradients of absent inputs, then the writes."""
         case, needless = self.case, self._needless_gradients()
         assert case.expected is not None
-        described = zip(case.signature.outputs, case.expected)
-        outputs = []
-        for position, (output, entry) in enumerate(described):
+        found: list[tuple[str, int, int | None, bool, Array]] = []
+        for position, output in enumerate(case.signature.outputs):
             if output.name in self.ignored or position in needless:
                 continue
-            for i, array in enumerate(as_list(entry)):
+            for i, array in enumerate(as_list(case.expected[position])):
                 if array is not None:
                     name = f"{output.name}[{i}]" if output.is_list else output.name
                     element = i if output.is_list else None
-                    outputs.append(
-                        Output(name, position, element, array, self._tolerance(array))
-                    )
-        return outputs
+                    found.append((name, position, element, False, array))
+        for number in sorted(case.mutates or ()):
+            if case.names[number] not in self.ignored:
+                array = case.written.get(number, case.arrays[number])
+                name = f"the written {case.label(number)}"
+                found.append((name, number, None, True, array))
+        return [Output(*fields, self._tolerance(fields[-1])) for fields in found]
+
+    def ignoring(self, names: frozenset[str]) -> Simulation:
+        """The same case, with these outputs left out as well."""
+        if names not in self._narrowed:
+            self._narrowed[names] = Simulation(self.sample, self.case)
+            self._narrowed[names].ignored = self.ignored | names
+        return self._narrowed[names]
 
     def _needless_gradients(self) -> set[int]:
         """Those of absent inputs, unless the rule gives them, as where absent means 0."""
@@ -169,38 +162,56 @@ class Simulation:
             )
         return self._nudged[number]
 
-    def run(
-        self,
-        inputs: Sequence[TensorSpec],
-        attributes: Mapping[str, Any],
-        coordinate: Coordinate,
-        outputs: Sequence[Any] = (),
-    ) -> list[Any]:
-        """One device's outputs. Differentiating also needs to know the ``outputs``."""
-        places = [_places(s.shape, s.mesh, s.placement)[coordinate] for s in inputs]
+    def run(self, partition: Partition, device: Coordinate, draw: int = 0) -> KernelRun:
+        """One device's run. Each ``draw`` has other seeds. Raises BrokenSamples."""
+        parts = [layout.parts[device] for layout in partition.inputs]
+        attributes = _local_attributes(partition, device)
+        seed = self.case.seed_of_draw(draw, *(device[a] for a in partition.independent))
         earlier: list[list[Any]] = []
-        key: list[Any] = [*places, attributes and repr(attributes) or ""]
+        key: list[Any] = [*parts, repr(attributes) if attributes else "", seed]
         if self._needs_forward:
-            chain = _forward_calls(self.sample, self.case, inputs, outputs, coordinate)
-            for values, told in chain:
-                earlier.append(values)
-                key.append(told)
-        found = self._runs.get(tuple(key))
-        if found is None:
-            pieces = [
-                take(self._share(i, path), at) for i, (at, path) in enumerate(places)
-            ]
-            values = self.case.with_tensors(pieces)
-            for name, value in attributes.items():
-                if name not in self._positions:
-                    raise SpmdError(f"the op has no attribute '{name}' to rewrite")
-                values[self._positions[name]] = value
-            if earlier and self.sample.kernel is not None:
-                self._give_own_states(values, earlier)
-            found = self._runs[tuple(key)] = run(
-                self.sample, self.case, values, earlier
+            specs = [layout.spec for layout in partition.inputs]
+            chain = forward_calls(
+                self.sample, self.case, specs, partition.outputs, device
             )
+            for values, identity in chain:
+                earlier.append(values)
+                key.append(identity)
+        if (found := self._runs.get(tuple(key))) is not None:
+            return found
+        pieces = [take(self._share(i, path), at) for i, (at, path) in enumerate(parts)]
+        values = self.case.with_tensors(pieces)
+        for name, value in attributes.items():
+            if name not in self._positions:
+                raise BrokenSamples(f"the op has no attribute '{name}' to rewrite")
+            values[self._positions[name]] = value
+        if earlier and self.sample.kernel is not None:
+            self._give_own_states(values, earlier)
+        return self._kept(
+            tuple(key), run(self.sample, self.case, values, earlier, seed)
+        )
+
+    def run_whole(self, draw: int) -> KernelRun:
+        """The unsharded run, with the seed of that ``draw``."""
+        case = self.case
+        if (found := self._runs.get(draw)) is not None:
+            return found
+        seed = case.seed_of_draw(draw)
+        return self._kept(draw, run(self.sample, case, case.values, seed=seed))
+
+    def _kept(self, key: object, found: KernelRun) -> KernelRun:
+        self._make_room([*leaves(found.outputs), *found.arguments])
+        self._runs[key] = found
         return found
+
+    def _make_room(self, arrays: list[Array]) -> None:
+        """Forget all that is kept, if these arrays would make it too much."""
+        size = sum([array.nbytes for array in arrays])
+        self._bytes += size
+        if self._bytes > _MOST_BYTES:
+            self._bytes = size
+            for cache in (self._runs, self._shares, self.matched):
+                cache.clear()
 
     def _tolerance(self, whole: Array) -> Tolerance:
         case, stated = self.case, self.sample.options.tolerance
@@ -208,10 +219,10 @@ class Simulation:
             whole, case.arrays, stated, case.differences, bool(case.altered)
         )
 
-    def _altered(self, change: Change) -> Simulation | None:
+    def _altered(self, change: ArrayChange) -> Simulation | None:
         try:
             case = altered(self.sample, self.case, change, self.case.altered)
-        except Exception:  # noqa: BLE001 - the kernel need not take such data
+        except BrokenSamples:  # the kernel need not take such data
             return None
         other = Simulation(self.sample, case)
         other.ignored = self.ignored
@@ -221,12 +232,12 @@ class Simulation:
         """An opaque state is no piece of a whole: it is what this device's forward run wrote."""
         case, source = self.case, self.sample.forward
         assert source is not None and case.forward is not None
-        written = run(source, case.forward, earlier[0], earlier[1:])
+        written = run(source, case.forward, earlier[0], earlier[1:]).outputs
         for arg, role in zip(case.signature.tensors, case.signature.argument_roles()):
             if arg.name in case.states and role and role.kind == "output":
                 values[self._positions[arg.name]] = written[role.position]
 
-    def _share(self, index: int, path: Path) -> Array:
+    def _share(self, index: int, path: SharePath) -> Array:
         """A tensor's share after one split per pending reduction."""
         if not path:
             return self.case.arrays[index]
@@ -235,90 +246,14 @@ class Simulation:
         if key not in self._shares:
             seed = [index, KINDS.index(kind), *(p for *_, p in path[:-1]), len(path)]
             rng = np.random.default_rng([*self.case.seed, *seed])
-            self._shares[key] = split(self._share(index, path[:-1]), kind, count, rng)
+            shares = split(self._share(index, path[:-1]), kind, count, rng)
+            self._make_room(shares)
+            self._shares[key] = shares
         return self._shares[key][position]
 
 
-def placed_alike(
-    case: Case, inputs: Sequence[Any], outputs: Sequence[Any]
-) -> tuple[list[Any], list[Any]]:
-    """From a gradient op's entries, those of its forward op, or None where they do not tell.
-
-    A tensor is cut as its gradient is, and so is that gradient's gradient.
-    """
-    assert case.forward is not None
-    forward = case.forward.signature
-    known = _by_role(case.signature, inputs, outputs)
-    sides = [
-        [known.get((side, n)) for n in range(len(tensors))]
-        for side, tensors in (("input", forward.tensors), ("output", forward.outputs))
-    ]
-    known = _by_role(forward, *sides)
-    for entries, roles in zip(
-        sides, (forward.argument_roles(), forward.output_roles())
-    ):
-        for n, role in enumerate(roles):
-            entries[n] = entries[n] or (role and known.get(_subject(role)))
-    return sides[0], sides[1]
-
-
-def _by_role(
-    signature: Signature, inputs: Sequence[Any], outputs: Sequence[Any]
-) -> dict[tuple[str, int], Any]:
-    pairs = (
-        *zip(signature.output_roles(), outputs),
-        *zip(signature.argument_roles(), inputs),
-    )
-    return {_subject(role): entry for role, entry in pairs if role and entry}
-
-
-def _subject(role: Role) -> tuple[str, int]:
-    return role.kind.removesuffix("_grad"), role.position
-
-
-def _forward_calls(
-    sample: Sample,
-    case: Case,
-    inputs: Sequence[TensorSpec],
-    outputs: Sequence[Any],
-    at: Coordinate,
-) -> Iterator[tuple[list[Any], Any]]:
-    """The forward call on this device and a key for it, then that call's forward call.
-
-    An input that the gradient op is not given is cut as its gradient is.
-    """
-    whole, source = case.forward, sample.forward
-    if whole is None or source is None:
-        return
-    mesh = inputs[0].mesh
-    earlier_inputs, earlier_outputs = placed_alike(case, case.grouped(inputs), outputs)
-    specs = []
-    for position, entry in enumerate(whole.entries):
-        placed = flatten([earlier_inputs[position]])
-        for array, spec in itertools.zip_longest(
-            as_list(entry), placed[: len(as_list(entry))]
-        ):
-            dims = spec.dims if spec else ((),) * array.ndim
-            specs.append(assemble(array.shape, mesh, Placement(dims)))
-    cuts = [_places(spec.shape, mesh, spec.placement)[at][0] for spec in specs]
-    values = whole.with_tensors(list(map(take, whole.arrays, cuts)))
-    attributes = _local_attributes(source, whole, specs, at)
-    for position, arg in enumerate(whole.signature.args):
-        values[position] = attributes.get(arg.name, values[position])
-    yield values, (*cuts, repr(attributes))
-    if source.kernel is None:
-        yield from _forward_calls(source, whole, specs, earlier_outputs, at)
-
-
-def _local_attributes(
-    sample: Sample, case: Case, specs: list[TensorSpec], at: Coordinate
-) -> dict[str, Any]:
-    """What the forward rule rewrites, if it has a body and takes ``specs`` as they are."""
-    try:
-        answer = sample.op.infer(*case.with_tensors(specs))
-    except MissingBodyError:
+def _local_attributes(partition: Partition, device: Coordinate) -> Mapping[str, Any]:
+    if partition.attributes is None:
         return {}
-    if not answer.has_local_attrs:
-        return {}
-    is_kept = [s.dims for s in flatten(answer.inputs)] == [s.dims for s in specs]
-    return answer.local_attrs(at) if is_kept else {}
+    with users_code():
+        return partition.attributes(device)

@@ -18,7 +18,7 @@ _MOST = 0.04  # that is granted unseen, however coarse the floats
 
 
 class Tolerance:
-    """For one output. It is tight, and what lies just outside it gets a closer look.
+    """For one output. It is tight, and rounding.py looks closer at what lies outside it.
 
     ``stated`` is the samples' own tolerance, both relative and absolute. ``differences``
     counts the finite differences that were taken. ``is_lenient`` is for data that the
@@ -40,11 +40,9 @@ class Tolerance:
             0 if self.is_exact else min(magnitude(whole), _OUTLIER * typical(whole))
         )
         self.epsilon = max(map(epsilon, (whole, *inputs)))
-        self.noise = {
-            False: 0.0,
-            True: 0.0,
-        }  # seen so far, by whether sums are reordered
-        self._tiny = max(_ULPS * smallest(whole), _UNDERFLOW * is_lenient)
+        # The rounding that a closer look has shown, by whether sums are reordered.
+        self.noise = {False: 0.0, True: 0.0}
+        self._tiny = max(_ULPS * smallest(whole), _UNDERFLOW if is_lenient else 0)
         self._least = _NEGLIGIBLE
         if differences:
             self._least = min(30 * self.epsilon ** ((2 / 3) ** differences), _MOST)

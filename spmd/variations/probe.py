@@ -12,7 +12,8 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-from ..simulator.case import Case, run
+from ..simulator.case import Case
+from ..simulator.execution import run
 from ..simulator.sample import Sample
 from ..simulator.workers import Death, Worker
 
@@ -87,7 +88,9 @@ def _run_all(key: str, sample: Sample | None, calls: Sequence[Values]) -> Any:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            results = [run(sample, Case(signature, [*v], None), v) for v in calls]
+            results = [
+                run(sample, Case(signature, [*v], None), v).outputs for v in calls
+            ]
     except Exception:  # noqa: BLE001 - a kernel may refuse a call in any way
         return None
     kept = [[o if keep else None for o, keep in zip(r, is_kept)] for r in results]

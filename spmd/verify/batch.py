@@ -9,8 +9,9 @@ from pathlib import Path
 from ..op import Rule, op_of
 from ..simulator.runner import Workers
 from ..simulator.workers import Worker, run_all
-from .check import Settings, check
+from .check import check
 from .declarations import Declarations
+from .driver import Settings
 from .files import user_declarations
 from .report import Report
 

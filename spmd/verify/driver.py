@@ -1,32 +1,29 @@
-"""One rule's verification: collect its answers, judge each once, and weigh the evidence."""
+"""The loop that ``verify`` and ``audit`` share: ask a rule, and judge each distinct answer."""
 
 from __future__ import annotations
 
+import abc
 import contextlib
 import functools
 import random
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..core.errors import SpmdError
 from ..core.mesh import Mesh
-from ..core.spec import flatten
-from ..core.text import explain_command
-from ..op import Rule, op_of
-from ..simulator.case import Case, draw
-from ..simulator.ground_truth import run_unsharded
-from ..simulator.runner import Given, Runner, Trial, Unsound, Workers
+from ..core.operands import leaves
+from ..simulator.case import Case
+from ..simulator.ground_truth import draw
+from ..simulator.recombination import Fault, Mismatch
+from ..simulator.runner import OnCases, Runner, Workers
 from ..simulator.sample import Sample
-from ..simulator.simulation import Simulation
-from ..simulator.validation import Mismatch, judge
+from ..simulator.validation import validate
 from ..simulator.workers import Death
-from . import misses
-from .evidence import NOTHING_COMPARED, Evidence, Subject, counts, witnesses
+from .coverage import largest_shapes, unvaried
 from .placements import to_try
 from .report import Failure, Report, Status, show_failure
-from .structure import Structure
-from .unvaried import unvaried
+from .trial import InputSpecs, Trial, Unsound
+from .unsharded import Lack, run_unsharded
 
 # Each with its share of the limit. Sizes of 3 and 4 give uneven and empty pieces.
 MESHES = {(2,): 3.0, (3,): 0.5, (4,): 0.5, (2, 2): 1.0, (2, 3): 0.5, (2, 2, 2): 0.25}
@@ -36,179 +33,159 @@ MESHES = {(2,): 3.0, (3,): 0.5, (4,): 0.5, (2, 2): 1.0, (2, 3): 0.5, (2, 2, 2): 
 class Settings:
     seed: int = 0
     limit: int = 100  # placements per sample, on a mesh with a share of 1
-    timeout: float = 30.0
-    sample: int | None = None
-    mesh: tuple[int, ...] | None = None
+    timeout: float = 30.0  # seconds, for one run of a kernel
+    sample: int | None = None  # the only one to try
+    mesh: tuple[int, ...] | None = None  # the only one to try
     tolerance: float | None = None  # in place of the samples'
+    device: str | None = None  # in place of the samples'
     misses: bool = True  # look for placements that are resharded without need
     evidence: bool = True  # without it, "sound" says only that nothing failed
+    explore: bool = True  # also try variations of the samples
 
 
-def smallest_first(
-    cases: Mapping[int, Case], settings: Settings
-) -> Iterator[tuple[int, Sequence[Given]]]:
-    """For each mesh in turn, each sample's number and its placements."""
-    by_size = sorted(cases, key=lambda n: sum(a.size for a in cases[n].arrays))
-    for shape in [settings.mesh] if settings.mesh else MESHES:
-        limit = max(round(settings.limit * MESHES.get(shape, 1.0)), 4)
-        for number in by_size:
-            rng = random.Random(repr((settings.seed, number, shape)))
-            yield number, to_try(cases[number].arrays, Mesh(shape), limit, rng)
+class Driver(abc.ABC):
+    """Small meshes and small samples come first, so the failure found is the smallest.
 
+    A subclass says how a rule is asked, and what to conclude if no answer is wrong.
+    """
 
-class Verification:
     def __init__(
         self,
-        rule: Rule,
+        name: str,
         samples: Mapping[int, Sample],
         settings: Settings,
         workers: Workers,
     ) -> None:
-        self.rule = rule
-        self.op = op_of(rule)
-        self.samples = samples
-        self.settings = settings
-        self.runs = run_unsharded(
-            samples, settings.seed, settings.timeout, workers.judge
+        self.name, self.samples, self.settings = name, samples, settings
+        runs = run_unsharded(samples, settings.seed, settings.timeout, workers.judge)
+        self.runs = runs
+        self.cases = {number: run.case for number, run in runs.items()}
+        self.lacks = {number: run.lack for number, run in runs.items() if run.lack}
+        self.trials: list[Trial] = []  # one for each distinct answer that has held
+        self.placements = 0  # that the rule has answered
+        self.runner = Runner(workers, settings.timeout)
+        for run in runs.values():
+            self.runner.note_time(run.seconds)
+        first = min(runs, key=lambda number: _size(self.cases[number]))
+        self.runner.warm_up = functools.partial(
+            draw, samples[first], [settings.seed, first]
         )
-        seconds = max(run.seconds for run in self.runs.values())
-        quickest = min(self.runs, key=lambda number: self.runs[number].seconds)
-        warm_up = functools.partial(draw, samples[quickest], [settings.seed, quickest])
-        self.runner = Runner(workers, settings.timeout, seconds, warm_up)
-        self.cases = {number: run.case for number, run in self.runs.items()}
-        self.judged = {n: c for n, c in self.cases.items() if c.expected is not None}
-        self.trials: list[Trial] = []  # one per distinct answer, the smallest first
-        self.suspects: list[Trial] = []
-        self.placements = 0
+
+    @abc.abstractmethod
+    def ask(self, number: int, placements: Sequence[InputSpecs]) -> Iterable[Trial]:
+        """A trial for each distinct answer, up to one that is wrong with no kernel run."""
+
+    @abc.abstractmethod
+    def conclude(self) -> Report:
+        """The verdict, once every answer has held. It may still raise Unsound."""
+
+    def task(self, trial: Trial) -> tuple[Any, ...]:
+        """What a worker does with a trial, as ``OnCases`` takes it."""
+        return validate, trial.sample, trial.answer
+
+    def settle(self, trial: Trial, outcome: Any) -> Trial:
+        """The trial, with what its task returned."""
+        return trial._replace(mismatch=outcome)
+
+    def counts(self, trial: Trial, case: Case) -> bool:
+        """Whether a trial's mismatch is the rule's fault."""
+        return True
+
+    @property
+    def judged(self) -> dict[int, Case]:
+        """The cases that have a kernel's outputs to be compared with."""
+        return {n: case for n, case in self.cases.items() if n not in self.lacks}
 
     def run(self) -> Report:
+        settings, cases = self.settings, self.judged
+        by_size = sorted(self.cases, key=lambda number: _size(self.cases[number]))
+        work = self.work_on(cases)
         try:
-            self._collect_answers()
-            self._judge_answers(self.judged)
-            verdict = self._weigh_evidence()
+            for shape in [settings.mesh] if settings.mesh else MESHES:
+                asked = (self.ask(n, self._placements(n, shape)) for n in by_size)
+                trials = [trial for each in asked for trial in each]
+                self.trials += self.judge(trials, cases, work)
+            report = self.conclude()
         except Unsound as found:
-            verdict = self._report(
-                "unsound", reason=found.mismatch.cause, failure=self._failure(found)
-            )
-        return self._with_limits(verdict)
+            report = self.unsound(found)
+        return self._with_coverage(report)
 
-    def _report(self, status: Status, **fields: Any) -> Report:
+    def work_on(self, cases: Mapping[int, Case]) -> OnCases:
+        return OnCases({n: (self.samples[n], case) for n, case in cases.items()})
+
+    def judge(
+        self, trials: Sequence[Trial], cases: Mapping[int, Case], work: OnCases
+    ) -> list[Trial]:
+        """Run the trials that have one of ``cases``. Gives those that held, or raises Unsound."""
+
+        def needs_kernel(trial: Trial) -> bool:
+            return trial.mismatch is None and trial.sample in cases
+
+        held, tasks = [], list(map(self.task, filter(needs_kernel, trials)))
+        with contextlib.closing(self.runner.judge(work, tasks)) as outcomes:
+            for trial in trials:
+                if needs_kernel(trial):
+                    outcome = next(outcomes)
+                    if isinstance(outcome, Death):
+                        outcome = Mismatch(Fault.KERNEL, outcome.cause)
+                    trial = self.settle(trial, outcome)
+                own = self.cases[trial.sample]
+                case = cases.get(trial.sample, own)
+                if trial.mismatch is None:
+                    held.append(trial)
+                elif self.counts(trial, case):
+                    provenance = "" if case is own else case.altered or "drawn again"
+                    raise Unsound(trial, trial.mismatch, case, provenance)
+        return held
+
+    def report(self, status: Status, **fields: Any) -> Report:
         if status != "unverified":
-            name = next((case.judge for case in self.judged.values()), "")
-            fields.update(placements=self.placements, judge=name)
+            judge = next((case.judge for case in self.judged.values()), "")
+            fields.update(placements=self.placements, judge=judge)
         if status != "unsound":
-            inputs = (flatten(t.answer.inputs) for t in self.trials if t.answer)
+            inputs = (leaves(t.answer.inputs) for t in self.trials if t.answer)
             fields["shards"] = any(any(spec.dims) for each in inputs for spec in each)
-        return Report(self.op.name, status, **fields)
+        return Report(self.name, status, **fields)
 
-    def _with_limits(self, report: Report) -> Report:
-        """What the verdict did not see."""
-        cases = self.cases.values()
+    def unsound(self, found: Unsound) -> Report:
+        (number, given, answer, _), mismatch = found.trial, found.mismatch
+        text = show_failure(found.case, given, answer, mismatch, found.provenance)
+        failure = Failure(
+            number, given[0].mesh.shape, text, given=given, fault=mismatch.fault
+        )
+        return self.report("unsound", reason=mismatch.cause, failure=failure)
+
+    def unverified(self, lacks: Sequence[Lack], notes: Iterable[str] = ()) -> Report:
+        """Of several lacks, the reason shown is one that the user has to mend."""
+        first = min(lacks, key=lambda lack: (lack.is_stated, lack.is_unavailable))
+        return self.report(
+            "unverified",
+            reason=first.reason,
+            excused=first.is_stated,
+            unavailable=first.is_unavailable,
+            notes=tuple(notes),
+        )
+
+    def _placements(self, number: int, shape: tuple[int, ...]) -> list[InputSpecs]:
+        limit = max(round(self.settings.limit * MESHES.get(shape, 1.0)), 4)
+        rng = random.Random(repr((self.settings.seed, number, shape)))
+        return to_try(self.cases[number].arrays, Mesh(shape), limit, rng)
+
+    def _with_coverage(self, report: Report) -> Report:
+        """With what the verdict did and did not see."""
+        cases = list(self.cases.values())
+        signature = cases[0].signature
         unseen = {name for s in self.samples.values() for name in s.options.ignore}
-        unseen.update(*(case.states for case in cases))
-        outputs = [output.name for output in self.op.signature.outputs]
+        unseen.update(report.ignored, *(case.states for case in cases))
+        notes = [*report.notes, *(case.note for case in cases)]
         return replace(
             report,
-            unvaried=unvaried(self.op, [case.values for case in cases]),
-            ignored=tuple(name for name in outputs if name in unseen),
-            notes=_distinct([*report.notes, *(case.note for case in cases)]),
+            largest=largest_shapes(self.judged.values()),
+            unvaried=unvaried(signature, [case.values for case in cases]),
+            ignored=tuple(out.name for out in signature.outputs if out.name in unseen),
+            notes=tuple(dict.fromkeys(filter(None, notes))),
         )
 
-    def _collect_answers(self) -> None:
-        for number, placements in smallest_first(self.cases, self.settings):
-            self._ask(number, placements)
 
-    def _ask(self, number: int, placements: Sequence[Given]) -> None:
-        sample, case = self.samples[number], self.cases[number]
-        structure = Structure(self.rule, case, placements[0])
-        finds_misses = self.settings.misses and placements[0][0].mesh is misses.MESH
-        seen = set()
-        for given in structure.possible(placements):
-            self.placements += 1
-            answer = mismatch = None
-            try:
-                answer = self.op.infer(*case.with_tensors(given))
-                if is_new := answer not in seen:
-                    mismatch = structure.check(answer, given)
-            except SpmdError as error:
-                mismatch = Mismatch(f"the rule raises: {error}")
-            trial = Trial(number, given, answer)
-            if mismatch is not None or answer is None:
-                raise Unsound(
-                    trial, mismatch or Mismatch("the rule gives no answer"), case
-                )
-            if is_new:
-                seen.add(answer)
-                self.trials.append(trial)
-            if finds_misses and misses.is_suspect(sample, case, given, answer):
-                self.suspects.append(trial)
-
-    def _judge_answers(self, cases: Mapping[int, Case]) -> None:
-        index = {number: i for i, number in enumerate(cases)}
-        groups = [(self.samples[number], case) for number, case in cases.items()]
-        trials = [trial for trial in self.trials if trial.sample in cases]
-        tasks = [
-            (index[trial.sample], trial.answer) for trial in trials if trial.answer
-        ]
-        with contextlib.closing(self.runner.simulate(judge, groups, tasks)) as outcomes:
-            for trial, outcome in zip(trials, outcomes):
-                case = cases[trial.sample]
-                if isinstance(outcome, Death):
-                    outcome = Mismatch(outcome.cause)
-                if outcome and counts(outcome, case, self.cases[trial.sample]):
-                    is_own = case is self.cases[trial.sample]
-                    provenance = "" if is_own else case.altered or "drawn again"
-                    raise Unsound(trial, outcome, case, provenance)
-
-    def _weigh_evidence(self) -> Report:
-        reasons = [run.unverified for run in self.runs.values() if run.unverified]
-        cases = dict(self.judged)
-        notes: list[str] = []
-        compared = (Simulation(self.samples[n], c).outputs for n, c in cases.items())
-        if not reasons and not any(compared):
-            reasons.append(f"each sample {NOTHING_COMPARED}")
-        if self.settings.evidence:
-            mesh = Mesh(self.settings.mesh) if self.settings.mesh else None
-            subjects = [self._subject(number, mesh) for number in cases]
-            evidence = Evidence(subjects, self.runner, mesh)
-            evidence.gather()
-            # Data on which an output stands still have tested none of the answers.
-            livelier = {
-                s.number: c for s in subjects if (c := s.liveliest()) is not s.case
-            }
-            self._judge_answers(livelier)
-            cases.update(livelier)
-            for gap in evidence.gaps():
-                (reasons if gap.is_fatal else notes).append(gap.text)
-        if reasons:
-            judged = (
-                f"{len(cases)} of its {len(self.cases)} samples ran, and none failed"
-            )
-            partly = (judged,) if 0 < len(cases) < len(self.cases) else ()
-            return self._report("unverified", reason=reasons[0], notes=partly)
-        return self._report(
-            "sound", notes=tuple(notes), misses=self._find_misses(cases)
-        )
-
-    def _subject(self, number: int, mesh: Mesh | None) -> Subject:
-        sample, case = self.samples[number], self.cases[number]
-        return Subject(number, sample, case, witnesses(sample, case, mesh))
-
-    def _find_misses(self, cases: Mapping[int, Case]) -> tuple[str, ...]:
-        if self.runner.workers.prober.exposed:
-            return ()  # most of these placements are wrong, and a crash would be the caller's
-        probers = {n: misses.Prober(self.samples[n], case) for n, case in cases.items()}
-        tasks = [(trial.sample, trial.given) for trial in self.suspects]
-        outcomes = self.runner.gamble(functools.partial(misses.probe, probers), tasks)
-        return tuple(outcome for outcome in outcomes if isinstance(outcome, str))
-
-    def _failure(self, found: Unsound) -> Failure:
-        (number, given, answer), case = found.trial, found.case
-        mesh, values = given[0].mesh, case.with_tensors(given)
-        text = show_failure(case, given, answer, found.mismatch, found.provenance)
-        explain = explain_command(self.op.signature, values, mesh, self.op.defaults)
-        return Failure(number, mesh.shape, text, explain)
-
-
-def _distinct(texts: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, texts)))
+def _size(case: Case) -> int:
+    return sum(array.size for array in case.arrays)

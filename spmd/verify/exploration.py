@@ -21,11 +21,12 @@ from ..variations.invariants import Invariants, Standing
 from ..variations.probe import KernelProbe
 from ..variations.variant import Variant
 from ..variations.walk import Walk, in_turn
-from .check import Settings, check
+from .check import check
 from .declarations import Declarations
-from .driver import Verification
+from .driver import Settings
 from .lookup import samples_of
 from .report import Report
+from .verification import Verification
 
 VARIATIONS = 60  # for each kernel, at the default limit
 _SHARE_OF_LIMIT = 0.15  # of the placements that a sample gets

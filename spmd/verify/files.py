@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -11,10 +13,17 @@ from typing import Any
 from ..runtime.body import SHIPPED_RULES
 from ..runtime.loader import import_file
 from ..simulator.errors import BrokenSamples
-from .declarations import Declarations
+from .declarations import BrokenFile, Declarations
+
+_QUOTED = re.compile(r"""["'](\w+)["']""")
+# A decorator's leading names, and then a sign that more names are computed.
+_DECLARATION = re.compile(
+    r"""\b(?:samples|kernel_of|answers)\(\s*((?:["']\w+["'][\s,]*)*)(\*|\w+\b(?!\s*=))?"""
+)
 
 
 def user_declarations(rules: str | Path | None) -> Declarations:
+    """A file that fails to import is kept in ``broken``, and fails only its own ops."""
     declared = Declarations()
     if rules is None:
         return declared
@@ -25,10 +34,25 @@ def user_declarations(rules: str | Path | None) -> Declarations:
             continue
         try:
             declared.collect(import_file(folder, inside))
-        except (Exception, SystemExit) as error:
-            raise BrokenSamples.raised_in(str(file), error) from error
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # noqa: BLE001 - such as exit()
+            fault = BrokenSamples.raised_in(str(file), error)
+            declared.broken.append(BrokenFile(fault, _ops_named_in(file)))
     _give_addresses(declared, folder.resolve())
     return declared
+
+
+def _ops_named_in(file: Path) -> frozenset[str]:
+    """Read from its text, which need not even parse."""
+    names = {file.name.removesuffix("_samples.py")}
+    with contextlib.suppress(OSError):
+        text = (
+            file.read_bytes().decode(errors="replace").replace("\0", "")
+        )  # UTF-16 too
+        for literals, computed in _DECLARATION.findall(text):
+            names.update(_QUOTED.findall(text if computed else literals))
+    return frozenset(names)
 
 
 def shipped_declarations() -> Declarations:

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import functools
 import inspect
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import spmd
 
 from ..core.errors import UnknownOpError
-from ..core.signature import Signature
 from ..op import Op, Rule, op_of, registry_of
 from ..simulator import paddle_kernels
 from ..simulator.errors import BrokenSamples
 from ..simulator.kernel import Bridged
-from ..simulator.paddle_kernels import PaddleKernel
+from ..simulator.paddle_kernels import PaddleKernel, PaddleOp
 from ..simulator.sample import DIFFERENCES, Call, Kernel, Sample, Samples
 from .declarations import Declarations
 from .files import shipped_declarations
@@ -29,8 +26,25 @@ def samples_of(
     if found or not _is_shipped(op_of(rule)):
         return found
     shipped = shipped_declarations()
-    mixed = Declarations(shipped.samples, shipped.kernels | declared.kernels)
+    mixed = replace(shipped, kernels=shipped.kernels | declared.kernels)
     return _gather(rule, mixed, use_paddle)
+
+
+def on_device(sample: Sample, device: str) -> Sample:
+    """The sample, as if it had been declared with this ``device``."""
+    kernel = sample.kernel
+    if isinstance(kernel, Bridged):
+        kernel = Bridged(kernel.__wrapped__, device)
+    elif kernel is not None:
+        _check_is_cpu(device)
+    forward = sample.forward and on_device(sample.forward, device)
+    options = replace(sample.options, device=device)
+    return replace(sample, options=options, kernel=kernel, forward=forward)
+
+
+def _check_is_cpu(device: str | None) -> None:
+    if device not in (None, "cpu"):
+        raise BrokenSamples("Paddle's CPU kernel is its judge, and takes no device=")
 
 
 def _is_shipped(op: Op) -> bool:
@@ -55,11 +69,12 @@ def _gather(rule: Rule, declared: Declarations, use_paddle: bool) -> list[Sample
 
 
 def _own_samples(op: Op, declared: Declarations, use_paddle: bool) -> list[Sample]:
+    declared.check_imported(op.name)
     found = []
     for options in declared.samples.get(op.name, ()):
         kernel = options.kernel or declared.kernels.get(op.name)
         judge, kernel = _judge(
-            op, kernel or (PaddleKernel(None) if use_paddle else None)
+            op, kernel or (PaddleKernel(None) if use_paddle else None), options.device
         )
         found += [Sample(op, call, options, judge, kernel) for call in _calls(options)]
     return found
@@ -75,27 +90,22 @@ def _derived(
     if own is None and use_paddle and paddle_kernels.serves_gradient(op.signature):
         own = PaddleKernel(None)
     if own is not None:
-        judge, kernel = _judge(op, own)
+        judge, kernel = _judge(op, own, source.options.device)
         return replace(sample, judge=judge, kernel=kernel)
-    if source.forward is not None or not isinstance(source.kernel, _OfPaddle):
+    if source.forward is not None or not isinstance(source.kernel, PaddleOp):
         return sample
-    autograd = functools.partial(paddle_kernels.autograd, source.kernel.signature)
+    autograd = source.kernel.gradients
     return replace(sample, judge="paddle autograd", differentiate=autograd)
 
 
-@dataclass(frozen=True)
-class _OfPaddle:
-    signature: Signature
-
-    def __call__(self, *values: Any) -> Any:
-        return paddle_kernels.kernel(self.signature, *values)
-
-
-def _judge(op: Op, kernel: Kernel | None) -> tuple[str, Kernel | None]:
+def _judge(
+    op: Op, kernel: Kernel | None, device: str | None
+) -> tuple[str, Kernel | None]:
     named = kernel and inspect.unwrap(kernel)
     if isinstance(named, PaddleKernel):
-        return "paddle", _OfPaddle(op.signature._replace(name=named.name or op.name))
-    return "declared kernel", kernel and Bridged(kernel)
+        _check_is_cpu(device)
+        return "paddle", PaddleOp(op.signature._replace(name=named.name or op.name))
+    return "declared kernel", kernel and Bridged(kernel, device)
 
 
 def _calls(options: Samples) -> list[Call]:

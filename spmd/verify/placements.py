@@ -20,7 +20,7 @@ def to_try(
     arrays: Sequence[Array], mesh: Mesh, limit: int, rng: random.Random
 ) -> list[tuple[TensorSpec, ...]]:
     """About ``limit`` ways to place the arrays, the simplest first."""
-    options = [_of_one(a.ndim, mesh.ndim, kinds_for(a)[0]) for a in arrays]
+    options = [_of_one(a.ndim, mesh.ndim, kinds_for(a)[:1]) for a in arrays]
     if math.prod(map(len, options)) <= limit:
         found = list(itertools.product(*options))
     else:
@@ -34,11 +34,11 @@ def to_try(
 
 
 @functools.cache
-def _of_one(rank: int, mesh_ndim: int, kind: str) -> list[Placement]:
+def _of_one(rank: int, mesh_ndim: int, kinds: tuple[str, ...]) -> list[Placement]:
     """Every placement of one tensor, replicated first."""
     found = []
-    for uses in itertools.product([None, *range(rank), kind], repeat=mesh_ndim):
-        partial = tuple((axis, kind) for axis, use in enumerate(uses) if use == kind)
+    for uses in itertools.product([None, *range(rank), *kinds], repeat=mesh_ndim):
+        partial = tuple((a, use) for a, use in enumerate(uses) if isinstance(use, str))
         per_dim = ([a for a, use in enumerate(uses) if use == d] for d in range(rank))
         for dims in itertools.product(*map(itertools.permutations, per_dim)):
             found.append(Placement(dims, partial))
@@ -85,8 +85,8 @@ def _aligned(
                 left = dict(by_size)
                 dims = tuple(left.pop(size, ()) for size in array.shape)
                 is_twin = array.shape == shape
-                kind = kinds_for(array)[0]
-                partial = tuple((axis, kind) for axis, _ in lead.partial if is_twin)
+                kinds = kinds_for(array)[:1] if is_twin else ()
+                partial = tuple((a, kind) for a, _ in lead.partial for kind in kinds)
                 followers.append(Placement(lead.dims if is_twin else dims, partial))
             yield tuple(followers)
 

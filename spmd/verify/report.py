@@ -4,21 +4,30 @@ from __future__ import annotations
 
 import contextlib
 import textwrap
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from ..core.result import Result
-from ..core.spec import TensorSpec, flatten
-from ..core.text import format_attribute, format_call, format_mesh, format_named
+from ..core.spec import Shape, TensorSpec, flatten
+from ..core.text import (
+    format_attribute,
+    format_call,
+    format_mesh,
+    format_named,
+    format_shape,
+)
 from ..simulator.case import Case
 from ..simulator.data import Array, is_inexact, magnitude, widened
-from ..simulator.validation import Mismatch
+from ..simulator.recombination import Fault, Mismatch
 
 Status = Literal["sound", "unsound", "unverified"]
 _MOST_VALUES = 48
+_TO_PASS = (
+    'mend that, or say why nothing can judge it: @samples(..., unverified="reason")'
+)
 
 
 @dataclass(frozen=True)
@@ -29,33 +38,63 @@ class Failure:
     mesh: tuple[int, ...]
     text: str
     explain: str = ""  # the command that shows the inference
-    paste: str = (
-        ""  # the line to add to the samples, if the call is a variation of them
-    )
+    paste: str = ""  # the line to add to the samples, if the call is a variation
+    given: tuple[TensorSpec, ...] = ()  # how the call's tensors were placed
+    fault: Fault = Fault.VALUES
 
 
 @dataclass(frozen=True)
 class Report:
-    """``placements`` counts those tried, and ``misses`` shows those resharded without need."""
+    """The verdict on one op.
+
+    Attributes:
+        placements: How many were tried.
+        reason: Why it is unverified or unsound.
+        judge: What gave the outputs that answers were compared with.
+        misses: The placements that are resharded without need.
+        declined: The body's ``declines=`` says why it misses some.
+        shards: Some answer keeps a tensor sharded.
+        broken: It is unverified because its samples or its kernel fail.
+        place: The file and line at fault, where known.
+        unvaried: The attributes and optionals that the samples never vary.
+        ignored: The outputs that some sample does not compare.
+        notes: Whatever else the verdict does not cover.
+        broken_files: The place and cause, for other ops' samples files that fail to import.
+        explored: How many variations of the samples were tried.
+        largest: For each tensor argument, the greatest size tried in each dimension.
+        excused: It is unverified by its samples' ``unverified=``, or by a lint baseline.
+        unavailable: It is unverified because a framework or a device is missing here.
+    """
 
     op: str
     status: Status
     placements: int = 0
-    reason: str = ""  # why it is unverified or unsound
+    reason: str = ""
     judge: str = ""
     failure: Failure | None = None
     misses: tuple[str, ...] = ()
-    declined: bool = False  # the body's docstring says why it misses some
-    shards: bool = False  # some answer keeps a tensor sharded
-    broken: bool = False  # unverified because its samples or kernel fail
-    place: tuple[str, int] | None = None  # the file and line at fault, where known
-    unvaried: tuple[
-        str, ...
-    ] = ()  # attributes and optionals that the samples never vary
-    ignored: tuple[str, ...] = ()  # outputs that some sample does not compare
-    notes: tuple[str, ...] = ()  # whatever else the verdict does not cover
-    warnings: tuple[str, ...] = ()  # slips in the notation that leave its answers sound
-    explored: int = 0  # variations of the samples that were tried
+    declined: bool = False
+    shards: bool = False
+    broken: bool = False
+    place: tuple[str, int] | None = None
+    unvaried: tuple[str, ...] = ()
+    ignored: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    broken_files: tuple[tuple[tuple[str, int], str], ...] = ()
+    explored: int = 0
+    largest: Mapping[str, Shape] = field(default_factory=dict, hash=False)
+    excused: bool = False
+    unavailable: bool = False
+
+    @property
+    def passes(self) -> bool:
+        """Whether it is sound, or unverified for a reason that the project has accepted."""
+        return self.status == "sound" or (self.status == "unverified" and self.excused)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Faults in the project that do not touch this verdict."""
+        return tuple(f"{file}:{line}: {why}" for (file, line), why in self.broken_files)
 
     @property
     def missed(self) -> int:
@@ -68,10 +107,17 @@ class Report:
         rows = [("warning", text) for text in self.warnings]
         rows += [("note", text) for text in self.notes]
         if self.status == "sound":
-            unseen = {"unvaried": self.unvaried, "ignored": self.ignored}
+            sizes = [f"{name}={format_shape(s)}" for name, s in self.largest.items()]
+            lists = {
+                "unvaried": self.unvaried,
+                "ignored": self.ignored,
+                "largest": sizes,
+            }
             rows += [
-                (label, ", ".join(names)) for label, names in unseen.items() if names
+                (label, ", ".join(items)) for label, items in lists.items() if items
             ]
+        elif self.status == "unverified" and not (self.excused or self.broken):
+            rows.append(("to pass", _TO_PASS))
         return "\n".join([*lines, *(_row(*row) for row in rows)])
 
     def _verdict(self) -> str:
@@ -125,7 +171,9 @@ def _local_attributes(answer: Result, mismatch: Mismatch) -> Iterator[str]:
     for device in flatten(answer.inputs)[0].mesh.coordinates():
         pairs = enumerate(zip(device, mismatch.device))
         if all(ours == theirs or axis in pending for axis, (ours, theirs) in pairs):
-            with contextlib.suppress(Exception):  # then that is the cause, and is shown
+            with contextlib.suppress(
+                Exception
+            ):  # a local= that raises is the cause shown
                 named = answer.local_attrs(device).items()
                 if text := ", ".join(f"{k}={format_attribute(v)}" for k, v in named):
                     yield f"device {device} ran with {text}"

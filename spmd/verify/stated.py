@@ -90,7 +90,9 @@ def answers(*ops: str) -> Callable[[_Function], _Function]:
 def answers_of(rule: Rule, rules: str | Path | None) -> list[Answer]:
     """The user's, else the catalogue's if the op and its body are the catalogue's."""
     op = op_of(rule)
-    functions = user_declarations(rules).answers.get(op.name)
+    declared = user_declarations(rules)
+    declared.check_imported(op.name)
+    functions = declared.answers.get(op.name)
     if not functions and _has_the_shipped_rule(op):
         functions = shipped_declarations().answers.get(op.name)
     found = []

@@ -11,8 +11,8 @@ import pytest
 
 from spmd import get_rule
 from spmd.generated import REGISTRY
-from spmd.simulator.case import draw
 from spmd.simulator.data import as_list
+from spmd.simulator.ground_truth import draw
 from spmd.verify.declarations import Declarations
 from spmd.verify.lookup import samples_of
 from tests.conftest import require, require_program

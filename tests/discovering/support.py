@@ -8,8 +8,8 @@ from spmd.simulator.sample import Samples
 from spmd.simulator.workers import Worker
 from spmd.variations import read_examples
 from spmd.verify import verify
-from spmd.verify.check import Settings
 from spmd.verify.declarations import Declarations
+from spmd.verify.driver import Settings
 from tests.adhoc import make_rule
 
 

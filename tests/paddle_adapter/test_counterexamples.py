@@ -10,7 +10,7 @@ import spmd.paddle
 from spmd import get_rule
 from spmd.op import op_of
 from spmd.paddle.table import TABLE
-from spmd.simulator.paddle_kernels import kernel
+from spmd.simulator.paddle_kernels import PaddleOp
 from tests.conftest import require
 from tests.specs import spec
 
@@ -122,7 +122,7 @@ def compute(api, name, args):
     for device in (0, 1):
         pieces = [piece(t, attr, device) for t, attr in zip(tensors, inputs)]
         results.append(
-            kernel(op.signature, *op.arguments(pieces, dict(zip(named, others))))
+            PaddleOp(op.signature)(*op.arguments(pieces, dict(zip(named, others))))
         )
     if 0 in out.dims_mapping:
         return np.concatenate(results, out.dims_mapping.index(0))

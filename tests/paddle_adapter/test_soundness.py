@@ -14,10 +14,10 @@ from spmd.op import op_of
 from spmd.paddle.call import PaddleCall
 from spmd.paddle.table import TABLE
 from spmd.paddle.table.reductions import BY_REDUCE_TYPE
-from spmd.simulator.case import draw, draw_blind
+from spmd.simulator.ground_truth import draw, draw_blind
 from spmd.simulator.simulation import Simulation
-from spmd.simulator.validation import judge
-from spmd.simulator.workers import guarded
+from spmd.simulator.validation import validate
+from spmd.simulator.workers import Worker
 from spmd.verify.declarations import Declarations, call
 from spmd.verify.lookup import samples_of
 from spmd.verify.placements import to_try
@@ -114,7 +114,7 @@ def ask(direction, case, given):
     def local(device):
         return {k: v for k, v in plain.local_attrs(device).items() if k in REWRITTEN}
 
-    return Result(inputs, outputs, given[0].mesh, local)
+    return Result(inputs, outputs, given[0].mesh, local, plain._factor_axes)
 
 
 def judge_all(direction):
@@ -133,12 +133,14 @@ def judge_all(direction):
         simulation = Simulation(assumed, case)
         for answer, given in answers.items():
             judged += 1
-            if mismatch := judge(simulation, answer):
+            if mismatch := validate(simulation, answer):
                 faults.append(f"sample {number}, {given}: {mismatch.cause}")
     return judged, faults[:3]
 
 
 def test_no_answer_is_unsound():
-    outcomes = dict(zip(DIRECTIONS, guarded(judge_all, [*DIRECTIONS.values()], 60)))
+    with Worker() as worker:
+        found = worker.map(judge_all, [*DIRECTIONS.values()], 60)
+        outcomes = dict(zip(DIRECTIONS, found))
     assert {op: o for op, o in outcomes.items() if len(o) != 2 or o[1]} == {}
     assert {op for op, (judged, _) in outcomes.items() if not judged} == NO_KERNEL

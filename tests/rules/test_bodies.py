@@ -11,7 +11,7 @@ from spmd import Mesh, TensorSpec, get_rule
 from spmd.engine import strategies
 from spmd.generated import REGISTRY
 from spmd.op import Op
-from spmd.simulator.case import draw_blind
+from spmd.simulator.ground_truth import draw_blind
 from spmd.verify.declarations import Declarations
 from spmd.verify.lookup import samples_of
 from tests.conftest import ROOT

@@ -6,10 +6,10 @@ import pytest
 
 from spmd import get_rule
 from spmd.generated import REGISTRY
-from spmd.simulator.case import draw_blind
+from spmd.simulator.ground_truth import draw_blind
+from spmd.verify.coverage import unvaried
 from spmd.verify.declarations import Declarations
 from spmd.verify.lookup import samples_of
-from spmd.verify.unvaried import unvaried
 
 # What has only one valid value, in the ops whose names begin so.
 FIXED = {
@@ -45,7 +45,7 @@ def gaps(op, calls):
     read = [at for _, at in op.bound[1].attributes if args[at].name not in fixed]
     optional = [at for at, arg in enumerate(args) if arg.optional]
     wanted = {args[at].name for at in read + optional} - fixed
-    found = [name for name in unvaried(op, calls) if name in wanted]
+    found = [name for name in unvaried(op.signature, calls) if name in wanted]
     for at, other in itertools.permutations(read, 2):
         pairs = {(repr(values[other]), repr(values[at])) for values in calls}
         if len(pairs) == len(dict(pairs)) and args[at].name not in found:

@@ -8,7 +8,7 @@ from spmd import Mesh, RuleError, SpmdError, TensorSpec, get_rule
 from spmd.core.spec import flatten
 from spmd.engine import received
 from spmd.generated import REGISTRY
-from spmd.simulator.case import draw_blind
+from spmd.simulator.ground_truth import draw_blind
 from spmd.verify.declarations import Declarations
 from spmd.verify.lookup import samples_of
 

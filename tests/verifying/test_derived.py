@@ -7,8 +7,9 @@ import pytest
 
 from spmd.simulator.sample import Samples
 from spmd.verify import call, floats, verify
-from spmd.verify.check import Settings, check
+from spmd.verify.check import check
 from spmd.verify.declarations import Declarations
+from spmd.verify.driver import Settings
 from tests.adhoc import described
 from tests.generating.workspace import python
 

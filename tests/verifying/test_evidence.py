@@ -8,8 +8,9 @@ from spmd.simulator.runner import Workers
 from spmd.simulator.sample import Samples
 from spmd.simulator.workers import Worker
 from spmd.verify import bools, call, drawn, floats, ints, samples, verify
-from spmd.verify.check import Settings, check
+from spmd.verify.check import check
 from spmd.verify.declarations import Declarations
+from spmd.verify.driver import Settings
 from tests.adhoc import described, make_rule
 
 UNARY = "f(Tensor x) -> Tensor out"
@@ -436,7 +437,9 @@ def test_a_verdict_says_what_it_did_not_see(judged):
     calls = [call(floats(4), None, n, True) for n in (1, 2)]
     report = judged(rule, lambda x, *_: -x, *calls, ignore=("scratch",))
     assert (report.unvaried, report.ignored) == (("y", "flag"), ("scratch",))
-    assert str(report).endswith("  unvaried: y, flag\n  ignored:  scratch")
+    assert str(report).endswith(
+        "  unvaried: y, flag\n  ignored:  scratch\n  largest:  x=[4]"
+    )
 
 
 def test_a_failure_shows_the_local_attributes(judged):

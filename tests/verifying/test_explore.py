@@ -12,8 +12,8 @@ from spmd.simulator.workers import Worker
 from spmd.terms import along
 from spmd.variations import read_examples, redrawn
 from spmd.verify import call, drawn, floats, ints, verify
-from spmd.verify.check import Settings
 from spmd.verify.declarations import Declarations
+from spmd.verify.driver import Settings
 from spmd.verify.exploration import explore
 from tests.adhoc import described, make_rule
 from tests.generating.conftest import workspace  # noqa: F401

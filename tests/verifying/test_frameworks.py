@@ -8,8 +8,9 @@ from spmd.simulator.runner import Workers
 from spmd.simulator.sample import Samples
 from spmd.simulator.workers import Worker
 from spmd.verify import call, floats, paddle_kernel, verify
-from spmd.verify.check import Settings, check
+from spmd.verify.check import check
 from spmd.verify.declarations import Declarations
+from spmd.verify.driver import Settings
 from tests.adhoc import described
 from tests.conftest import require
 
@@ -65,8 +66,10 @@ ALONG_ROWS = {
 @pytest.mark.parametrize("kind", ALONG_ROWS)
 def test_a_kernel_needs_no_wrapper(judged, kind):
     kernel, judge = ALONG_ROWS[kind]
+    mutates = ["x"] if kind == "in place" else []
     for whole, status in ("b", "sound"), ("a", "unsound"):
-        forward = judged(described(UNARY, "ab->ab", whole=whole), kernel, floats(2, 4))
+        rule = described(UNARY, "ab->ab", whole=whole, mutates=mutates)
+        forward = judged(rule, kernel, floats(2, 4))
         assert forward.status == status, forward
         rule = described(GRADIENT, "ab->ab", UNARY, whole=whole)
         backward = judged(rule, kernel, floats(2, 4))
@@ -91,7 +94,7 @@ def test_bfloat16_reaches_the_kernel(judged, kernel):
 
 def test_lists_optionals_and_given_tensors_are_converted(judged):
     signature = "f(Tensor[] xs, Tensor? w) -> Tensor[] outs, Tensor top"
-    rule = described(signature, "*ab,ab->*ab,a", reduce={"b": "max"}, whole="b")
+    rule = described(signature, "*ab,ab->*ab,a", whole="b")
 
     def kernel(xs, w):
         return [torch.relu(x) for x in xs], xs[0].max(1).values

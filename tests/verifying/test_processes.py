@@ -10,8 +10,7 @@ import time
 
 import pytest
 
-from spmd.simulator.workers import Worker
-from spmd.simulator.workers import worker as worker_module
+from spmd.simulator.workers import Worker, job
 from tests.conftest import ROOT
 
 from .test_command import Project
@@ -222,7 +221,7 @@ def test_a_signal_leaves_no_process_and_no_verdict(project, victim, number, stat
 def test_a_worker_that_dies_between_jobs_is_replaced():
     def spoil(_):
         """As a kernel that writes out of bounds does, it kills whatever comes next."""
-        worker_module.unpack = lambda _: os.abort()
+        job.unpack = lambda _: os.abort()
 
     with Worker() as worker:
         assert list(worker.map(spoil, [0], 30)) == [None]

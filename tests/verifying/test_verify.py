@@ -83,12 +83,18 @@ def test_a_kernel_that_dies_on_a_probe_hides_no_later_miss():
     assert (report.status, report.missed) == ("sound", 2)
 
 
-def test_a_kernel_may_work_in_place():
-    def double(x):
-        x *= 2
+def test_a_kernel_may_work_in_place_if_its_body_says_so():
+    def kernel(x):
+        x[x < 0] = 0
         return x
 
-    assert verify(described(UNARY, "ab->ab"), CALLS, kernel=double).status == "sound"
+    rule = described("f(Tensor x) -> Tensor out", "ab->ab", mutates=["x"])
+    assert verify(rule, [call(floats(4, 6))], kernel=kernel, limit=8).status == "sound"
+    report = verify(get_rule("relu"), [call(floats(4, 6))], kernel=kernel, limit=8)
+    assert (report.status, "add 'x' to its mutates" in report.reason) == (
+        "unsound",
+        True,
+    )
 
 
 def unwritten(x):

@@ -15,11 +15,12 @@ from spmd.core.errors import MissingBodyError
 from spmd.generated import REGISTRY
 from spmd.op import Rule
 from spmd.paddle import contains_spmd_rule
-from spmd.simulator import paddle_kernels
+from spmd.simulator.backends.paddle import is_installed
 from spmd.simulator.errors import BrokenSamples
 from spmd.simulator.workers import Death, Worker, run_all
-from spmd.verify.check import Settings, selected
+from spmd.verify.check import selected
 from spmd.verify.declarations import Declarations
+from spmd.verify.driver import Settings
 from spmd.verify.files import user_declarations
 from spmd.verify.lookup import samples_of
 from spmd.verify.report import Report
@@ -30,7 +31,7 @@ from ...model import Location, Name
 from ...project import Project, load_project
 from ..live_rules import load_rules
 from ..verify import session
-from .driver import Audit, Bench
+from .driver import Audit
 from .library import BadLibrary
 from .subjects import Subject, find_subjects, names_to_look_for
 from .wheel import Wheel
@@ -64,7 +65,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
-    if not paddle_kernels.is_installed():
+    if not is_installed():
         message = "there is no Paddle to audit: pip install paddlepaddle"
         raise InputError([Diagnostic("error", None, message)])
     has_project = args.ops or config.ops != DEFAULTS.ops or config.ops[0].exists()
@@ -137,7 +138,7 @@ def _registered(wheel: Wheel) -> dict[str, bool]:
     else:
         if not isinstance(found, Death):
             return found
-        cause = found.cause.replace("the kernel", "it")
+        cause = f"it {found.what}"
     raise InputError([Diagnostic("error", place, f"cannot load the rules: {cause}")])
 
 
@@ -173,7 +174,10 @@ class _Auditor:
     def __call__(self, name: str) -> Report:
         subject, declared = self.subjects[name], self._declared
         lacking = Report(
-            name, "unverified", reason=subject.misfit or "it has no samples"
+            name,
+            "unverified",
+            reason=subject.misfit or "it has no samples",
+            excused=True,
         )
         rule = (self.get_own_rule if subject.is_own else spmd.get_rule)(subject.op)
         try:
@@ -181,8 +185,10 @@ class _Auditor:
             if subject.misfit or not samples:
                 return lacking
             with Worker("paddle") as asker:
-                bench = Bench(self.wheel, asker, self._kernels)
-                return Audit(name, subject, samples, self.settings, bench).run()
+                workers = asker, self._kernels
+                return Audit(
+                    name, subject, samples, self.settings, self.wheel, *workers
+                ).run()
         except MissingBodyError as error:  # asked for the shapes that no kernel gives
             return replace(lacking, reason=str(error))
         except BrokenSamples as error:

@@ -19,7 +19,7 @@ from spmd.simulator.errors import BrokenSamples
 from spmd.simulator.sample import Sample
 
 from .subjects import Subject
-from .wheel import Answer, Entry
+from .wheel import AttrEntry, PaddleAnswer
 
 Arrays = Mapping[str, Any]  # by tensor: an array, a list of them, or None
 Attrs = dict[str, list[Placement]]  # by tensor: an attr for each of its arrays
@@ -38,7 +38,7 @@ class Reading(NamedTuple):
 
 
 def read(
-    subject: Subject, sample: Sample, case: Case, mesh: Mesh, answer: Answer
+    subject: Subject, sample: Sample, case: Case, mesh: Mesh, answer: PaddleAnswer
 ) -> Reading:
     signature, doubts = case.signature, []
     arrays = dict(zip((arg.name for arg in signature.tensors), case.entries))
@@ -75,7 +75,9 @@ def read(
     return Reading(result, frozenset(unsaid), tuple(doubts))
 
 
-def _by_name(names: Sequence[str], entries: Sequence[Entry], arrays: Arrays) -> Attrs:
+def _by_name(
+    names: Sequence[str], entries: Sequence[AttrEntry], arrays: Arrays
+) -> Attrs:
     """Paddle gives a list's attrs as one entry, or as an entry each."""
     found, left = {}, list(entries)
     for name in names:

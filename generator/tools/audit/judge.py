@@ -10,65 +10,48 @@ from spmd import Result, TensorSpec
 from spmd.core.mesh import Mesh
 from spmd.core.spec import KINDS, Operand, flatten
 from spmd.simulator.case import Case
-from spmd.simulator.sample import Sample
+from spmd.simulator.recombination import Fault, Mismatch
 from spmd.simulator.simulation import Simulation
-from spmd.simulator.validation import Mismatch, judge
+from spmd.simulator.validation import validate
 
-from .answers import Malformed, Reading, read
+from .answers import Malformed, read
 from .subjects import Subject
-from .wheel import Answer
+from .wheel import PaddleAnswer
 
 # On booleans min and prod give what all does, so the kinds for booleans come first.
 _KINDS = ("sum", *reversed(KINDS[1:]))
 
 
-class Verdict(NamedTuple):
+class Ruling(NamedTuple):
     answer: Result | None = None
     mismatch: Mismatch | None = None
     doubts: tuple[str, ...] = ()
     unsaid: frozenset[str] = frozenset()  # outputs that were not compared
 
 
-class Judge:
-    """For the answers to one sample on one mesh. Calling it runs kernels."""
-
-    def __init__(
-        self, subject: Subject, sample: Sample, case: Case, mesh: Mesh
-    ) -> None:
-        self._subject, self._sample, self._case, self._mesh = (
-            subject,
-            sample,
-            case,
-            mesh,
-        )
-        self._simulations: dict[frozenset[str], Simulation] = {}
-
-    def read(self, told: Answer) -> Reading:
-        return read(self._subject, self._sample, self._case, self._mesh, told)
-
-    def __call__(self, told: Answer) -> Verdict:
-        try:
-            answer, unsaid, doubts = self.read(told)
-        except Malformed as error:
-            return Verdict(mismatch=Mismatch(str(error)))
-        if kernel := _swapped_kernel(self._case, answer):
-            doubt = f"a split vocabulary is not judged: Paddle means it for {kernel}"
-            return Verdict(doubts=(doubt,))
-        simulation = self._simulation(unsaid)
-        if not simulation.outputs:
-            return Verdict(unsaid=unsaid)
-        mismatch = judge(simulation, answer)
-        for variant, kinds in _with_other_kinds(answer) if mismatch else ():
-            if judge(simulation, variant) is None:
-                doubt = f"it names no kind of partial but the default, sum: taken as {kinds}"
-                return Verdict(variant, None, (*doubts, doubt), unsaid)
-        return Verdict(answer, mismatch, doubts, unsaid)
-
-    def _simulation(self, unsaid: frozenset[str]) -> Simulation:
-        if unsaid not in self._simulations:
-            self._simulations[unsaid] = Simulation(self._sample, self._case)
-            self._simulations[unsaid].ignored |= unsaid
-        return self._simulations[unsaid]
+def judge(
+    simulation: Simulation, subject: Subject, mesh: Mesh, told: PaddleAnswer
+) -> Ruling:
+    """This runs kernels, so it belongs in a worker."""
+    sample, case = simulation.sample, simulation.case
+    try:
+        answer, unsaid, doubts = read(subject, sample, case, mesh, told)
+    except Malformed as error:
+        return Ruling(mismatch=Mismatch(Fault.RULE, str(error)))
+    if kernel := _swapped_kernel(case, answer):
+        doubt = f"a split vocabulary is not judged: Paddle means it for {kernel}"
+        return Ruling(doubts=(doubt,))
+    simulation = simulation.ignoring(unsaid)
+    if not simulation.outputs:
+        return Ruling(unsaid=unsaid)
+    mismatch = validate(simulation, answer)
+    for variant, kinds in _with_other_kinds(answer) if mismatch else ():
+        if validate(simulation, variant) is None:
+            doubt = (
+                f"it names no kind of partial but the default, sum: taken as {kinds}"
+            )
+            return Ruling(variant, None, (*doubts, doubt), unsaid)
+    return Ruling(answer, mismatch, doubts, unsaid)
 
 
 def _swapped_kernel(case: Case, answer: Result) -> str | None:

@@ -11,23 +11,23 @@ from typing import Any, NamedTuple
 
 from spmd.core.signature import Arg
 from spmd.core.spec import Placement, TensorSpec
-from spmd.simulator import paddle_kernels
+from spmd.simulator.backends.paddle import load
+from spmd.simulator.paddle_kernels import paddle_dtype
+from spmd.simulator.runner import Refusal
 
 from .library import load_over
 
-Entry = Placement | list[Placement | None] | None  # None is an attr that says nothing
+AttrEntry = (
+    Placement | list[Placement | None] | None
+)  # None is an attr that says nothing
 _PARTIAL = re.compile(r"partial\(dims:(\d+), (\w+)\)")
 
 
-class Answer(NamedTuple):
+class PaddleAnswer(NamedTuple):
     """Paddle's attrs, in its order. They may be no valid placements."""
 
-    inputs: list[Entry]
-    outputs: list[Entry]
-
-
-class Refusal(NamedTuple):
-    cause: str
+    inputs: list[AttrEntry]
+    outputs: list[AttrEntry]
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Wheel:
 
     def ask(
         self, name: str, method: str, args: Sequence[tuple[Arg, Any]]
-    ) -> Answer | Refusal:
+    ) -> PaddleAnswer | Refusal:
         built_in, loaded = _rules(self)
         infer = getattr(loaded.get(name) or built_in[name], method)
         values = [_to_paddle(arg, value) for arg, value in args]
@@ -52,13 +52,15 @@ class Wheel:
             inputs, outputs = infer(*values)
         except Exception as error:  # noqa: BLE001 - each code has a class of its own
             return Refusal(" ".join(str(error).partition("[Hint")[0].split()))
-        return Answer(list(map(_from_paddle, inputs)), list(map(_from_paddle, outputs)))
+        return PaddleAnswer(
+            list(map(_from_paddle, inputs)), list(map(_from_paddle, outputs))
+        )
 
 
 @functools.cache
 def _rules(wheel: Wheel) -> tuple[dict[str, Any], dict[str, Any]]:
     """Paddle's own, and the library's."""
-    paddle = paddle_kernels.load()
+    paddle = load()
     core = paddle.framework.core
 
     def present() -> dict[str, Any]:
@@ -88,10 +90,9 @@ def _to_paddle(arg: Arg, value: Any) -> Any:
 
 def _attribute(type_: str, value: Any) -> Any:
     if type_ == "DataType":
-        return paddle_kernels.paddle_dtype(value)
-    if (
-        type_ == "Scalar"
-    ):  # a rule may take it as an int, and none casts a float to that
+        return paddle_dtype(value)
+    if type_ == "Scalar":
+        # A rule may take it as an int, and none casts a float to that.
         is_int = float(value).is_integer() and abs(value) < 2**31
         return int(value) if is_int else float(value)
     if type_ == "Place":
@@ -100,7 +101,7 @@ def _attribute(type_: str, value: Any) -> Any:
 
 
 def _spec(tensor: TensorSpec | None) -> Any:
-    api = paddle_kernels.load().framework.core
+    api = load().framework.core
     if tensor is None:
         return api.DistTensorSpec()
     mesh, attr = tensor.mesh, api.TensorDistAttr()

@@ -32,7 +32,7 @@ HARDER_MESHES = ((3,), (5,), (2, 2))
 def calls(package: Any, rules: str | None) -> dict[str, Any]:
     """By op: its samples' calls and the notations that they get, or why there are none."""
     from spmd import Mesh, TensorSpec
-    from spmd.simulator.case import draw_blind
+    from spmd.simulator.ground_truth import draw_blind
     from spmd.verify.files import user_declarations
     from spmd.verify.lookup import samples_of
 

@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--strict",
         action="store_true",
-        help="also fail on missed placements that the body's docstring does not decline",
+        help="also fail on missed placements that the body does not explain with declines=",
     )
     add(
         "--explore",
@@ -57,11 +57,14 @@ def run(args: argparse.Namespace, config: Config) -> int:
         reports = session.gather(finished, len(names))
 
     session.show(reports, args, "verify")
-    if broken := [report for report in reports if report.broken]:
-        problems = (_broken(project, report) for report in broken)
+    problems = [_broken(project, report) for report in reports if report.broken]
+    if not args.names:  # then every samples file was asked for, and must import
+        files = (broken for report in reports for broken in report.broken_files)
+        problems += [Diagnostic("error", Location(*at), cause) for at, cause in files]
+    if problems:
         raise InputError(dict.fromkeys(problems))  # one file may fail many ops
     unexplained = args.strict and any(r.missed and not r.declined for r in reports)
-    return int(unexplained or any(r.status == "unsound" for r in reports))
+    return int(unexplained or not all(report.passes for report in reports))
 
 
 def _selected(project: Project, names: Sequence[str]) -> list[str]:

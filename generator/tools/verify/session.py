@@ -13,12 +13,13 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from spmd.core.mesh import Mesh
 from spmd.core.text import format_mesh
-from spmd.simulator.errors import BrokenSamples
+from spmd.simulator.errors import BrokenSamples, LimitReached
 from spmd.simulator.workers import WorkerLost, stop_server, usable_cores
-from spmd.verify.check import Settings
+from spmd.verify.driver import Settings
 from spmd.verify.report import Report
 
 from ... import terminal
@@ -42,6 +43,8 @@ _JSON_FIELDS = (
     "notes",
     "warnings",
     "explored",
+    "largest",
+    "excused",
 )
 _MISSES_SHOWN = 5
 _STYLES = {"sound": "green", "unsound": "red", "unverified": "yellow"}
@@ -66,7 +69,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         type=_seconds,
         default=Settings.timeout,
         metavar="SECONDS",
-        help="for the kernel on one placement (default: %(default)s)",
+        help="for one run of a kernel (default: %(default)s)",
     )
 
 
@@ -84,7 +87,7 @@ def supervised() -> Iterator[None]:
     except BrokenSamples as error:
         place = error.place and Location(*error.place)
         raise InputError([Diagnostic("error", place, str(error))]) from None
-    except WorkerLost as error:
+    except (WorkerLost, LimitReached) as error:
         message = f"{error}, so there is no verdict"
         raise InputError([Diagnostic("error", None, message)]) from None
     finally:
@@ -125,14 +128,14 @@ def _lines(
     reports: Sequence[Report], args: argparse.Namespace, command: Sequence[str]
 ) -> Iterator[tuple[str, str | None]]:
     for report in reports:
-        headline, *details = str(report).split("\n")
+        headline, *details = str(replace(report, broken_files=())).split("\n")
         yield headline, _STYLES[report.status]
         yield from ((line, None) for line in details)
         for label, line in _follow_ups(report, args, command).items():
             yield f"  {label + ':':<10}{line}", None
         if args.names or not report.declined:
             for miss in report.misses[:_MISSES_SHOWN]:
-                yield f"  sound as it stood: {miss}", None
+                yield f"  missed:   {miss}", None
     counts: Counter[str] = Counter(report.status for report in reports)
     yield ", ".join(f"{counts[status]} {status}" for status in _STYLES), "bold"
 

@@ -6,16 +6,21 @@
 ``work`` is pickled, and may be a lambda or a closure that holds rules, ops and samples.
 """
 
+from .gpus import device_worker
+from .job import is_worker, restart_clock, retire
 from .pool import run_all, usable_cores
 from .server import WorkerLost, stop_server
-from .worker import Death, Worker, guarded, on_a_thread
+from .worker import Death, Worker, on_a_thread
 
 __all__ = [
     "Death",
     "Worker",
     "WorkerLost",
-    "guarded",
+    "device_worker",
+    "is_worker",
     "on_a_thread",
+    "restart_clock",
+    "retire",
     "run_all",
     "stop_server",
     "usable_cores",

@@ -5,15 +5,20 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from multiprocessing.connection import Connection, wait
 from typing import TypeVar
 
+from .job import Notice, Raised, report_to, send
 from .pickler import pack, unpack
-from .server import CAN_FORK, Child, WorkerLost
-from .worker import Raised, how_it_ended, send
+from .server import CAN_FORK, SECONDS_TO_IMPORT, Child, WorkerLost
+from .worker import how_it_ended
 
 _Outcome = TypeVar("_Outcome")
+_SECONDS_OF_SILENCE = (
+    1.5 * SECONDS_TO_IMPORT
+)  # a job that runs kernels reports far sooner
 
 
 def usable_cores() -> int:
@@ -40,9 +45,11 @@ def run_all(
         return
     packed, waiting = pack(work), list(reversed(names))
     busy: dict[Child, str] = {}
+    deadlines: dict[Child, float] = {}
 
     def assign(child: Child) -> None:
         busy[child] = waiting.pop()
+        deadlines[child] = time.monotonic() + _SECONDS_OF_SILENCE
         with contextlib.suppress(OSError):  # if it is dead, reading tells how
             child.channel.send((packed, busy[child]))
 
@@ -50,7 +57,13 @@ def run_all(
         for _ in range(min(jobs, len(names))):
             assign(Child(_serve, preload))
         while busy:
-            ready = wait([end for c in busy for end in (c.channel, c.leash)])
+            first = min(busy, key=deadlines.__getitem__)
+            ends = [end for c in busy for end in (c.channel, c.leash)]
+            if not (ready := wait(ends, max(deadlines[first] - time.monotonic(), 0))):
+                raise WorkerLost(
+                    f"while '{busy[first]}' was checked, a body or a samples file did"
+                    f" not finish in {_SECONDS_OF_SILENCE:g} s"
+                )
             child = next(c for c in busy if c.channel in ready or c.leash in ready)
             try:
                 if child.channel not in ready:
@@ -61,6 +74,9 @@ def run_all(
                 raise WorkerLost(
                     f"while '{name}' was checked, a body or a samples file {cause}"
                 ) from None
+            if outcome is Notice.ALIVE:
+                deadlines[child] = time.monotonic() + _SECONDS_OF_SILENCE
+                continue
             if isinstance(outcome, Raised):
                 raise outcome.again()
             if waiting:
@@ -76,6 +92,7 @@ def run_all(
 
 def _serve(channel: Connection) -> None:
     work = None
+    report_to(channel, _SECONDS_OF_SILENCE)
     while True:
         packed, name = channel.recv()
         try:

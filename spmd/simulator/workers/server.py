@@ -6,6 +6,9 @@ multiprocessing's own fork server runs the caller's script again, and outlives a
 
 Each worker has a leash: a socket on which the server reports its exit status, and whose
 closing has the server kill it. So no worker outlives its owner, however the owner ends.
+
+The server ends when its socket of requests is shut. Its signal handlers do nothing but wake
+its loop: one that raised could land in a destructor, which would swallow the exception.
 """
 
 from __future__ import annotations
@@ -19,12 +22,14 @@ import importlib
 import os
 import signal
 import socket
+import struct
 import subprocess
 import sys
 import threading
+import time
 import warnings
-from collections.abc import Callable, Iterable, Sequence
-from multiprocessing.connection import Connection, Pipe, wait
+from collections.abc import Callable, Iterable, Mapping
+from multiprocessing.connection import Connection, wait
 from typing import NoReturn
 
 from ...core.errors import SpmdError
@@ -36,6 +41,11 @@ _PRELOADABLE = ("paddle", "torch")
 _ONE_THREAD = {
     f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "VECLIB")
 }
+# JAX would take most of a GPU's memory for the first worker that used it.
+_DEFAULT_ENVIRONMENT = _ONE_THREAD | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+SECONDS_TO_IMPORT = 600  # for a framework or a user's files, on a busy machine
+_SECONDS_TO_END = 60  # for a killed worker, whose server may be importing for another
+_SECONDS_TO_STOP = 5
 _PR_SET_PDEATHSIG = 1
 _START = (
     "import sys; sys.path[:] = sys.argv[2:];"
@@ -55,19 +65,25 @@ class Child:
     """A worker process. It runs ``main``, which talks to the owner on ``channel``."""
 
     def __init__(
-        self, main: Callable[[Connection], None], preload: Iterable[str] = ()
+        self,
+        main: Callable[[Connection], None],
+        preload: Iterable[str] = (),
+        environment: Mapping[str, str] | None = None,
     ) -> None:
-        self.channel, their_channel = Pipe()
-        self.leash, their_leash = Pipe()
+        self.channel, their_channel = bounded_pipe()
+        self.leash, their_leash = bounded_pipe()
         wanted = {*preload, *sys.modules}
         flags = sum(1 << i for i, name in enumerate(_PRELOADABLE) if name in wanted)
-        with their_channel, their_leash:
-            _request(flags, [their_channel.fileno(), their_leash.fileno()])
+        variables = {**_DEFAULT_ENVIRONMENT, **os.environ, **(environment or {})}
         try:
+            with their_channel, their_leash:
+                _request(flags, [their_channel.fileno(), their_leash.fileno()])
             self.pid: int = self.leash.recv()
-            self.channel.send((os.getcwd(), sys.path, _ONE_THREAD | dict(os.environ)))
+            self.channel.send((os.getcwd(), sys.path, variables))
             self.channel.send(main)
         except (EOFError, OSError):
+            self.channel.close()
+            self.leash.close()
             raise WorkerLost("a worker was killed, or failed, as it started") from None
 
     def end(self) -> int:
@@ -75,12 +91,24 @@ class Child:
         with self.channel, self.leash:
             with contextlib.suppress(OSError):
                 self.leash.send(None)
-            try:
-                return int(self.leash.recv())
-            except (EOFError, OSError):  # the server is gone, and cannot kill it
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(self.pid, signal.SIGKILL)
-                return -signal.SIGKILL
+            with contextlib.suppress(EOFError, OSError):
+                if self.leash.poll(_SECONDS_TO_END):
+                    return int(self.leash.recv())
+            # The server is gone or stuck, and cannot kill it.
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(self.pid, signal.SIGKILL)
+            return -signal.SIGKILL
+
+
+def bounded_pipe() -> tuple[Connection, Connection]:
+    """On the first end, a read or a write that stalls raises OSError in the end."""
+    ours, theirs = socket.socketpair()
+    for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
+        limit = struct.pack("ll", SECONDS_TO_IMPORT, 0)
+        ours.setsockopt(socket.SOL_SOCKET, option, limit)
+    for end in (ours, theirs):
+        end.setblocking(True)  # whatever socket.setdefaulttimeout has said
+    return Connection(ours.detach()), Connection(theirs.detach())
 
 
 def _request(flags: int, descriptors: list[int]) -> None:
@@ -112,64 +140,90 @@ def _start() -> socket.socket:
 def stop_server() -> None:
     """End the server that this process started, and every worker with it."""
     global _requests
-    while _started:
-        starter, process = _started.pop()
-        if starter == os.getpid():
-            process.terminate()
-            process.wait()
+    ours = [process for starter, process in _started if starter == os.getpid()]
     if _requests is not None:
+        if ours:
+            with contextlib.suppress(OSError):
+                _requests.shutdown(socket.SHUT_RDWR)  # workers hold copies of it
         _requests.close()
         _requests = None
+    for process in ours:
+        for _ in range(2):
+            try:
+                process.wait(_SECONDS_TO_STOP)
+            except subprocess.TimeoutExpired:  # it is importing a framework, or stopped
+                process.kill()
+    _started.clear()
 
 
 def serve(descriptor: int) -> NoReturn:
     """The server's life: it ends when its owner does."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the owner hears of that as well
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     requests = socket.socket(fileno=descriptor)
     woken, waker = socket.socketpair()
     waker.setblocking(False)
-    signal.signal(signal.SIGCHLD, lambda *_: None)
-    signal.set_wakeup_fd(waker.fileno())
+    signal.set_wakeup_fd(waker.fileno())  # which is sent each signal's number
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the owner hears of that as well
+    for number in (signal.SIGTERM, signal.SIGCHLD):
+        signal.signal(number, lambda *_: None)
     leashes: dict[int, Connection] = {}
+    killed: set[int] = set()
     try:
         while True:
-            ready = wait([requests, woken, *leashes.values()])
-            if woken in ready:
-                woken.recv(4096)
-            _reap(leashes, ready)
+            held = {leashes[pid]: pid for pid in leashes.keys() - killed}
+            ready = wait([requests, woken, *held])
+            if woken in ready and signal.SIGTERM in woken.recv(4096):
+                break
+            for pid in (pid for leash, pid in held.items() if leash in ready):
+                os.kill(pid, signal.SIGKILL)
+                killed.add(pid)
+            _reap(leashes)
+            killed.intersection_update(leashes)
             if requests in ready:
                 flags, passed, *_ = socket.recv_fds(requests, 1, 4)
                 if not flags:
                     break
                 _preload(flags[0])
-                channel, leash, errors, shared = passed
-                if (pid := os.fork()) == 0:
-                    signal.set_wakeup_fd(-1)
-                    for unused in (requests, woken, waker):
-                        unused.close()
-                    for other in leashes.values():
-                        other.close()
-                    os.close(leash)
-                    _become_worker(Connection(channel), errors, shared)
-                leashes[pid] = Connection(leash)
-                for theirs in (channel, errors, shared):
-                    os.close(theirs)
+                pid = _fork(passed, [requests, woken, waker, *leashes.values()])
+                leashes[pid] = Connection(passed[1])
                 with contextlib.suppress(OSError):
                     leashes[pid].send(pid)
     finally:
-        _reap(leashes, list(leashes.values()))
+        _kill_all(leashes)
         os._exit(0)
 
 
-def _reap(leashes: dict[int, Connection], pulled: Sequence[object]) -> None:
-    for pid, leash in list(leashes.items()):
-        if leash in pulled:
-            os.kill(pid, signal.SIGKILL)
-        ended, status = os.waitpid(pid, 0 if leash in pulled else os.WNOHANG)
+def _fork(passed: list[int], unused: Iterable[socket.socket | Connection]) -> int:
+    channel, leash, errors, shared = passed
+    if (pid := os.fork()) == 0:
+        try:
+            signal.set_wakeup_fd(-1)
+            for each in unused:
+                each.close()
+            os.close(leash)
+            _become_worker(Connection(channel), errors, shared)
+        finally:
+            os._exit(1)  # or it would go on as a second server, and kill the others
+    for theirs in (channel, errors, shared):
+        os.close(theirs)
+    return pid
+
+
+def _reap(leashes: dict[int, Connection]) -> None:
+    """Tell the owner of each worker that has ended."""
+    for pid in list(leashes):
+        ended, status = os.waitpid(pid, os.WNOHANG)
         if ended:
-            with leashes.pop(pid), contextlib.suppress(OSError):
+            with leashes.pop(pid) as leash, contextlib.suppress(OSError):
                 leash.send(os.waitstatus_to_exitcode(status))
+
+
+def _kill_all(leashes: dict[int, Connection]) -> None:
+    for pid in leashes:
+        os.kill(pid, signal.SIGKILL)
+    deadline = time.monotonic() + _SECONDS_TO_STOP
+    while leashes and time.monotonic() < deadline:
+        time.sleep(0.001)
+        _reap(leashes)
 
 
 def _preload(flags: int) -> None:

@@ -10,45 +10,46 @@ import signal
 import sys
 import threading
 import time
-import traceback
 import warnings
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from multiprocessing.connection import Connection, Pipe, wait
+from multiprocessing.connection import Connection, wait
 from typing import Any, NamedTuple, TypeVar
 
-import cloudpickle
-
-from .pickler import pack, unpack
-from .server import CAN_FORK, Child, WorkerLost, live_as_worker
+from . import job as jobs
+from .job import Job, Notice, Raised, is_worker, restart_clock
+from .pickler import pack
+from .server import (
+    CAN_FORK,
+    SECONDS_TO_IMPORT,
+    Child,
+    WorkerLost,
+    bounded_pipe,
+    live_as_worker,
+)
 
 _Task = TypeVar("_Task")
 _Outcome = TypeVar("_Outcome")
-_SECONDS_TO_IMPORT = 600
 # Waking for each outcome costs more than a small kernel does, so they are let pile up.
 _NAP, _WORTH_A_NAP = 0.004, 24
+_LONGEST_SLEEP = 60.0  # this process may have an owner of its own to keep informed
+_SECONDS_TO_END = 60.0
 _FROM_OUTSIDE = {"SIGKILL", "SIGTERM", "SIGHUP"}
-_NONE = cloudpickle.dumps(None)
-_is_contained = False  # whether this process is itself a Worker's
 
 
 class Death(NamedTuple):
-    cause: str
+    """A task ended its process, or ran out of time. ``what`` is as in "crashed"."""
 
-
-class Raised(NamedTuple):
-    """An exception on its way to the owner."""
-
-    error: Exception
-    trace: str
+    what: str
+    is_timeout: bool = False
 
     @classmethod
-    def of(cls, error: Exception) -> Raised:
-        return cls(error, traceback.format_exc())
+    def after(cls, seconds: float) -> Death:
+        return cls(f"did not finish in {seconds:g} s", is_timeout=True)
 
-    def again(self) -> Exception:
-        self.error.__cause__ = RuntimeError(f"in a worker:\n{self.trace}")
-        return self.error
+    @property
+    def cause(self) -> str:
+        return f"the kernel {self.what}"
 
 
 class _Unportable(Exception):
@@ -60,12 +61,21 @@ class Worker:
 
     Work that cannot be pickled runs in a fork of the caller, if that has no threads. Failing
     that too it runs in the caller, and ``exposed`` says why a crash is not contained.
+
+    With ``is_fresh`` it is a new interpreter, which has preloaded nothing.
     """
 
-    def __init__(self, *preload: str) -> None:
+    def __init__(
+        self,
+        *preload: str,
+        environment: Mapping[str, str] | None = None,
+        is_fresh: bool = False,
+    ) -> None:
         self.exposed = "" if CAN_FORK else "this system cannot fork"
-        self._preload = preload
+        main = jobs.restart_and_serve if is_fresh else jobs.serve
+        self._start = functools.partial(Child, main, preload, environment)
         self._child: Child | _Copy | None = None
+        self._work: object = None  # what the child has loaded last
         self._unportable = ""
 
     def __enter__(self) -> Worker:  # noqa: PYI034
@@ -77,7 +87,7 @@ class Worker:
     @property
     def is_near(self) -> bool:
         """Whether work runs with the caller's own state."""
-        return bool(_is_contained or self.exposed or self._unportable)
+        return bool(is_worker() or self.exposed or self._unportable)
 
     def close(self) -> None:
         if self._child is not None:
@@ -93,22 +103,25 @@ class Worker:
         work: Callable[[_Task], _Outcome],
         tasks: Sequence[_Task],
         timeout: float,
-        gamble: float | None = None,
+        cpu_seconds: float | None = None,
         warm_up: Callable[[], object] | None = None,
     ) -> Generator[_Outcome | Death, None, None]:
         """An outcome per task, in order. After a death, a new process takes the next task.
 
-        ``gamble`` is for tasks that are expected to fail: they run in silence, and get that
-        many seconds of processor time, which unlike ``timeout`` does not depend on the load.
-        ``warm_up`` runs before their clock starts, as a framework's first call is slow.
+        ``cpu_seconds`` is for tasks that are expected to fail: they run in silence, under a
+        limit that unlike ``timeout`` does not depend on the load. ``warm_up`` runs before
+        their clock starts, as a framework's first call is slow. Work that is passed twice
+        in a row is sent once, so it must not have changed.
         What ``work`` raises is raised here, and so is WorkerLost if the process is killed.
         """
         done = 0
         try:
             while done < len(tasks):
-                if _is_contained:
+                if is_worker():
                     outcomes: Iterator[Any] = map(work, tasks[done:])
-                elif self._begin(_Job(work, tasks[done:], gamble, warm_up)):
+                elif self._begin(
+                    Job(work, tasks[done:], timeout, cpu_seconds, warm_up)
+                ):
                     outcomes = self._receive(len(tasks) - done, timeout)
                 else:
                     outcomes = (on_a_thread(work, t, timeout) for t in tasks[done:])
@@ -121,7 +134,7 @@ class Worker:
             if done < len(tasks) or self._unportable:  # it is busy, or a copy
                 self.close()
 
-    def _begin(self, job: _Job) -> bool:
+    def _begin(self, job: Job) -> bool:
         if not self.exposed and not self._unportable:
             try:
                 self._send(job)
@@ -134,16 +147,17 @@ class Worker:
                 self.exposed = f"{self._unportable}, and this process has threads"
         return not self.exposed
 
-    def _send(self, job: _Job) -> None:
+    def _send(self, job: Job) -> None:
+        is_used = self._child is not None
+        is_loaded = is_used and job.work is self._work
         try:
-            packed = pack(job)
+            packed = pack(job._replace(work=None, warm_up=None) if is_loaded else job)
         except Exception as error:
             raise _Unportable(f"it cannot be pickled ({error})") from error
-        is_used = self._child is not None
-        self._child = self._child or Child(_serve, self._preload)
+        self._child, self._work = self._child or self._start(), job.work
         with contextlib.suppress(OSError):  # if it is dead, reading tells how
             self._child.channel.send_bytes(packed)
-        (refusal,) = self._receive(1, _SECONDS_TO_IMPORT)
+        (refusal,) = self._receive(1, SECONDS_TO_IMPORT)
         if is_used and isinstance(refusal, Death):  # an earlier kernel spoilt its heap
             self._send(job)
         elif refusal is not None:
@@ -151,47 +165,52 @@ class Worker:
             raise _Unportable(f"a new process cannot load it ({cause})")
 
     def _receive(self, count: int, timeout: float) -> Iterator[Any]:
-        """Up to ``count`` messages, of which a Death is the last."""
+        """Up to ``count`` outcomes. There are fewer if the process ends."""
         assert self._child is not None
-        channel = self._child.channel
+        channel, is_last = self._child.channel, False
         with selectors.DefaultSelector() as watch:
             for end in {channel, self._child.leash}:
                 watch.register(end, selectors.EVENT_READ)
-            for left in range(count, 0, -1):
-                events = watch.select(0)
-                if not events and left > _WORTH_A_NAP:
-                    time.sleep(_NAP)
-                ready = [key.fileobj for key, _ in events or watch.select(timeout)]
+            while count:
+                ready = _ready(watch, timeout, may_nap=count > _WORTH_A_NAP)
                 try:
                     if channel not in ready:
                         raise EOFError
                     message = channel.recv()
                 except (EOFError, OSError):
-                    yield self._death(None if ready else timeout)
+                    status = self._end()
+                    yield _death(status) if ready else Death.after(timeout)
                     return
+                if isinstance(message, Notice):
+                    is_last = is_last or message is Notice.RETIRING
+                    continue
+                if is_last:
+                    self._end()
+                count = 0 if is_last else count - 1
                 yield message
 
-    def _death(self, timeout: float | None) -> Death:
-        if timeout is not None:
-            self._end()
-            return Death(f"the kernel did not finish in {timeout:g} s")
-        return Death(f"the kernel {how_it_ended(self._end())}")
-
     def _end(self) -> int:
-        child, self._child = self._child, None
+        child, self._child, self._work = self._child, None, None
         assert child is not None
         return child.end()
 
 
-def guarded(
-    work: Callable[[_Task], _Outcome],
-    tasks: Sequence[_Task],
-    timeout: float,
-    gamble: float | None = None,
-) -> Generator[_Outcome | Death, None, None]:
-    """``Worker.map``, in a process of its own."""
-    with Worker() as worker:
-        yield from worker.map(work, tasks, timeout, gamble)
+def _ready(watch: selectors.BaseSelector, timeout: float, may_nap: bool) -> list[Any]:
+    """What can be read within ``timeout``."""
+    events = watch.select(0)
+    if not events and may_nap:
+        time.sleep(_NAP)
+    deadline = time.monotonic() + 1.1 * timeout  # a worker reports every tenth of it
+    while not events and (left := deadline - time.monotonic()) > 0:
+        restart_clock()
+        events = watch.select(min(left, _LONGEST_SLEEP))
+    return [key.fileobj for key, _ in events]
+
+
+def _death(status: int) -> Death:
+    if status == -signal.SIGPROF:
+        return Death("used up its processor time", is_timeout=True)
+    return Death(how_it_ended(status))
 
 
 def how_it_ended(status: int) -> str:
@@ -204,63 +223,6 @@ def how_it_ended(status: int) -> str:
     return f"crashed ({signal.strsignal(-status)})"
 
 
-class _Job(NamedTuple):
-    work: Callable[[Any], Any]
-    tasks: Sequence[Any]
-    gamble: float | None
-    warm_up: Callable[[], object] | None
-
-    def run(self, channel: Connection) -> None:
-        global _is_contained
-        _is_contained = True
-        with _silenced() if self.gamble else contextlib.nullcontext():
-            with contextlib.suppress(Exception):  # a task that fails so will tell
-                if self.warm_up is not None:
-                    self.warm_up()
-            for task in self.tasks:
-                signal.setitimer(signal.ITIMER_PROF, self.gamble or 0)
-                try:
-                    outcome = self.work(task)
-                except Exception as error:  # noqa: BLE001 - it is raised in the owner
-                    outcome = Raised.of(error)
-                signal.setitimer(signal.ITIMER_PROF, 0)
-                send(channel, outcome)
-
-
-def send(channel: Connection, outcome: object) -> None:
-    try:
-        pickled = _NONE if outcome is None else cloudpickle.dumps(outcome)
-    except Exception as error:  # noqa: BLE001 - pickling may raise anything
-        pickled = cloudpickle.dumps(Raised.of(error))
-    channel.send_bytes(pickled)
-
-
-def _serve(channel: Connection) -> None:
-    global _is_contained
-    _is_contained = True  # even while it imports, for a file that verifies at import
-    while True:
-        packed = channel.recv_bytes()
-        try:
-            job = unpack(packed)
-        except Exception as error:  # noqa: BLE001 - so may an import
-            send(channel, Raised.of(error))
-        else:
-            send(channel, None)
-            job.run(channel)
-
-
-@contextlib.contextmanager
-def _silenced() -> Iterator[None]:
-    errors = os.dup(2)
-    with open(os.devnull, "wb") as nowhere:
-        for descriptor in (1, 2):
-            os.dup2(nowhere.fileno(), descriptor)
-    yield
-    for descriptor in (1, 2):
-        os.dup2(errors, descriptor)
-    os.close(errors)
-
-
 class _Copy:
     """A fork of the caller, for one job."""
 
@@ -269,10 +231,10 @@ class _Copy:
         self.channel = self.leash = channel
 
     @classmethod
-    def if_alone(cls, job: _Job) -> _Copy | None:
+    def if_alone(cls, job: Job) -> _Copy | None:
         if threading.active_count() > 1 or _native_threads() > 1:
             return None
-        ours, theirs = Pipe()
+        ours, theirs = bounded_pipe()
         sys.stderr.flush()
         if (pid := os.fork()) == 0:
             ours.close()
@@ -283,9 +245,19 @@ class _Copy:
 
     def end(self) -> int:
         os.kill(self._pid, signal.SIGKILL)
-        status = os.waitpid(self._pid, 0)[1]
         self.channel.close()
-        return os.waitstatus_to_exitcode(status)
+        return _wait_for(self._pid)
+
+
+def _wait_for(pid: int) -> int:
+    """The exit status of a child that is ending."""
+    deadline = time.monotonic() + _SECONDS_TO_END
+    while time.monotonic() < deadline:
+        ended, status = os.waitpid(pid, os.WNOHANG)
+        if ended:
+            return os.waitstatus_to_exitcode(status)
+        time.sleep(0.001)
+    return -signal.SIGKILL
 
 
 def _native_threads() -> int:
@@ -294,7 +266,7 @@ def _native_threads() -> int:
         warnings.simplefilter("ignore")
         if (pid := os.fork()) == 0:
             os._exit(0)
-    os.waitpid(pid, 0)
+    _wait_for(pid)
     tasks = "/proc/self/task"
     return len(os.listdir(tasks)) if os.path.isdir(tasks) else 1
 
@@ -312,12 +284,11 @@ def on_a_thread(work: Callable[[Any], Any], task: Any, timeout: float) -> Any:
         try:
             outcome.set_result(work(task))
         except SystemExit as stop:
-            outcome.set_result(Death(f"the kernel called exit({stop.code!r})"))
+            outcome.set_result(Death(f"called exit({stop.code!r})"))
         except Exception as error:  # noqa: BLE001 - it is raised in the caller
             outcome.set_result(Raised.of(error))
 
     thread = threading.Thread(target=run, daemon=True)
     thread.start()
     thread.join(timeout)
-    late = Death(f"the kernel did not finish in {timeout:g} s")
-    return outcome.result() if outcome.done() else late
+    return outcome.result() if outcome.done() else Death.after(timeout)

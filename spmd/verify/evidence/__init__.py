@@ -5,14 +5,14 @@ Where a sample falls short of that, it is resized, drawn again or rescaled.
 """
 
 from .alterations import altered_alike
-from .record import NOTHING_COMPARED, Subject
+from .record import NOTHING_COMPARED, SampleRecord
 from .search import Evidence, counts
 from .witnesses import witnesses
 
 __all__ = [
     "NOTHING_COMPARED",
     "Evidence",
-    "Subject",
+    "SampleRecord",
     "altered_alike",
     "counts",
     "witnesses",

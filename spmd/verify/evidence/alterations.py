@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...simulator.case import GRADIENT, Case, altered, draw, origins
+from ...simulator.case import Case
 from ...simulator.data import (
-    ANY_FLOATS,
     Array,
     Recipe,
     is_coarse,
@@ -17,6 +16,7 @@ from ...simulator.data import (
     magnitude,
     widened,
 )
+from ...simulator.ground_truth import GRADIENT, altered, draw, origins
 from ...simulator.sample import Sample
 
 _Selects = Callable[[Array, Any], bool]  # takes an array and what it was drawn from
@@ -58,9 +58,7 @@ class Alteration(NamedTuple):
 
 def _is_unbounded(array: Array, origin: Any) -> bool:
     """A stated range, or given data, may be all that the kernel takes."""
-    return (
-        isinstance(origin, Recipe) and origin.bounds == ANY_FLOATS and is_inexact(array)
-    )
+    return isinstance(origin, Recipe) and origin.is_open and is_inexact(array)
 
 
 def _is_float(array: Array, origin: Any) -> bool:

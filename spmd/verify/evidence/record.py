@@ -13,7 +13,7 @@ from ...core.errors import MissingBodyError
 from ...core.mesh import Mesh
 from ...core.spec import flatten
 from ...simulator.case import Case
-from ...simulator.data import Array, widened
+from ...simulator.data import Array, is_key, widened
 from ...simulator.sample import Sample
 from ...simulator.simulation import Output, Simulation
 from .witnesses import Witness, describe
@@ -27,10 +27,12 @@ class Gap(NamedTuple):
     key: Hashable
     text: str
     is_fatal: bool
-    lesser: Gap | None = None  # what is left of it, once the key of that is shown
+    lesser: Gap | None = (
+        None  # a note to give instead, if another sample closes that gap
+    )
 
 
-class Subject:
+class SampleRecord:
     """``data`` holds each set of data that has run, under how it was altered."""
 
     def __init__(
@@ -53,7 +55,9 @@ class Subject:
 
     def provenance(self, case: Case) -> str:
         """How ``case`` differs from what the sample gives, if it does."""
-        return ", ".join(filter(None, ["resized" * self.is_resized, self._how(case)]))
+        return ", ".join(
+            filter(None, ["resized" if self.is_resized else "", self._how(case)])
+        )
 
     def passed(
         self, witness: Witness, case: Case, rivals: set[tuple[str, str]]
@@ -75,11 +79,11 @@ class Subject:
         for witness, output in itertools.product(self.real, self._outputs):
             if witness.key and self._could_have_failed(witness, output):
                 keys |= {
-                    (witness.key, output.position),
-                    (witness.key.loose, output.position),
+                    (witness.key, _slot(output)),
+                    (witness.key.loose, _slot(output)),
                 }
                 if not self._rival_kinds(witness, output):
-                    keys.add((witness.key, output.position, "kind"))
+                    keys.add((witness.key, _slot(output), "kind"))
         return keys
 
     def gaps(self) -> list[Gap]:
@@ -93,7 +97,7 @@ class Subject:
         """The first data on which most outputs have distinct, finite values."""
 
         def liveliness(simulation: Simulation) -> int:
-            wholes = (output.whole for output in simulation.outputs)
+            wholes = (o.whole for o in simulation.outputs if not is_key(o.whole))
             finite = (widened(whole[np.isfinite(whole)]) for whole in wholes)
             return sum(
                 1 for v in finite if v.any() and (v.size == 1 or (v != v[0]).any())
@@ -102,12 +106,12 @@ class Subject:
         return max(self.data.values(), key=liveliness).case
 
     def _how(self, case: Case) -> str:
-        return case.altered or "drawn again" * (case.seed != self.case.seed)
+        return case.altered or ("" if case.seed == self.case.seed else "drawn again")
 
     def _gap(self, witness: Witness, output: Output) -> Gap | None:
         if witness.key is None:
             return None
-        key = witness.key, output.position
+        key = witness.key, _slot(output)
         is_tested = self._could_have_failed(witness, output)
         if is_tested and not self._rival_kinds(witness, output):
             return None
@@ -122,7 +126,7 @@ class Subject:
         cause, lesser = f"in sample {self.number}, {cause}", None
         if np.isfinite(output.whole).all():
             # Some calls are constant by right, as a power of 0 is.
-            lesser = Gap((witness.key.loose, output.position), cause, False)
+            lesser = Gap((witness.key.loose, _slot(output)), cause, False)
         text = f"{cause}, so {strategy} could not have failed: {remedy}"
         return Gap(key, text, True, lesser)
 
@@ -130,7 +134,7 @@ class Subject:
         return sorted(k for name, k in self._rivals[id(witness)] if name == output.name)
 
     def _could_have_failed(self, witness: Witness, output: Output) -> bool:
-        is_partial = bool(output.pick(witness.answer.outputs).partial)
+        is_partial = bool(output.of_answer(witness.answer).partial)
         has_run = bool(self._passes[id(witness)])
         if is_partial and has_run and not self._rival_kinds(witness, output):
             return True  # a count, say: its shares make it up in this way alone
@@ -202,6 +206,11 @@ class Subject:
         return f"{name} is the same on all the data tried", remedy
 
 
+def _slot(output: Output) -> tuple[bool, int]:
+    """Names an output across calls, whose lists may have other lengths."""
+    return output.is_written, output.position
+
+
 def _varying(simulation: Simulation) -> list[Output]:
     """The outputs that should depend on the data: all but the empty and declared ones."""
     try:
@@ -216,4 +225,15 @@ def _varying(simulation: Simulation) -> list[Output]:
         if number in call.constant_outputs
         or any(call.sizes[factor] == 0 for factor in dims)
     }
-    return [output for output in simulation.outputs if output.name not in exempt]
+    # A declared write that this call does not make has nothing to show.
+    written = simulation.case.written.keys() - call.constant_writes
+    return [
+        output
+        for output in simulation.outputs
+        if (
+            output.position in written
+            if output.is_written
+            else output.name not in exempt
+        )
+        and not is_key(output.whole)
+    ]

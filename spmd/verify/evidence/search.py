@@ -5,67 +5,73 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterable, Sequence
 
-from ...core.errors import SpmdError
+from ...core.errors import MissingBodyError, SpmdError
 from ...core.mesh import Mesh
 from ...core.result import Result
 from ...core.spec import flatten
 from ...engine import ELLIPSIS
-from ...simulator.case import Case, draw, draw_blind
+from ...simulator.case import Case
 from ...simulator.data import epsilon, is_inexact, magnitude
-from ...simulator.runner import Runner, Trial, Unsound
+from ...simulator.ground_truth import draw, draw_blind
+from ...simulator.recombination import Fault, Mismatch
+from ...simulator.runner import OnCases, Runner
 from ...simulator.sample import Sample
 from ...simulator.simulation import Simulation
-from ...simulator.validation import Mismatch, is_repeatable, judge, rivals
+from ...simulator.validation import is_repeatable, rival_kinds, validate
 from ...simulator.workers import Death
+from ..trial import Trial, Unsound
 from .alterations import IN_FLOAT64, REPAIRS, Alteration, agrees, one_at_a_time, routine
-from .record import Gap, Subject
+from .record import Gap, SampleRecord
 from .witnesses import Witness, describe, resized, witnesses
+
+# Of a call or data that were made up, by the kernel or by a gradient's forward rule.
+_REFUSALS = (SpmdError, MissingBodyError)
 
 
 class Evidence:
     """Gathered for all the samples of an op, since one may supply what another lacks."""
 
     def __init__(
-        self, subjects: Iterable[Subject], runner: Runner, mesh: Mesh | None
+        self, records: Iterable[SampleRecord], runner: Runner, mesh: Mesh | None
     ) -> None:
-        self.subjects = list(subjects)
+        self.records = list(records)
         self._runner = runner
         self._mesh = mesh
-        self._unsplit: list[tuple[Subject, Witness]] = []
+        self._unsplit: list[tuple[SampleRecord, Witness]] = []
 
     def gather(self) -> None:
         """Raises Unsound."""
         self._resize()
-        subjects = [subject for subject in self.subjects if subject.real]
-        self._judge([(subject, subject.case) for subject in subjects])
-        self._try((s, a) for s in subjects for a in routine(s.case))
+        records = [record for record in self.records if record.real]
+        self._judge([(record, record.case) for record in records])
+        self._try((s, a) for s in records for a in routine(s.case))
         coarse = (
             s
-            for s in subjects
+            for s in records
             if IN_FLOAT64.how not in s.data and not s.case.differences
         )
         self._try((s, a) for s in coarse for a in one_at_a_time(s.case))
         for repair in REPAIRS:
-            subjects = [subject for subject in subjects if subject.is_weak()]
-            self._try((subject, repair) for subject in subjects)
+            records = [record for record in records if record.is_weak()]
+            self._try((record, repair) for record in records)
 
     def gaps(self) -> list[Gap]:
         """What no sample has shown, the fatal ones first."""
-        gaps = [gap for subject in self.subjects for gap in subject.gaps()]
+        gaps = [gap for record in self.records for gap in record.gaps()]
         if gaps:
-            shown = set().union(*(subject.shown() for subject in self.subjects))
+            shown = set().union(*(record.shown() for record in self.records))
             gaps = [
                 gap.lesser if gap.lesser and gap.lesser.key in shown else gap
                 for gap in gaps
                 if gap.key not in shown
             ]
-        split = {w.key for subject in self.subjects for w in subject.real if w.key}
+        split = {w.key for record in self.records for w in record.real if w.key}
         split |= {key.loose for key in split}
-        for subject, witness in self._unsplit:
+        for record, witness in self._unsplit:
             if witness.key not in split:
                 text = (
-                    f"no sample can be split as {describe(subject.case, witness.answer)},"
-                    f" which the rule offers for sample {subject.number}: add one that is"
+                    f"no sample can be split as {describe(record.case, witness.answer)},"
+                    f" which the rule offers for sample {record.number}: add one that is"
                     " longer there, or keep that dimension whole"
                 )
                 gaps.append(Gap(witness.key, text, True))
@@ -76,67 +82,67 @@ class Evidence:
         return sorted(gaps, key=lambda gap: not gap.is_fatal)
 
     def _never_has_leading_dimensions(self) -> bool:
-        calls = [s.sample.op.bind(s.case.replicated(Mesh((1,)))) for s in self.subjects]
+        calls = [s.sample.op.bind(s.case.replicated(Mesh((1,)))) for s in self.records]
         written = [call for call in calls if ELLIPSIS in call.notation.parsed.text]
         return bool(written) and not any(ELLIPSIS in c.labels for c in calls)
 
     def _resize(self) -> None:
-        narrow = [(s, w) for s in self.subjects for w in s.witnesses if not w.is_real]
+        narrow = [(s, w) for s in self.records for w in s.witnesses if not w.is_real]
         samples = [
             resized(s.sample, s.case, w.answer.inputs, w.answer.outputs)
             for s, w in narrow
         ]
         tasks = [(sample, s.case.seed) for sample, (s, _) in zip(samples, narrow)]
-        cases = self._runner.gamble(_drawn, tasks)
-        for (subject, witness), sample, case in zip(narrow, samples, cases):
+        cases = self._runner.probe(_drawn, tasks)
+        for (record, witness), sample, case in zip(narrow, samples, cases):
             assert witness.key is not None
             try:
                 if not isinstance(case, Case):
-                    case = draw_blind(sample, subject.case.seed)
+                    case = draw_blind(sample, record.case.seed)
                 offered = witnesses(sample, case, self._mesh)
             except SpmdError:
                 # An attribute fixes the size, and with it perhaps the notation.
                 loose = witness._replace(key=witness.key.loose)
-                self._unsplit.append((subject, loose))
+                self._unsplit.append((record, loose))
                 continue
             # If there is none, the rule offers it only where one device has it all.
             alike = [w for w in offered if w.cuts == witness.cuts]
             real = [w._replace(key=witness.key) for w in alike if w.is_real]
             if real and case.expected is not None:
-                self.subjects.append(Subject(subject.number, sample, case, real, True))
+                self.records.append(
+                    SampleRecord(record.number, sample, case, real, True)
+                )
             elif alike:
-                self._unsplit.append((subject, witness))
+                self._unsplit.append((record, witness))
 
-    def _try(self, wanted: Iterable[tuple[Subject, Alteration]]) -> None:
+    def _try(self, wanted: Iterable[tuple[SampleRecord, Alteration]]) -> None:
         pairs = [(s, a) for s, a in wanted if a.applies(s.sample, s.case)]
-        cases = self._runner.gamble(_altered, [(s.sample, s.case, a) for s, a in pairs])
+        cases = self._runner.probe(_altered, [(s.sample, s.case, a) for s, a in pairs])
         usable = [
             (s, case) for (s, _), case in zip(pairs, cases) if isinstance(case, Case)
         ]
         self._judge(usable)
 
-    def _judge(self, data: Sequence[tuple[Subject, Case]]) -> None:
-        groups = [(subject.sample, case) for subject, case in data]
-        trials = [(i, w) for i, (subject, _) in enumerate(data) for w in subject.real]
-        tasks = [(i, witness.answer) for i, witness in trials]
-        with contextlib.closing(
-            self._runner.simulate(_tested, groups, tasks)
-        ) as outcomes:
+    def _judge(self, data: Sequence[tuple[SampleRecord, Case]]) -> None:
+        work = OnCases({i: (r.sample, case) for i, (r, case) in enumerate(data)})
+        trials = [(i, w) for i, (record, _) in enumerate(data) for w in record.real]
+        tasks = [(_tested, i, witness.answer) for i, witness in trials]
+        with contextlib.closing(self._runner.judge(work, tasks)) as outcomes:
             for (i, witness), outcome in zip(trials, outcomes):
-                subject, case = data[i]
+                record, case = data[i]
                 if isinstance(outcome, Death):
-                    outcome = Mismatch(outcome.cause)
+                    outcome = Mismatch(Fault.KERNEL, outcome.cause)
                 if isinstance(outcome, set):
-                    subject.passed(witness, case, outcome)
-                elif outcome and counts(outcome, case, subject.case):
+                    record.passed(witness, case, outcome)
+                elif outcome and counts(outcome, case, record.case):
                     given = tuple(flatten(witness.answer.inputs))
-                    trial = Trial(subject.number, given, witness.answer)
-                    raise Unsound(trial, outcome, case, subject.provenance(case))
+                    trial = Trial(record.number, given, witness.answer)
+                    raise Unsound(trial, outcome, case, record.provenance(case))
 
 
 def counts(mismatch: Mismatch, case: Case, own: Case) -> bool:
     """Whether a failure on ``case`` is the rule's, where ``own`` has the sample's own data."""
-    if not case.altered:
+    if not case.altered or mismatch.fault in (Fault.WRITE, Fault.DRAWS):
         return True
     if mismatch.wrong is None or mismatch.expected is None or mismatch.actual is None:
         return False  # a kernel may refuse a share of data that were made up for it
@@ -149,14 +155,14 @@ def counts(mismatch: Mismatch, case: Case, own: Case) -> bool:
 
 
 def _drawn(task: tuple[Sample, Sequence[int]]) -> Case | None:
-    with contextlib.suppress(Exception):  # the kernel need not take such a call
+    with contextlib.suppress(*_REFUSALS):
         return draw(*task)
     return None
 
 
 def _altered(task: tuple[Sample, Case, Alteration]) -> Case | None:
     sample, case, alteration = task
-    with contextlib.suppress(Exception):  # nor such data
+    with contextlib.suppress(*_REFUSALS):
         new = Simulation(sample, alteration.applied(sample, case))
         if [a.shape for a in new.case.arrays] != [a.shape for a in case.arrays]:
             return None  # a saved output's shape depends on the data
@@ -172,4 +178,6 @@ def _altered(task: tuple[Sample, Case, Alteration]) -> Case | None:
 def _tested(
     simulation: Simulation, answer: Result
 ) -> Mismatch | set[tuple[str, str]] | None:
-    return judge(simulation, answer) or rivals(simulation, answer)
+    return validate(simulation, answer, is_thorough=True) or rival_kinds(
+        simulation, answer
+    )

@@ -15,12 +15,13 @@ from ...core.result import Result
 from ...core.spec import TensorSpec, flatten
 from ...core.text import format_placement
 from ...engine import BoundCall, Choice
+from ...simulator.backends import as_numpy
 from ...simulator.case import Case
-from ...simulator.data import Array, Recipe, is_inexact, realise, widened
-from ...simulator.kernel import as_numpy
+from ...simulator.data import Array, Recipe, is_inexact, is_key, realise, widened
+from ...simulator.forward_calls import placed_alike
 from ...simulator.sample import Call, Sample
+from ...simulator.seeds import rekeyed
 from ...simulator.shares import kinds_for
-from ...simulator.simulation import placed_alike
 from ..placements import to_try
 
 _MESH = Mesh((2,))
@@ -141,7 +142,7 @@ def _of_unread(sample: Sample, case: Case, call: BoundCall) -> Iterator[Witness]
     """That an input's values are not read is a claim too: it lets the input stay partial."""
     given = list(call.tensors)
     for i, is_unread in enumerate(call.unread):
-        if is_unread and i not in call.state_inputs:
+        if is_unread and i not in call.state_inputs and kinds_for(case.arrays[i]):
             given[i] = given[i].with_placement(None, {0: kinds_for(case.arrays[i])[0]})
     if given != call.tensors:
         yield Witness(None, sample.op.infer(*case.with_tensors(given)), True)
@@ -204,6 +205,8 @@ def _lessened(array: Array, rng: np.random.Generator) -> Array:
     """Given data, unlike itself but likely as valid: an index stays in range."""
     if array.dtype == bool:
         return np.asarray(rng.random(array.shape) < 0.5)
+    if is_key(array):
+        return rekeyed(array, int(rng.integers(1, 2**31)))
     least = 0.5 if is_inexact(array) else 0
     return np.asarray(widened(array) * rng.uniform(least, 1, array.shape)).astype(
         array.dtype

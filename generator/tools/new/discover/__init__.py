@@ -13,7 +13,7 @@ from spmd.discover import Discovery, Request, discover
 from spmd.op import Rule
 from spmd.simulator.runner import Workers
 from spmd.simulator.workers import Worker, run_all
-from spmd.verify.check import Settings
+from spmd.verify.driver import Settings
 from spmd.verify.files import user_declarations
 
 from .... import terminal

@@ -1,0 +1,159 @@
+"""The gradient that ``sharded`` gives an op with no backward kernel, against one device's.
+
+There each device differentiates its own call. That is right for any true derivative, but a
+custom backward may be none: one that returns a constant gives it once for each device.
+"""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..core.mesh import Coordinate, Mesh
+from ..core.operands import leaves, map_leaves, refill
+from ..core.result import Result
+from ..core.signature import Arg, Signature
+from ..core.spec import flatten
+from ..engine import transpose
+from .backends import NotDifferentiable
+from .case import Case
+from .data import Array, arrays_in, floats, is_inexact, realise
+from .errors import BrokenSamples
+from .execution import arranged, run
+from .kernel import Bridged
+from .layout import Layout, Partition
+from .recombination import Mismatch
+from .sample import Sample
+from .simulation import Simulation
+from .validation import partition_of, validate_claims
+
+_WEIGHTS = Arg("the outputs' gradients", "Tensor", is_list=True)
+_SCALES = Arg("the gradients' scales", "float", is_list=True)
+
+
+class BackwardPass:
+    """The backward pass of a case, as an op of its own that the simulator can run.
+
+    That op takes the case's arguments, a gradient for each float output, and a scale for
+    each of those and for each gradient that it returns.
+    """
+
+    def __init__(self, sample: Sample, case: Case) -> None:
+        self._sample, self._case = sample, case
+        assert case.expected is not None
+        unseen = {*sample.options.ignore, *case.states}
+        # The outputs that get a gradient, by position.
+        self._outputs = {
+            position: entry
+            for position, entry in enumerate(case.expected)
+            if case.signature.outputs[position].name not in unseen
+            if (arrays := leaves([entry])) and all(map(is_inexact, arrays))
+        }
+        self._unread = sample.op.bind(case.replicated(Mesh((1,)))).unread
+        # The numbers of the inputs that get one.
+        self._inputs = [
+            number
+            for number, array in enumerate(case.arrays)
+            if is_inexact(array) and not self._unread[number]
+        ]
+
+    def validate(self, answer: Result) -> Mismatch | str | None:
+        """A string says why the gradient could not be checked."""
+        gradients = transpose(answer, self._unread)
+        if gradients is None:  # sharded refuses this answer where a gradient is needed
+            return None
+        simulation = self._simulation
+        if not isinstance(simulation, Simulation):
+            return simulation
+        by_output = refill(answer.outputs, gradients.outputs)
+        incoming = _spread([by_output[position] for position in self._outputs])
+        outgoing = [gradients.inputs[number] for number in self._inputs]
+        scales = tuple(gradient.scale for gradient in (*incoming, *outgoing))
+
+        def attributes(device: Coordinate) -> dict[str, Any]:
+            return {**answer.local_attrs(device), _SCALES.name: scales}
+
+        weights = leaves(self._outputs.values())
+        inputs = (
+            *map(Layout.of, flatten(answer.inputs)),
+            *(Layout.of(g.spec, w.shape) for g, w in zip(incoming, weights)),
+        )
+        forward = partition_of(Simulation(self._sample, self._case), answer)
+        claims = {
+            output.name: Layout.of(gradient.spec)
+            for output, gradient in zip(simulation.outputs, outgoing)
+        }
+        partition = Partition(inputs, attributes, forward.independent)
+        mismatch = validate_claims(simulation, partition, claims)
+        if mismatch is None:
+            return None
+        return mismatch._replace(
+            cause=f"where each device differentiates its own call, {mismatch.cause}."
+            " Keep that dimension whole, or give the op a backward entry and kernel"
+        )
+
+    @functools.cached_property
+    def _simulation(self) -> Simulation | str | None:
+        """None if the kernel is no framework's, or has no float to differentiate."""
+        case, kernel = self._case, self._sample.kernel
+        if not (self._inputs and self._outputs and isinstance(kernel, Bridged)):
+            return None
+        if kernel.backend is None:  # this copy of it has not run yet
+            run(self._sample, case, case.values)
+        if kernel.backend is None or kernel.backend.autodiff is None:
+            return None
+        rng = np.random.default_rng(case.seed)
+        weights = [
+            realise(floats(*array.shape, dtype=array.dtype.name), False, rng)
+            for array in leaves(self._outputs.values())
+        ]
+        scales = (1.0,) * (len(weights) + len(self._inputs))
+        signature = Signature(
+            case.signature.name,
+            (*case.signature.args, _WEIGHTS, _SCALES),
+            tuple(
+                Arg(f"the gradient of {case.label(n)}", "Tensor") for n in self._inputs
+            ),
+        )
+        values = [*case.values, weights, scales]
+        sample = replace(self._sample, kernel=self._pull_back)
+        backward = Case(signature, values, None, seed=case.seed, draws=case.draws)
+        try:
+            found = run(sample, backward, values, seed=backward.seed_of_draw(0)).outputs
+        except BrokenSamples as error:
+            return f"its gradient is not checked, as {kernel.backend.autodiff} fails: {error}"
+        if not all(np.isfinite(array).all() for array in found):
+            return (
+                "its gradient is not checked on data for which that is NaN or infinite"
+            )
+        return Simulation(sample, replace(backward, expected=found))
+
+    def _pull_back(self, *values: Any) -> tuple[Array, ...]:
+        *args, weights, scales = values
+        kernel, arrays = self._sample.kernel, arrays_in(args)
+        assert isinstance(kernel, Bridged)
+        scaled = refill(self._outputs.values(), map(_scaled, weights, scales))
+        by_position = {p: leaves([entry]) for p, entry in zip(self._outputs, scaled)}
+        arrange = functools.partial(arranged, self._sample, self._case)
+        try:
+            found = arrays_in(kernel.gradients(arrange, args, by_position))
+        except NotDifferentiable:
+            if all(array.size for array in arrays):
+                raise
+            found = map_leaves(
+                np.zeros_like, arrays
+            )  # as sharded does, for an empty piece
+        wanted = [found[number] for number in self._inputs]
+        return tuple(map(_scaled, wanted, scales[len(weights) :]))
+
+
+def _scaled(array: Array, scale: float) -> Array:
+    return array if scale == 1 else np.asarray(array * scale, array.dtype)
+
+
+def _spread(entries: list[Any]) -> list[Any]:
+    """Like ``leaves``, for items that are tuples themselves."""
+    return [g for entry in entries for g in (entry if type(entry) is list else [entry])]
