@@ -3,40 +3,22 @@
 from __future__ import annotations
 
 import ast
-import os
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator
 
 from spmd.core.signature import python_name
 
 from . import catalogue
-from .bodies import LIST_TYPES, Body
-from .diagnostics import Diagnostic, Diagnostics, suggest
+from .bodies import Body
+from .diagnostics import Diagnostic, Diagnostics, nearest, suggest
 from .model import Argument, Op
-
-_BASES = {"bool", "int", "float", "str"}
-
-
-def inherit_attrs(ops: Mapping[str, Op]) -> dict[str, Op]:
-    """A gradient op maps the attributes that it has as its forward op does."""
-    gradients: dict[str, list[Op]] = {}
-    for op in ops.values():
-        if op.forward and not op.attrs:
-            gradients.setdefault(op.forward.name, []).append(op)
-    mapping = [op for op in ops.values() if op.attrs]
-    for parent in mapping:
-        for op in gradients.get(parent.name, ()):
-            names = {arg.name for arg in op.args}
-            kept = [(k, own) for k, own in parent.attrs if not own or own.text in names]
-            mapping.append(replace(op, attrs=tuple(kept)))
-    return {**ops, **{op.name: op for op in mapping}}
 
 
 def check_attrs(op: Op, body: Body | None, diagnostics: Diagnostics) -> bool:
     """Report each pair of ``spmd_attrs`` that names nothing, and say if all are right."""
-    before, own = len(diagnostics.items), [arg.name for arg in _attributes(op)]
+    before = len(diagnostics.items)
     for key, value in op.attrs:
+        own = [arg.name for arg in op.attributes]
         if value and value.text not in own:
             hint = suggest(value.text, own)
             if key.text in own:
@@ -53,33 +35,99 @@ def check_attrs(op: Op, body: Body | None, diagnostics: Diagnostics) -> bool:
     return len(diagnostics.items) == before
 
 
-def unread_attributes(op: Op, body: Body) -> Iterator[Diagnostic]:
-    """A warning where the body uses a default, and the op has what may be that attribute."""
-    reads = body.reads(op)
-    read, settled = set(reads), {*reads.values(), *op.renamed}
+def attribute_doubts(op: Op, body: Body) -> Iterator[Diagnostic]:
+    """An error for each attribute that the body may misread, or miss under another name."""
+    yield from _mistyped(op, body)
+    defaults = _defaults_used(op, body)
+    pairs = {
+        (name, arg.name)
+        for arg in _unread(op, body)
+        for name in defaults
+        # A float, such as an epsilon, is no axis or flag under another name.
+        if arg.type.base != "float" or "float" in _types_of(body, name)
+    }
+    # The catalogue's own ops show which attributes its bodies have no need of.
+    for peer in catalogue.sampled_ops(body.rules, op.name) if body.shipped else ():
+        if not pairs:
+            break
+        if body.fits(peer):
+            harmless = {arg.name for arg in _unread(peer, body)}
+            pairs = {pair for pair in pairs if pair[1] not in harmless}
+    for arg in op.attributes:
+        if choices := {n: d for n, d in defaults.items() if (n, arg.name) in pairs}:
+            yield Diagnostic("error", arg.place, _describe(op, arg, choices))
+
+
+def _describe(op: Op, arg: Argument, defaults: dict[str, ast.expr]) -> str:
+    assert op.rule
+    used = ", ".join(f"{name}={ast.unparse(d)}" for name, d in defaults.items())
+    same = " or ".join(f"'spmd_attrs: {{{name}: {arg.name}}}'" for name in defaults)
+    neither = ", ".join(f"{name}: null" for name in defaults)
+    return (
+        f"the body of '{op.rule.text}' never reads '{arg.name}' of '{op.name}', and"
+        f" assumes {used}. Under 'infer_meta', say what '{arg.name}' is with {same},"
+        f" or that it has no bearing on sharding with 'spmd_attrs: {{{neither}}}'"
+    )
+
+
+def mapping_for(op: Op, body: Body) -> str | None:
+    """The ``spmd_attrs`` that would give a body the attributes that it finds missing."""
+    own = {python_name(arg.name): arg.name for arg in op.attributes}
+    taken = [p for p in body.parameters if p.kind == "attribute"]
+    spare = [name for key, name in own.items() if all(p.name != key for p in taken)]
+    known = {*own, *op.renamed}
+    wanted = [p.name for p in taken if not p.has_default and p.name not in known]
+    if not wanted or len(spare) < len(wanted):
+        return None
+    pairs = []
+    for name in wanted:
+        # Following a wrong guess would bind, so one that is in doubt is left to the user.
+        only = spare[0] if len(spare) == 1 else nearest(name, spare, cutoff=0.8)
+        pairs.append(f"{name}: {only or ' or '.join(spare)}")
+    return f"spmd_attrs: {{{', '.join(pairs)}}}"
+
+
+def _mistyped(op: Op, body: Body) -> Iterator[Diagnostic]:
+    """The text "N" is true, so a flag that is spelt as text must not reach a bool."""
+    assert op.rule
+    for arg in op.attributes:
+        name = body.reads(op).get(arg.name) if arg.type.base == "str" else None
+        types = _types_of(body, name) if name and body.shipped else set()
+        if types & {"bool", "int", "float"} and "str" not in types:
+            message = (
+                f"'{arg.name}' of '{op.name}' is text, but the body of '{op.rule.text}'"
+                f" takes '{name}' as a flag or a number: change its type, or start a body"
+                f" of its own with `spmdgen new {op.name}`"
+            )
+            yield Diagnostic("error", arg.place, message)
+
+
+def _defaults_used(op: Op, body: Body) -> dict[str, ast.expr]:
+    """The body's parameters that keep their defaults, though ``spmd_attrs`` does not say so."""
+    settled = {*body.reads(op).values(), *map(python_name, op.renamed)}
     args = body.node.args
-    pairs = [
-        (_likeness(parameter.arg, arg.name), parameter.arg, arg, default)
+    return {
+        parameter.arg: default
         for parameter, default in zip(args.kwonlyargs, args.kw_defaults)
         if default and parameter.arg not in settled
-        for arg in _attributes(op)
-        if arg.name not in read and _could_be(arg, parameter, default)
-    ]
-    if pairs and body.shipped:
-        read |= _known_to_be_unread(op, body)
-    for _, name, arg, default in sorted(pairs, key=lambda pair: -pair[0]):
-        if name in settled or arg.name in read:
-            continue
-        settled.add(name)
-        read.add(arg.name)
-        assert op.rule
-        message = (
-            f"the body of '{op.rule.text}' never reads '{arg.name}' of '{op.name}', and"
-            f" uses its own default for '{name}', {ast.unparse(default)}; if they are the"
-            f" same, add 'spmd_attrs: {{{name}: {arg.name}}}' under 'infer_meta',"
-            f" and if not, 'spmd_attrs: {{{name}: null}}'"
-        )
-        yield Diagnostic("warning", arg.place, message)
+    }
+
+
+def _unread(op: Op, body: Body) -> list[Argument]:
+    read = {*body.reads(op), *op.renamed.values()}
+    return [arg for arg in op.attributes if arg.name not in read]
+
+
+def _types_of(body: Body, name: str) -> set[str]:
+    """The words of a parameter's annotation, and the types in its default."""
+    args = body.node.args
+    at = [parameter.arg for parameter in args.kwonlyargs].index(name)
+    annotation, default = args.kwonlyargs[at].annotation, args.kw_defaults[at]
+    words = set(re.findall(r"\w+", ast.unparse(annotation))) if annotation else set()
+    nodes = ast.walk(default) if default else ()
+    return words | {
+        type(n.value).__name__ for n in nodes if isinstance(n, ast.Constant)
+    }
 
 
 def _takes(body: Body, name: str) -> bool:
@@ -88,43 +136,3 @@ def _takes(body: Body, name: str) -> bool:
         (p.kind, p.name) == ("attribute", python_name(name)) or p.kind == "attributes"
         for p in body.parameters
     )
-
-
-def _known_to_be_unread(op: Op, body: Body) -> set[str]:
-    """The attributes of the catalogue's ops that this body serves, and so was written for."""
-    if os.path.abspath(op.place.file) in map(str, catalogue.FILES):
-        return {arg.name for arg in op.args}
-    return {
-        arg.name
-        for other in catalogue.catalogue_ops().values()
-        if other.rule and other.rule.text in body.rules
-        for arg in other.args
-    }
-
-
-def _could_be(arg: Argument, parameter: ast.arg, default: ast.expr) -> bool:
-    """By type, since ``dim`` may be ``axis``; or by name, since a flag may be an int."""
-    words = set(re.findall(r"\w+", ast.unparse(parameter.annotation or ast.Tuple([]))))
-    words |= {
-        type(n.value).__name__ for n in ast.walk(default) if isinstance(n, ast.Constant)
-    }
-    is_list = isinstance(default, ast.Tuple | ast.List) or bool(words & LIST_TYPES)
-    bases = words & _BASES
-    if not bases:
-        return arg.type.is_list or not is_list
-    is_number = arg.type.base == "Scalar" and bool(bases & {"int", "float"})
-    # A rule takes an int for a list of one, as ``axis`` often is.
-    is_shaped_alike = is_list == arg.type.is_list or arg.type.base == "int"
-    if (arg.type.base in bases or is_number) and is_shaped_alike:
-        return True
-    return _likeness(parameter.arg, arg.name) >= 0.7
-
-
-def _likeness(first: str, second: str) -> float:
-    from difflib import SequenceMatcher  # a clean run never needs it
-
-    return SequenceMatcher(None, first.lower(), second.lower()).ratio()
-
-
-def _attributes(op: Op) -> list[Argument]:
-    return [arg for arg in op.args if arg.type.base != "Tensor"]

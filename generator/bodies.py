@@ -1,10 +1,9 @@
-"""Find ``@rule`` bodies and ``@samples`` generators with ``ast``, importing nothing."""
+"""Find ``@rule`` bodies with ``ast``, importing nothing."""
 
 from __future__ import annotations
 
 import ast
 import re
-import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -16,14 +15,14 @@ from spmd.runtime.binding import Binding, Parameter, bind
 
 from .decorators import Decorator
 from .diagnostics import Diagnostics
-from .model import Location, Name, Op
-from .python_files import PythonFile, read_folder
+from .model import Location, Op
+from .python_files import PythonFile, parse_python, place_of, read_folder
 
 SHIPPED_RULES = Path(spmd.__file__).parent / "rules"
 SAMPLES_SUFFIX = "_samples.py"
 
 _MENTIONS_RULE = re.compile(rb"@[\w. ]*rule\b|\brule +as\b")
-LIST_TYPES = {"Sequence", "tuple", "list", "Tuple", "List"}
+_LIST_TYPES = {"Sequence", "tuple", "list", "Tuple", "List"}
 
 
 class Body(NamedTuple):
@@ -35,6 +34,10 @@ class Body(NamedTuple):
     node: ast.FunctionDef
     rules: tuple[str, ...]  # the names in its decorator
     functions: Mapping[str, list[ast.FunctionDef]]  # of its folder, by name
+
+    @property
+    def is_placeholder(self) -> bool:
+        return is_placeholder(self.node)
 
     def bind(self, op: Op) -> Binding:
         """What the body takes of the op's arguments. Raises RuleError if it does not fit."""
@@ -74,10 +77,6 @@ def shipped_bodies() -> Mapping[str, Body]:
     return load_bodies(None, Diagnostics())
 
 
-def shipped_rule_names() -> list[str]:
-    return list(shipped_bodies())
-
-
 def load_bodies(
     folder: Path | None, diagnostics: Diagnostics, needed: Collection[str] | None = None
 ) -> dict[str, Body]:
@@ -87,21 +86,13 @@ def load_bodies(
     """
     files = filter(_may_hold_bodies, read_folder(folder, diagnostics))
     own = find_bodies(files, diagnostics, needed=needed)
-    shipped = read_folder(SHIPPED_RULES, diagnostics, skip=SAMPLES_SUFFIX)
+    shipped = read_folder(
+        SHIPPED_RULES, diagnostics, lambda name: not name.endswith(SAMPLES_SUFFIX)
+    )
     if needed is not None:
         words = {rule.encode() for rule in needed}
         shipped = [f for f in shipped if not words.isdisjoint(f[1].split(b'"'))]
     return find_bodies(shipped, diagnostics, shipped=True) | own
-
-
-def load_samples(folder: Path | None, diagnostics: Diagnostics) -> dict[str, Location]:
-    """By op name: where its samples are, the user's before the shipped ones."""
-    places: dict[str, Location] = {}
-    for root in (SHIPPED_RULES, folder):
-        files = read_folder(root, diagnostics)
-        samples = (file for file in files if file[0].endswith(SAMPLES_SUFFIX))
-        places |= find_samples(samples, diagnostics)
-    return places
 
 
 def find_bodies(
@@ -115,15 +106,15 @@ def find_bodies(
     bodies: dict[str, Body] = {}
     functions: dict[str, list[ast.FunctionDef]] = {}
     for file, data in files:
-        tree = _parse(file, data, diagnostics)
+        tree = parse_python(file, data, diagnostics)
         for helper in (n for n in tree.body if isinstance(n, ast.FunctionDef)):
             functions.setdefault(helper.name, []).append(helper)
         decorator = Decorator("rule", tree, needed)
         if not shipped:
             _refuse_unreachable(file, tree, decorator, diagnostics)
-        for node, names in _decorated(file, tree, decorator, diagnostics):
+        for node, names in decorator.functions(file, diagnostics):
             rules = tuple(name.text for name in names)
-            place, parameters = _place(file, node), _parameters(node)
+            place, parameters = place_of(file, node), _parameters(node)
             body = Body(place, parameters, shipped, node, rules, functions)
             for name in names:
                 first = bodies.setdefault(name.text, body)
@@ -133,56 +124,27 @@ def find_bodies(
     return bodies
 
 
-def find_samples(
-    files: Iterable[PythonFile], diagnostics: Diagnostics, decorator: str = "samples"
-) -> dict[str, Location]:
-    """The place of each op's first ``@samples``, or its first ``@answers``."""
-    places: dict[str, Location] = {}
-    for file, data in files:
-        tree = _parse(file, data, diagnostics)
-        for _, names in _decorated(file, tree, Decorator(decorator, tree), diagnostics):
-            for name in names:
-                places.setdefault(name.text, name.place)
-    return places
+def is_placeholder(function: ast.FunctionDef) -> bool:
+    """Whether a body or a kernel is as ``new`` started it, or as empty as that."""
+    match function.body[-1]:
+        case ast.Raise(ast.Call(error)) | ast.Raise(error):
+            is_open = _last_word(error) in ("MissingBodyError", "NotImplementedError")
+            nodes = ast.walk(function)
+            return is_open and not any(isinstance(node, ast.Return) for node in nodes)
+    return all(
+        isinstance(statement, ast.Pass)
+        or (
+            isinstance(statement, ast.Expr)
+            and isinstance(statement.value, ast.Constant)
+        )
+        for statement in function.body
+    )
 
 
 def _may_hold_bodies(file: PythonFile) -> bool:
     """A half-written file of samples alone must not stop generation."""
     name, data = file
     return not name.endswith(SAMPLES_SUFFIX) or bool(_MENTIONS_RULE.search(data))
-
-
-def _parse(file: str, data: bytes, diagnostics: Diagnostics) -> ast.Module:
-    try:
-        with warnings.catch_warnings():
-            # Python gives them when it imports the file.
-            warnings.simplefilter("ignore")
-            return ast.parse(data, file)
-    except SyntaxError as error:
-        place = Location(file, error.lineno or 1, max(error.offset or 1, 1))
-        diagnostics.error(place, error.msg, error.text and error.text.rstrip())
-    except (ValueError, RecursionError, MemoryError) as error:
-        diagnostics.error(Location(file), f"Python cannot parse this file: {error}")
-    return ast.Module([], [])
-
-
-def _decorated(
-    file: str, tree: ast.Module, decorator: Decorator, diagnostics: Diagnostics
-) -> Iterator[tuple[ast.FunctionDef, list[Name]]]:
-    """Each top-level function under the decorator, with the names that it is given."""
-    for node in tree.body:
-        if not isinstance(node, ast.FunctionDef):
-            continue
-        names: list[Name] = []
-        for use in decorator.uses(node):
-            for arg in (use.args if isinstance(use, ast.Call) else None) or [use]:
-                if isinstance(arg, ast.Constant) and isinstance(arg.value, str):
-                    names.append(Name(arg.value, _place(file, arg)))
-                else:
-                    message = f'write each name in quotes: @{decorator.name}("name")'
-                    diagnostics.error(_place(file, arg), message)
-        if names:
-            yield node, names
 
 
 def _refuse_unreachable(
@@ -194,13 +156,13 @@ def _refuse_unreachable(
         if is_function and node not in reachable:
             for use in decorator.uses(node):
                 message = "a body must be a plain function at the top of its file"
-                diagnostics.error(_place(file, use), message)
+                diagnostics.error(place_of(file, use), message)
     definitions = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
     last = {node.name: node for node in tree.body if isinstance(node, definitions)}
     for node in sorted(reachable, key=lambda node: node.lineno):
         if (later := last[node.name]) is not node and decorator.uses(node):
             message = f"this hides the body '{node.name}' on line {node.lineno}"
-            diagnostics.error(_place(file, later), f"{message}: rename one of them")
+            diagnostics.error(place_of(file, later), f"{message}: rename one of them")
 
 
 def _parameters(function: ast.FunctionDef) -> tuple[Parameter, ...]:
@@ -227,7 +189,7 @@ def _is_list(annotation: ast.expr | None) -> bool | None:
             return _is_list(left)
         case ast.Subscript(outer, inner) if _last_word(outer) == "Optional":
             return _is_list(inner)
-        case ast.Subscript(outer) if _last_word(outer) in LIST_TYPES:
+        case ast.Subscript(outer) if _last_word(outer) in _LIST_TYPES:
             return True
     return False if _last_word(annotation) == "TensorSpec" else None
 
@@ -246,7 +208,3 @@ def _last_word(node: ast.expr | None) -> str | None:
         case ast.Name(word) | ast.Attribute(_, word):
             return word
     return None
-
-
-def _place(file: str, node: ast.expr | ast.stmt) -> Location:
-    return Location(file, node.lineno, node.col_offset + 1)

@@ -26,8 +26,9 @@ _FOLDERS = {
     "out": "the output folder (default: generated/)",
     "templates": "templates that replace the shipped ones of the same name",
 }
-_KEYS = (*_FILE_LISTS, *_FOLDERS, "catalogue")
-PATH_FLAGS = tuple(f"--{key}" for key in (*_FILE_LISTS, *_FOLDERS))
+_PATHS = (*_FOLDERS, "baseline")
+_KEYS = (*_FILE_LISTS, *_PATHS, "catalogue")
+PATH_FLAGS = tuple(f"--{key}" for key in (*_FILE_LISTS, *_PATHS))
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,7 @@ class Config:
     out: Path = Path("generated")
     templates: Path | None = None
     catalogue: bool = False
+    baseline: Path | None = None
 
     def op_files(self) -> list[tuple[Path, Literal["forward", "backward"]]]:
         """Each file once: ``--ops *.yaml`` also takes in the backward files."""
@@ -70,6 +72,12 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     for key, text in _FOLDERS.items():
         group.add_argument(f"--{key}", type=_path, metavar="DIR", help=text)
     group.add_argument(
+        "--baseline",
+        type=_path,
+        metavar="FILE",
+        help="lint's accepted findings; an op that it lists as missing-samples may go unverified",
+    )
+    group.add_argument(
         "--catalogue",
         action=argparse.BooleanOptionalAction,
         help="an op with no rule, or no body, takes the catalogue's for the op of its name",
@@ -79,7 +87,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 def given_flags(args: argparse.Namespace) -> list[str]:
     """The flags with which another command would read the same project."""
     words = []
-    for key in ("ops", "backward", "rules", "templates"):
+    for key in ("ops", "backward", "rules", "templates", "baseline"):
         if value := getattr(args, key):
             words += [f"--{key}", *map(str, value if key in _FILE_LISTS else [value])]
     if args.catalogue is not None:
@@ -159,7 +167,7 @@ def _setting(key: str, value: object) -> Path | tuple[Path, ...] | bool:
         if not isinstance(value, bool):
             raise argparse.ArgumentTypeError(f"expected true or false, not {value!r}")
         return value
-    if key in _FOLDERS:
+    if key in _PATHS:
         return _path(value)
     if key == "ops" and value == []:
         raise argparse.ArgumentTypeError("expected at least one file")

@@ -6,6 +6,10 @@ import ast
 import sys
 from collections.abc import Collection, Iterator
 
+from .diagnostics import Diagnostics
+from .model import Name
+from .python_files import place_of
+
 
 class Decorator:
     """The uses of one of spmd's decorators in a file, by the file's imports.
@@ -18,10 +22,29 @@ class Decorator:
         self, name: str, tree: ast.Module, wanted: Collection[str] | None = None
     ) -> None:
         self.name = name
+        self._tree = tree
         self._wanted = wanted
         self._bindings: dict[str, list[tuple[range, str]]] = {}
         for lines, bound, path in _bindings(tree.body):
             self._bindings.setdefault(bound, []).append((lines, path))
+
+    def functions(
+        self, file: str, diagnostics: Diagnostics
+    ) -> Iterator[tuple[ast.FunctionDef, list[Name]]]:
+        """Each top-level function under the decorator, with the names that it is given."""
+        for node in self._tree.body:
+            if not isinstance(node, ast.FunctionDef):
+                continue
+            names: list[Name] = []
+            for use in self.uses(node):
+                for arg in (use.args if isinstance(use, ast.Call) else None) or [use]:
+                    if isinstance(arg, ast.Constant) and isinstance(arg.value, str):
+                        names.append(Name(arg.value, place_of(file, arg)))
+                    else:
+                        message = f'write each name in quotes: @{self.name}("name")'
+                        diagnostics.error(place_of(file, arg), message)
+            if names:
+                yield node, names
 
     def uses(self, function: ast.AST) -> list[ast.expr]:
         return list(filter(self._is_ours, getattr(function, "decorator_list", ())))

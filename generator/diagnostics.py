@@ -65,9 +65,12 @@ def render(diagnostic: Diagnostic, github: bool = False) -> str:
         return heading
     line, column = diagnostic.source_line, diagnostic.place.column - 1
     start = max(0, min(column - _WIDTH // 2, len(line) - _WIDTH))
-    before = "..." * (start > 0) + printable(line[start:column])
+    before = printable(line[start:column])
     after = printable(line[column : start + _WIDTH])
-    after += "..." * (len(line) > start + _WIDTH)
+    if start > 0:
+        before = f"...{before}"
+    if len(line) > start + _WIDTH:
+        after = f"{after}..."
     return f"{heading}\n    {before}{after}\n    {' ' * len(before)}^"
 
 
@@ -79,6 +82,11 @@ def printable(text: str) -> str:
         char if char.isprintable() else " " if char.isspace() else ascii(char)[1:-1]
         for char in text
     )
+
+
+def counted(number: int, noun: str) -> str:
+    """``1 op``, ``2 ops``"""
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

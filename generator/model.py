@@ -76,6 +76,10 @@ class Forward:
     outputs: tuple[Argument, ...]
     place: Location = field(compare=False)
 
+    @property
+    def tensors(self) -> list[Argument]:
+        return [arg for arg in self.args if arg.type.base == "Tensor"]
+
 
 @dataclass(frozen=True, slots=True)
 class Op:
@@ -93,6 +97,17 @@ class Op:
     kernel_params: tuple[str, ...] | None = None
     # spmd_attrs: the body's name for an attribute, and this op's or None.
     attrs: tuple[tuple[Name, Name | None], ...] = ()
+    # spmd_tensors: the body's name for a position, and this op's tensor there.
+    order: tuple[tuple[Name, Name | None], ...] = ()
+    has_kernel: bool = False  # whether it has Paddle's ``kernel`` key
+
+    @property
+    def tensors(self) -> list[Argument]:
+        return [arg for arg in self.args if arg.type.base == "Tensor"]
+
+    @property
+    def attributes(self) -> list[Argument]:
+        return [arg for arg in self.args if arg.type.base != "Tensor"]
 
     @property
     def renamed(self) -> dict[str, str | None]:

@@ -2,56 +2,126 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING
 
 from spmd.core.errors import RuleError
 
-from . import catalogue
-from .attributes import check_attrs, inherit_attrs, unread_attributes
-from .bodies import Body, load_bodies, load_samples, shipped_bodies
+from . import adoption, catalogue
+from .attributes import attribute_doubts, check_attrs, mapping_for
+from .baseline import key_of, read_baseline
+from .bodies import Body, load_bodies
 from .config import Config
-from .diagnostics import MOST_HINTS, Diagnostic, Diagnostics, InputError, nearest_rule
-from .gradient_names import unnamed_roles
+from .diagnostics import Diagnostic, Diagnostics, InputError
 from .model import Location, Name, Op
 from .python_files import check_rules_folder, holds_code
 from .reader import load_source, read_ops
+from .samples import Mention, find_mentions, shipped_samples
+from .tensor_order import order_doubts
+
+if TYPE_CHECKING:
+    from spmd.registry import BodyState
 
 
 @dataclass(frozen=True)
 class Project:
+    """The mappings are by op name, but for ``bodies``, which is by rule name."""
+
     config: Config
     ops: Mapping[str, Op]
-    bodies: Mapping[str, Body]  # by rule name
-    misfits: Mapping[str, str]  # by op name: why its shipped body does not fit
-    warnings: tuple[Diagnostic, ...]  # of reading; see also body_problems
-    # By op name: the rule that an op named before it took the catalogue's, and why
-    # others could not take it.
-    taken: Mapping[str, Name | None] = field(default_factory=dict)
-    refused: Mapping[str, str] = field(default_factory=dict)
+    written: Mapping[str, Op]  # as in the YAML, with nothing inherited or adopted
+    bodies: Mapping[str, Body]
+    misfits: Mapping[str, str]  # why the op's body does not fit it
+    warnings: tuple[Diagnostic, ...]  # of reading; see also findings.py
+    taken: Mapping[str, Name | None]  # the rule that it named before the catalogue's
+    refused: Mapping[str, str]  # why it could not take the catalogue's rule
 
     @cached_property
     def ruled(self) -> Mapping[str, Op]:
         """The ops that name a rule, sorted by name."""
         return {name: op for name, op in sorted(self.ops.items()) if op.rule}
 
+    def body_of(self, op: Op) -> Body | None:
+        """The body that serves an op, if there is one that is written and fits."""
+        body = self.bodies.get(op.rule.text) if op.rule else None
+        if body is None or body.is_placeholder or op.name in self.misfits:
+            return None
+        return body
+
+    @cached_property
+    def doubts(self) -> Mapping[str, Sequence[Diagnostic]]:
+        """By op name: why a body that fits the op could answer wrongly."""
+        found = {name: list(self._doubts(op)) for name, op in self.ruled.items()}
+        return {name: doubts for name, doubts in found.items() if doubts}
+
+    def _doubts(self, op: Op) -> Iterator[Diagnostic]:
+        body = self.body_of(op)
+        if body is None:
+            return
+        if body.shipped and adoption.is_misnamed(op) and op.name in self.refused:
+            yield adoption.misnamed_doubt(op, self.refused[op.name])
+            return
+        yield from attribute_doubts(op, body)
+        samples = self.own_samples_of(op)
+        samples = None if samples and samples.is_placeholder else samples
+        yield from order_doubts(op, self.written[op.name], body, samples)
+
+    def state_of(self, op: Op) -> BodyState:
+        if op.name in self.misfits or op.name in self.doubts:
+            return "misfit"
+        if body := self.body_of(op):
+            return "shipped" if body.shipped else "project"
+        return "missing"
+
+    def body_to_share(self, gradient: Op) -> Location | None:
+        """Where the project has a body for the forward op, which can serve both."""
+        parent = self.ruled.get(gradient.forward.name) if gradient.forward else None
+        body = self.bodies.get(parent.rule.text) if parent and parent.rule else None
+        return body.place if body and not body.shipped else None
+
+    @cached_property
+    def unused_bodies(self) -> Mapping[str, Body]:
+        """By rule name: the user's bodies that no op names."""
+        named = {op.rule.text for op in self.ruled.values() if op.rule}
+        own = {rule: body for rule, body in self.bodies.items() if not body.shipped}
+        return {rule: body for rule, body in own.items() if rule not in named}
+
+    @cached_property
+    def has_own_code(self) -> bool:
+        """Git keeps no empty folder, so a rules folder without code counts as none."""
+        return self.config.rules is not None and holds_code(self.config.rules)
+
+    @cached_property
+    def own_samples(self) -> Mapping[str, Mention]:
+        """By op name: its first ``@samples`` in the rules folder.
+
+        A half-written samples file stops no other op, so only ``lint`` reports it.
+        """
+        mentions = reversed(find_mentions(self.config.rules, Diagnostics()))
+        return {each.op: each for each in mentions if each.decorator == "samples"}
+
     @cached_property
     def samples(self) -> Mapping[str, Location]:
-        """By op name. A gradient op's samples are derived from its forward op's."""
-        diagnostics = Diagnostics()
-        places = load_samples(self.config.rules, diagnostics)
-        if diagnostics.failed:
-            raise InputError(diagnostics.items)
-        origins = {name: self.sample_origins(op) for name, op in self.ops.items()}
-        derived = {
-            name: places[origin]
-            for name, found in origins.items()
-            for origin in reversed(found)
-            if origin in places
-        }
-        return derived | places
+        places = {name: self.samples_of(op) for name, op in self.ops.items()}
+        return {name: place for name, place in places.items() if place}
+
+    def samples_of(self, op: Op) -> Location | None:
+        """Where ``verify`` will find the op's samples, unless their kernel is a placeholder.
+
+        The shipped ones call the catalogue's op, so they serve only its very signature.
+        """
+        if own := self.own_samples_of(op):
+            return None if own.is_placeholder else own.place
+        for place in filter(None, map(shipped_samples().get, self.sample_origins(op))):
+            namesake = catalogue.op_named(op.name) or op
+            return place if namesake.to_runtime() == op.to_runtime() else None
+        return None
+
+    def own_samples_of(self, op: Op) -> Mention | None:
+        found = map(self.own_samples.get, self.sample_origins(op))
+        return next(filter(None, found), None)
 
     def sample_origins(self, op: Op) -> list[str]:
         """The ops whose samples would serve it, nearest first, as ``verify`` seeks them."""
@@ -61,16 +131,18 @@ class Project:
             op = self.ruled.get(op.forward.name, op)
         return names
 
-    @cached_property
-    def has_own_code(self) -> bool:
-        """Git keeps no empty folder, so a rules folder without code counts as none."""
-        return self.config.rules is not None and holds_code(self.config.rules)
+    def lacks_samples(self, op: Op) -> bool:
+        return op.takes_tensors and self.samples_of(op) is None
 
-    def body_of(self, op: Op) -> Body | None:
-        """The body that serves an op, if there is one and it fits."""
-        if op.rule is None or op.name in self.misfits:
-            return None
-        return self.bodies.get(op.rule.text)
+    @cached_property
+    def baseline(self) -> set[str]:
+        """The keys of the findings that the project accepts."""
+        return read_baseline(self.config.baseline) if self.config.baseline else set()
+
+    def is_excused(self, op: Op) -> bool:
+        """Whether the op may stay unverified, as the baseline accepts its lack of samples."""
+        is_listed = key_of("missing-samples", op.name) in self.baseline
+        return is_listed and self.body_of(op) is not None and self.lacks_samples(op)
 
     def gradient_of(self, op: Op) -> Op | None:
         """The op's backward op, whichever of the two declares the link."""
@@ -94,95 +166,87 @@ class Project:
         ops = sorted(self.ops.values(), key=lambda op: op.name, reverse=True)
         return {op.forward.name: op for op in ops if op.forward}
 
-    @cached_property
-    def unused_bodies(self) -> Mapping[str, Body]:
-        """By rule name: the user's bodies that no op names."""
-        named = {op.rule.text for op in self.ruled.values() if op.rule}
-        own = {rule: body for rule, body in self.bodies.items() if not body.shipped}
-        return {rule: body for rule, body in own.items() if rule not in named}
 
-    def body_problems(
-        self, severity: Literal["error", "warning"] = "warning"
-    ) -> list[Diagnostic]:
-        """A diagnostic for each op whose stub can only raise."""
-        problems: list[Diagnostic] = []
-        for op in self.ruled.values():
-            assert op.rule
-            if body := self.body_of(op):
-                found = unnamed_roles(op, body)
-                problems += (problem._replace(severity=severity) for problem in found)
-                continue
-            rule, cure = op.rule.text, f"start one with `spmdgen new {op.name}`"
-            if op.name in self.misfits:
-                cause = f"the shipped body of '{rule}' does not fit '{op.name}'"
-                cause += f": {self.misfits[op.name]}"
-            else:
-                cause = f"'{op.name}' has no body for its rule '{rule}'"
-            if len(problems) < MOST_HINTS and (hint := self._hint(op, rule)):
-                cure = f"{hint} {cure}"
-            problems.append(Diagnostic(severity, op.rule.place, f"{cause}; {cure}"))
-        return problems
-
-    def _hint(self, op: Op, rule: str) -> str | None:
-        """Following a hint passes ``--strict``, so it offers only what is this op's."""
-        is_missing = op.name not in self.misfits
-        if is_missing and (close := nearest_rule(rule, self.unused_bodies)):
-            return f"did you mean '{close}' at {self.bodies[close].place}? If not,"
-        if op.name in self.refused:
-            return f"nor does the catalogue's rule fit ({self.refused[op.name]}), so"
-        bodies = {**shipped_bodies(), **self.bodies}
-        usual = catalogue.rule_of(op.name)
-        if usual and not catalogue.misfit(op, self.ops, bodies):
-            return f"name the catalogue's '{usual}', or pass --catalogue, or"
-        # A rule that is named after its op is no slip, whatever it resembles.
-        is_meant = rule.lower().startswith(op.name.replace("_", "") + "infer")
-        if is_missing and not is_meant:
-            close = nearest_rule(rule, shipped_bodies())
-            if close and bodies[close].fits(op):
-                return f"did you mean the shipped '{close}'? If not,"
-        return None
-
-
-def load_project(config: Config, *, bodies: bool = True) -> Project:
+def load_project(
+    config: Config, *, bodies: bool = True, allow_doubts: bool = False
+) -> Project:
     """Read the YAML and bind the bodies, or raise InputError with every mistake.
 
-    Without ``bodies`` the ops are as written, and take no rule from the catalogue.
+    Without ``bodies`` the ops are as written, and take no rule from the catalogue. A binding
+    that could answer wrongly is a mistake, but for commands that help to mend it.
     """
     diagnostics = Diagnostics()
     sources = [load_source(path, kind, diagnostics) for path, kind in config.op_files()]
     written = read_ops([source for source in sources if source], diagnostics)
-    found: dict[str, Body] = {}
-    adoption = catalogue.Adoption(inherit_attrs(written), {}, {}, [])
+    found = None
     if bodies and check_rules_folder(config.rules, diagnostics):
         needed = {op.rule.text for op in written.values() if op.rule}
-        takers = catalogue.takers(written, config.catalogue)
+        takers = adoption.takers(written, config.catalogue)
         needed.update(filter(None, map(catalogue.rule_of, takers)))
         found = load_bodies(config.rules, diagnostics, needed)
-        adoption = catalogue.adopt(adoption.ops, found, takers)
-    ops, taken, refused, warnings = adoption
-    misfits = {}
-    for name, op in ops.items():
-        body = found.get(op.rule.text) if op.rule else None
-        is_mapped = check_attrs(written[name], body, diagnostics)
-        if body and is_mapped and (cause := _bind(op, body, diagnostics)):
-            misfits[name] = cause
+    project = bind_project(config, written, found, diagnostics)
+    if not allow_doubts:
+        diagnostics.items += (d for doubts in project.doubts.values() for d in doubts)
     if diagnostics.failed:
         raise InputError(diagnostics.items)
+    return project
+
+
+def bind_project(
+    config: Config,
+    written: Mapping[str, Op],
+    bodies: Mapping[str, Body] | None,
+    diagnostics: Diagnostics,
+) -> Project:
+    """Bind each op to its body. A body of the user's that does not fit is an error."""
+    takers = [] if bodies is None else adoption.takers(written, config.catalogue)
+    bodies = bodies or {}
+    ops, taken, refused, warnings = adoption.adopt(_inherit(written), bodies, takers)
+    misfits = {}
+    for name, op in ops.items():
+        body = bodies.get(op.rule.text) if op.rule else None
+        if not check_attrs(written[name], body, diagnostics):
+            misfits[name] = "its 'spmd_attrs' name what does not exist"
+        elif body and (cause := _misfit(op, body, diagnostics)):
+            misfits[name] = cause
     notes = (*diagnostics.items, *warnings)
-    return Project(config, ops, found, misfits, notes, taken, refused)
+    return Project(config, ops, written, bodies, misfits, notes, taken, refused)
 
 
-def _bind(op: Op, body: Body, diagnostics: Diagnostics) -> str | None:
-    """Report a user's body that does not fit, and return the cause for a shipped one."""
+def _misfit(op: Op, body: Body, diagnostics: Diagnostics) -> str | None:
     assert op.rule
     try:
-        diagnostics.items += unread_attributes(op, body)
+        body.bind(op)
     except RuleError as error:
-        if body.shipped:
-            return str(error)
-        diagnostics.error(
-            body.place,
-            f"the body of '{op.rule.text}' does not fit '{op.name}',"
-            f" which names it at {op.rule.place}: {error}",
-        )
+        if not body.shipped:
+            mapping = mapping_for(op, body)
+            cure = f"; change the body, or add '{mapping}' to the op" if mapping else ""
+            diagnostics.error(
+                body.place,
+                f"the body of '{op.rule.text}' does not fit '{op.name}',"
+                f" which names it at {op.rule.place}: {error}{cure}",
+            )
+        return str(error)
     return None
+
+
+def _inherit(written: Mapping[str, Op]) -> dict[str, Op]:
+    """A gradient op with no ``spmd_attrs`` or ``spmd_tensors`` takes its forward op's."""
+    ops = dict(written)
+    gradients: dict[str, list[Op]] = {}
+    for op in ops.values():
+        if op.forward:
+            gradients.setdefault(op.forward.name, []).append(op)
+    parents = [name for name, op in ops.items() if op.attrs or op.order]
+    for name in parents:
+        parent = ops[name]
+        for op in gradients.get(name, ()):
+            names = {arg.name for arg in op.args}
+            kept = tuple(
+                (k, own) for k, own in parent.attrs if not own or own.text in names
+            )
+            heir = replace(op, attrs=op.attrs or kept, order=op.order or parent.order)
+            if heir != ops[op.name]:
+                ops[op.name] = heir
+                parents.append(op.name)
+    return ops

@@ -56,7 +56,7 @@ ALLOWED = {
         ),
         "generator",
     ],
-    "generator": [*CORE, "=spmd", "spmd.runtime.binding"],
+    "generator": [*CORE, "=spmd", "spmd.registry", "spmd.runtime.binding"],
 }
 STANDARD_LIBRARY_ONLY = [
     "core",

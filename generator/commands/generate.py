@@ -10,8 +10,10 @@ from pathlib import Path
 
 from .. import terminal, writer
 from ..config import Config
-from ..diagnostics import Diagnostic, InputError, printable
+from ..diagnostics import Diagnostic, InputError, counted, printable
 from ..edits import Change
+from ..findings import link_problems
+from ..header import stated_checksum
 from ..model import Location
 from ..project import load_project
 from ..targets import Output
@@ -26,7 +28,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="write nothing; show the difference and exit with 1 if there is one",
     )
     parser.add_argument(
-        "--strict", action="store_true", help="make a missing or misfit body an error"
+        "--strict",
+        action="store_true",
+        help="fail on a body that is missing, a placeholder or a misfit, and on a gradient with no rule or no forward op",
     )
     parser.add_argument(
         "--target", choices=TARGETS, default="python", help="default: python"
@@ -43,16 +47,18 @@ def run(args: argparse.Namespace, config: Config) -> int:
             f"the catalogue's rules are Python, so {args.target} takes none of them"
         )
         warnings.append(Diagnostic("warning", None, message))
-    if args.strict and output.problems:
-        errors = [problem._replace(severity="error") for problem in output.problems]
-        raise InputError([*warnings, *errors])
+    if args.strict:
+        warnings += (problem._replace(severity="error") for problem in output.problems)
+        warnings += link_problems(project)
+        if any(item.severity == "error" for item in warnings):
+            raise InputError(warnings)
     terminal.print_diagnostics([*warnings, *output.problems], args.github)
 
     changes = (writer.find_changes if args.check else writer.update)(config.out, output)
-    edits = [_edit(config.out, c, args.check) for c in changes if c.edited]
+    edits = list(_edits(config.out, changes, args.check))
     terminal.print_diagnostics(edits, args.github)
     if project.refused:
-        ops = f"{len(project.refused)} op{'s' * (len(project.refused) > 1)}"
+        ops = counted(len(project.refused), "op")
         print(f"the catalogue's rule does not fit {ops}: `spmdgen list` says why")
     folder = printable(str(config.out))
     if not changes:
@@ -69,6 +75,22 @@ def run(args: argparse.Namespace, config: Config) -> int:
         removed = sum(change.new is None for change in done)
         print(f"{folder}: {len(done) - removed} written, {removed} removed")
     return 0
+
+
+def _edits(
+    folder: Path, changes: Sequence[Change], is_check: bool
+) -> Iterator[Diagnostic]:
+    """Files with no checksum come by the packageful, so they share one warning."""
+    edited = [change for change in changes if change.edited]
+    unchecked = [c for c in edited if stated_checksum(c.old or b"") is None]
+    yield from (_edit(folder, c, is_check) for c in edited if c not in unchecked)
+    if unchecked:
+        message = (
+            f"{counted(len(unchecked), 'generated file')} had no checksum to show an edit, so"
+            f" the old text {'will be' if is_check else 'is'} kept in '{folder}.edited'."
+            " Delete that folder if you had made none"
+        )
+        yield Diagnostic("warning", None, message)
 
 
 def _edit(folder: Path, change: Change, is_check: bool) -> Diagnostic:

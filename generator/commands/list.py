@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, config: Config) -> int:
-    project = load_project(config)
+    project = load_project(config, allow_doubts=True)
     ops = [op for _, op in sorted(project.ops.items())]
     if args.json:
         print(json.dumps([_record(op, project) for op in ops], indent=2))
@@ -32,9 +32,15 @@ def run(args: argparse.Namespace, config: Config) -> int:
 
 
 def _refusals(project: Project) -> Iterator[Diagnostic]:
+    for doubts in project.doubts.values():
+        yield from (doubt._replace(severity="warning") for doubt in doubts)
     for name, cause in project.refused.items():
         message = f"the catalogue's rule for '{name}' does not fit: {cause}"
         yield Diagnostic("warning", project.ops[name].place, message)
+
+
+def _has_body(op: Op, project: Project) -> bool:
+    return project.state_of(op) in ("project", "shipped")
 
 
 def _record(op: Op, project: Project) -> dict[str, object]:
@@ -42,7 +48,7 @@ def _record(op: Op, project: Project) -> dict[str, object]:
         "op": op.name,
         "kind": op.kind,
         "rule": op.rule.text if op.rule else None,
-        "body": project.body_of(op) is not None,
+        "body": _has_body(op, project),
         "samples": op.name in project.samples,
         **({"catalogue": op.name in project.taken} if project.config.catalogue else {}),
     }
@@ -52,12 +58,12 @@ def _row(op: Op, project: Project) -> tuple[str, ...]:
     if op.rule is None:
         source = "misfit" if op.name in project.refused else "-"
         return op.name, op.kind, "-", source, "-"
-    if body := project.body_of(op):
+    if _has_body(op, project) and (body := project.body_of(op)):
         source = "shipped" if body.shipped else body.place.file
         if op.name in project.taken:
             source = "catalogue" if body.shipped else f"catalogue:{source}"
     else:
-        source = "misfit" if op.name in project.misfits else "missing"
+        source = project.state_of(op)
     samples = "yes" if op.name in project.samples else "missing"
     return op.name, op.kind, op.rule.text, source, samples
 
@@ -65,7 +71,7 @@ def _row(op: Op, project: Project) -> tuple[str, ...]:
 def _summary(kind: str, project: Project) -> str:
     ops = [op for op in project.ops.values() if op.kind == kind]
     ruled = [op for op in ops if op.rule]
-    with_body = sum(project.body_of(op) is not None for op in ruled)
+    with_body = sum(_has_body(op, project) for op in ruled)
     with_samples = sum(op.name in project.samples for op in ruled)
     taken = sum(op.name in project.taken for op in ruled)
     note = f" ({taken} from the catalogue)" if project.config.catalogue else ""

@@ -59,7 +59,8 @@ def read_op(file: File, entry: Node, short: dict[str, ShortForm]) -> Op | None:
         _check_optional(file, optional, args + outputs)
     infer_meta = _section(file, values, "infer_meta")
     rule = _name(file, infer_meta, "spmd_rule")
-    attrs = _attrs(file, infer_meta.get("spmd_attrs"))
+    attrs = _pairs(file, infer_meta, "spmd_attrs")
+    order = _pairs(file, infer_meta, "spmd_tensors")
     backward = _name(file, values, "backward")
     forward = None if is_short else _forward(file, values)
     invoke = _invoke(file, values)
@@ -80,6 +81,8 @@ def read_op(file: File, entry: Node, short: dict[str, ShortForm]) -> Op | None:
         invoke,
         kernel_params,
         attrs,
+        order,
+        "kernel" in values,
     )
 
 
@@ -136,15 +139,24 @@ def _check_optional(file: File, words: list[Name], args: tuple[Argument, ...]) -
         file.error(word.place, message + hint)
 
 
-def _attrs(file: File, node: Node | None) -> tuple[tuple[Name, Name | None], ...]:
+def _pairs(
+    file: File, values: Values, field: str
+) -> tuple[tuple[Name, Name | None], ...]:
+    """The body's names and the op's, as ``spmd_attrs`` and ``spmd_tensors`` pair them."""
+    node = values.get(field)
     if node is None:
         return ()
     if node.pairs is None:
-        example = "the body's names and this op's, such as {transpose_x: trans_x}"
-        file.error(node.place(file), f"'spmd_attrs' takes {example}")
+        example = (
+            "{transpose_x: trans_x}" if field == "spmd_attrs" else "{weight: table}"
+        )
+        file.error(
+            node.place(file),
+            f"'{field}' takes the body's names and this op's, such as {example}",
+        )
     attrs: dict[Name, Name | None] = {}
     for key, value in node.pairs or ():
-        name = _name(file, {"spmd_attrs": key}, "spmd_attrs")
+        name = _name(file, {field: key}, field)
         if name in attrs:
             file.error(key.place(file), f"repeated key '{key.text}'")
         elif name and value.text in _NULLS:

@@ -15,7 +15,7 @@ READ = {
         *("op", "backward_op", "args", "output", "optional", "infer_meta"),
         *("forward", "backward", "invoke", "kernel"),
     ),
-    "infer_meta": ("spmd_rule", "spmd_attrs"),
+    "infer_meta": ("spmd_rule", "spmd_attrs", "spmd_tensors"),
     "kernel": ("param",),
 }
 IGNORED = {
@@ -82,6 +82,8 @@ def _nearest_key(name: str, section: str) -> str | None:
     known = (*READ[section], *IGNORED[section], "spmd_rule")
     if "spmd" in name.lower() and "attr" in name.lower():
         return "spmd_attrs"
+    if "spmd" in name.lower() and "tensor" in name.lower():
+        return "spmd_tensors"
     if "spmd" in name.lower():
         return "spmd_rule"
     words = name.lower().split("_")

@@ -2,7 +2,7 @@
 
 args     = "(" [argument {"," argument} [","]] ")"
 argument = type name ["=" default]
-outputs  = [output {"," output}]
+outputs  = [output {"," output}] | "()"
 output   = "Tensor" ["[]"] ["(" name ["@" word] ")"] ["{" size "}"]
 forward  = name args "->" outputs
 """
@@ -30,6 +30,7 @@ _TYPES_IN_BRIEF = (
     " each also with [], and IntArray, DataType and Place"
 )
 _OUTPUT_TYPE = re.compile(r"\w+(?:\s*\[\s*\])?")
+_NO_OUTPUTS = re.compile(r"\(\s*\)")
 _BARE_NAME = re.compile(r"(?!Tensor\b)\w+")
 _SIZE = re.compile(r"\{[^{}]*\}")
 # Nearly every item is this plain, and one match reads it faster than the parser.
@@ -72,6 +73,8 @@ def parse_args(scanner: Scanner) -> list[Item]:
 
 def parse_outputs(scanner: Scanner) -> list[Item]:
     items: list[Item] = []
+    if scanner.match(_NO_OUTPUTS):
+        return items
     while not scanner.done:
         if found := _PLAIN_OUTPUT.match(scanner.text, scanner.offset):
             items.append(Item(found[1], TYPES["Tensor"], found.start(1)))
@@ -104,7 +107,7 @@ def format_argument(arg: Argument | Item) -> str:
 
 
 def format_outputs(outputs: Iterable[Argument | Item]) -> str:
-    return ", ".join(f"{output.type.spelling}({output.name})" for output in outputs)
+    return ", ".join(f"{o.type.spelling}({o.name})" for o in outputs) or "()"
 
 
 def _take_plain_arguments(scanner: Scanner, items: list[Item]) -> bool:
@@ -182,7 +185,10 @@ def _output(scanner: Scanner) -> Item:
     spelling, name, offset = "".join(written[0].split()), "out", written.start()
     spelling = "Tensor" if spelling == "SelectedRows" else spelling
     if spelling not in ("Tensor", "Tensor[]"):
-        hint = suggest(spelling, ["Tensor", "Tensor[]"]) or ": use Tensor or Tensor[]"
+        hint = (
+            suggest(spelling, ["Tensor", "Tensor[]"])
+            or ": use Tensor or Tensor[], or () for none"
+        )
         scanner.complain(offset, f"unknown output type {quote(spelling)}{hint}")
         spelling = "Tensor"
     if scanner.take("("):

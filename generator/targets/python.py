@@ -13,6 +13,7 @@ from spmd.core.signature import python_name
 
 from ..bodies import SHIPPED_RULES
 from ..diagnostics import InputError
+from ..findings import body_problems
 from ..model import Argument, Op
 from ..project import Project
 from ..renderer import Templates
@@ -61,12 +62,12 @@ def build(project: Project) -> Output:
     templates = Templates("python", project.config.templates)
     files = {
         **_render_skeletons(project, templates),
-        "OPS.md": templates.render("OPS.md.jinja", rows=_page_rows(project)),
+        "OPS.md": _render_page(project, templates),
         ".gitattributes": templates.render("gitattributes.jinja"),
         **render_package(project, templates),
     }
     patterns = ("stubs/*.py", "tests/*.py")
-    problems = project.body_problems()
+    problems = body_problems(project)
     return Output(
         files,
         patterns,
@@ -174,7 +175,10 @@ def _body_arguments(op: Op, project: Project, rules: str | None) -> list[str]:
     """The arguments of the runtime's Op that say where the body is."""
     if op.name in project.misfits:
         return [long_string(project.misfits[op.name], "misfit")]
-    body = project.body_of(op)
+    assert op.rule
+    body = project.bodies.get(
+        op.rule.text
+    )  # a placeholder too, so that filling it in works
     if body is None:
         return []
     if body.shipped:
@@ -212,12 +216,26 @@ def _entry(op: Op, project: Project) -> str:
     stub = f"{module_name(op.name)}.{function_name(op.name)}"
     if stub != f"{op.name}.{op.name}":
         arguments.append(f"stub={literal(stub)}")
+    arguments.append(f'body="{project.state_of(op)}"')
+    if project.is_excused(op):
+        arguments.append("excused=True")
     return ", ".join(arguments)
 
 
-def _page_rows(project: Project) -> list[list[str]]:
+def _render_page(project: Project, templates: Templates) -> str:
+    """A template gets ``ops``, with cells for each op, and ``rows``, for each pair."""
+    ops = []
+    for op in project.ruled.values():
+        gradient, samples = project.gradient_of(op), "yes"
+        if not op.takes_tensors:
+            samples = "needs none"
+        elif project.lacks_samples(op):
+            samples = "excused" if project.is_excused(op) else "missing"
+        state = project.state_of(op)
+        ops.append([*_page_cells(op), state, samples, _page_cells(gradient)[0]])
     pairs = project.pairs()
-    return [[*_page_cells(op), *_page_cells(gradient)] for op, gradient in pairs]
+    rows = [[*_page_cells(op), *_page_cells(gradient)] for op, gradient in pairs]
+    return templates.render("OPS.md.jinja", ops=ops, rows=rows)
 
 
 def _page_cells(op: Op | None) -> tuple[str, str]:

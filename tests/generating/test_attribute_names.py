@@ -1,8 +1,11 @@
 """Ops that name their attributes and gradients otherwise than a body expects."""
 
+import re
+
 import pytest
 
 from spmd import Mesh, TensorSpec, get_rule
+from spmd.generator.catalogue import rule_of
 
 from .workspace import ROWS_ONLY, op, paddle_flags
 
@@ -21,6 +24,10 @@ def mm(attrs=None, attributes="bool trans_x"):
     [
         (mm(), "trans_x", "transpose_x"),
         (mm(None, "float alpha, bool tb, bool transpose_x"), "tb", "transpose_y"),
+        (mm(), "trans_x", "transpose_y"),
+        (mm(None, 'str layout = "TN"'), "layout", "transpose_x"),
+        (mm(None, "int ta = 1"), "ta", "transpose_x"),
+        (mm(None, "int[] perm"), "perm", "transpose_x"),
         (mm(None, "int transposeY"), "transposeY", "transpose_y"),
         (
             op("fa", FLASH.format("bool is_causal"), "FlashAttInferSpmd", FLASH_OUT),
@@ -30,19 +37,25 @@ def mm(attrs=None, attributes="bool trans_x"):
         (op("own", "Tensor x, int dim", "Own"), "dim", "axis"),
     ],
 )
-def test_a_default_beside_an_unread_attribute_warns(workspace, entry, own, bodys):
+def test_a_default_beside_an_unread_attribute_fails(workspace, entry, own, bodys):
     workspace.write("rules/own.py", ROWS_ONLY.format("Own", "x, *, axis=-1"))
     workspace.write("ops.yaml", entry)
-    (warning,) = workspace.run("--strict").err.splitlines()
+    (error,) = workspace.run(status=2).err.splitlines()
     column = entry.splitlines()[1].index(own) + 1
-    assert warning.startswith(f"ops.yaml:2:{column}: warning: ")
-    assert f"spmd_attrs: {{{bodys}: {own}}}" in warning
+    assert error.startswith(f"ops.yaml:2:{column}: error: ")
+    assert f"spmd_attrs: {{{bodys}: {own}}}" in error
+    assert " misfit " in workspace.run("list").out
+
+    settings = re.findall("'(spmd_attrs: .*?)'", error)
+    for setting in settings[-1:] if own == "layout" else settings:  # text is no flag
+        workspace.write("ops.yaml", f"{entry.rstrip()}\n    {setting}")
+        assert not workspace.run("--strict").err
 
 
 @pytest.mark.parametrize(
     "entry",
     [
-        mm(None, "float alpha, str name"),
+        mm(None, "float alpha"),
         mm("{transpose_x: null, transpose_y: ~}", "bool fast"),
         op(
             "shift",
@@ -58,6 +71,75 @@ def test_an_attribute_that_cannot_be_it_is_quiet(workspace, entry):
 @pytest.mark.parametrize("mode", ["dygraph", "static"])
 def test_paddles_sets_are_quiet(workspace, shared, mode):
     assert "never reads" not in workspace.run("list", *paddle_flags(shared, mode)).err
+
+
+def test_text_does_not_reach_a_flag(workspace):
+    workspace.write("ops.yaml", mm(None, 'str transpose_x = "N"'))
+    assert "'transpose_x' of 'mm' is text" in workspace.run(status=2).err
+
+
+LOOKUP = "Tensor x, Tensor weight, int start_index"
+
+
+def lookup(confirmed=None):
+    extra = f"  spmd_tensors: {confirmed}" if confirmed else ""
+    return op("lookup", LOOKUP, "CEmbeddingInferSpmd", extra=extra)
+
+
+@pytest.mark.parametrize(
+    ("entry", "setting"),
+    [
+        (lookup(), "{weight: x, x: weight}"),
+        (op("own", "Tensor b, Tensor a", "Own"), "{a: b, b: a}"),
+        (op("own", "Tensor b, Tensor c", "Own"), "{a: b, b: c}"),
+        (
+            op(
+                "top",
+                "Tensor x, int k, int axis",
+                "TopkInferSpmd",
+                "Tensor(indices), Tensor(out)",
+            ),
+            "{out: indices, indices: out}",
+        ),
+    ],
+)
+def test_crossed_names_fail_until_they_are_confirmed(workspace, entry, setting):
+    entry = entry.replace("TopkInferSpmd", rule_of("topk"))
+    workspace.write("rules/own.py", ROWS_ONLY.format("Own", "a, b"))
+    workspace.write("ops.yaml", entry)
+    assert f"add 'spmd_tensors: {setting}'" in workspace.run(status=2).err
+    workspace.write("ops.yaml", f"{entry.rstrip()}\n    spmd_tensors: {setting}")
+    assert not workspace.run("--strict").err
+
+
+def test_confirming_an_order_does_not_change_it(workspace):
+    workspace.write("ops.yaml", lookup("{weight: weight, x: x}"))
+    assert "only confirms" in workspace.run(status=2).err
+
+
+def test_a_gradient_takes_its_forward_ops_confirmation(workspace):
+    rule = "infer_meta: {spmd_rule: CEmbeddingGradInferSpmd}"
+    workspace.write("backward.yaml", f"- {{backward_op: g, forward: lookup, {rule}}}")
+    workspace.write("ops.yaml", op("lookup", LOOKUP, None))
+    assert "'x' for its 'weight'" in workspace.run(status=2).err
+    assert not workspace.generate(lookup("{weight: x, x: weight}")).err
+
+
+@pytest.mark.parametrize(
+    ("kernel", "status"), [("np.take", 0), ("lambda x, weight, _: 0", 2)]
+)
+def test_samples_leave_the_order_to_verify(workspace, kernel, status):
+    workspace.write("ops.yaml", lookup())
+    text = f"@samples('lookup', kernel={kernel})\ndef calls(): ..."
+    workspace.write("rules/lookup_samples.py", text)
+    workspace.run(status=status)
+
+
+def test_a_misnamed_op_never_keeps_the_wrong_body(workspace):
+    args = "Tensor x, IntArray axis, DataType dtype, bool keepdim, float fill"
+    workspace.write("ops.yaml", op("nansum", args, "ReductionSumInferSpmdDynamic"))
+    assert "answers wrongly for 'nansum'" in workspace.run(status=2).err
+    assert "change 'spmd_rule' to " in workspace.run("new", "nansum").out
 
 
 def test_a_mapped_attribute_reaches_the_body_and_its_gradients(workspace):
@@ -106,6 +188,9 @@ def test_a_bad_mapping_is_located(workspace, attrs, message):
 
 
 GRADIENT = """\
+- op: own
+  args: (Tensor x, Tensor weight)
+  output: Tensor(out)
 - backward_op: own_grad
   forward: own(Tensor x, Tensor weight) -> Tensor(out)
   args: (Tensor x, Tensor weight, Tensor dy)
@@ -118,7 +203,7 @@ def test_gradients_whose_names_give_no_role_are_reported(workspace):
     workspace.write("ops.yaml", GRADIENT)
     workspace.write("rules/own.py", ROWS_ONLY.format("Own", "x, weight"))
     dy, dx, dw = workspace.run("--strict", status=2).err.splitlines()
-    assert dy.startswith("ops.yaml:3:42: error: the name 'dy'") and "'out_grad'" in dy
+    assert dy.startswith("ops.yaml:6:42: error: the name 'dy'") and "'out_grad'" in dy
     assert "call it 'x_grad' if" in dx and "call it 'weight_grad' if" in dw
 
 

@@ -4,8 +4,12 @@ import sys
 import pytest
 
 from spmd import Mesh, MissingBodyError, TensorSpec
-from spmd.generator.bodies import find_bodies, find_samples, load_bodies
+from spmd.generator import catalogue
+from spmd.generator.bodies import SHIPPED_RULES, find_bodies, load_bodies
+from spmd.generator.config import Config
 from spmd.generator.diagnostics import Diagnostics
+from spmd.generator.project import load_project
+from spmd.generator.samples import find_mentions, shipped_samples
 from spmd.runtime.binding import Parameter
 
 from .workspace import ROWS_ONLY, UNARY, op
@@ -78,9 +82,17 @@ def test_the_needed_files_alone_give_the_same_shipped_bodies():
     assert diagnostics.items == []
 
 
-def test_samples_are_found_by_op():
-    file = ("s.py", b"@samples('a', 'b', kernel=k)\ndef calls(): ...")
-    assert list(find_samples([file], Diagnostics())) == ["a", "b"]
+def test_scanning_the_shipped_samples_finds_what_parsing_does():
+    parsed = find_mentions(SHIPPED_RULES, diagnostics := Diagnostics())
+    assert diagnostics.items == []
+    assert {
+        m.op for m in parsed if m.decorator == "samples"
+    } == shipped_samples().keys()
+
+
+def test_the_catalogue_reads_alike_by_entry_and_whole():
+    whole = load_project(Config(catalogue.FILES[:1], catalogue.FILES[1:]), bodies=False)
+    assert {name: catalogue.op_named(name) for name in whole.ruled} == whole.ruled
 
 
 @pytest.mark.parametrize("linked", [False, True])

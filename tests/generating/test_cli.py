@@ -95,7 +95,8 @@ def test_list_shows_coverage(workspace):
         ("relu", "forward", "ElementwiseUnaryInferSpmd", True),
         ("relu_grad", "backward", "ElementwiseUnaryGradInferSpmd", True),
     ]
-    assert [record["samples"] for record in records] == [False, False, True, True]
+    # The catalogue's relu_grad has another signature, so its samples do not serve this one.
+    assert [record["samples"] for record in records] == [False, False, True, False]
     assert "forward ops: 3, with a rule: 2, with a body: 1" in workspace.run("list").out
 
 
@@ -215,6 +216,9 @@ def test_control_characters_in_a_path_are_escaped(workspace):
     workspace.write("ops.yaml", op("own", rule="Own"))
     flags = ("--rules", "r\x1b[31m", "--out", "o\x1b[31m")
     for command in (["new", "own"], [], ["--check"], ["list"]):
+        if command == ["--check"]:
+            workspace.write("r\x1b[31m/own.py", ROWS_ONLY.format("Own", "x"))
+            workspace.run(*flags)
         out = workspace.run(*command, *flags).out
         assert "\x1b" not in out and "\\x1b[31m" in out
 

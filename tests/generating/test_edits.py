@@ -48,7 +48,7 @@ def test_an_edited_skeleton_stays(workspace, ops):
         ("python", "tests/__init__.py", "None", "'mine'"),
         ("python", "registry.py", "# fmt: on", "# fmt: on\nMINE = 1"),
         ("python", "registry.py", "})", '    "mine": Entry("Mine", "forward"),\n})'),
-        ("python", "registry.py", '"forward"),', '"forward"),  # why'),
+        ("python", "registry.py", '"shipped"),', '"shipped"),  # why'),
         ("python", "registry.py", "Unary", "Binary"),
         ("python", "OPS.md", "# Ops", "# Our ops"),
         ("paddle-cpp", "rules.h", "#pragma once", "#pragma once\n#include <mine>"),
@@ -132,11 +132,10 @@ def test_a_package_of_the_first_release(workspace):
     stub = append(out / "stubs/dense.py")
     yaml = workspace.root / "defs/borrowed.yaml"
     yaml.write_text(yaml.read_text().replace("count", "tally").replace("0.9f", "0.8f"))
-    lines = [line for line in workspace.run().err.splitlines() if "edited" in line]
-    named = sorted(line.partition(":")[0] for line in lines)
-    assert named == ["sharding/stubs/dense.py", "sharding/tests/test_peak.py"]
-    assert (out / "tests/test_peak.py").read_bytes() == skeleton
-    assert copies(out) == [stub]
+    (warning,) = [line for line in workspace.run().err.splitlines() if "edited" in line]
+    assert "no checksum" in warning and "'sharding.edited'" in warning
+    assert {skeleton, stub} <= set(copies(out))
+    workspace.run("--check")
     assert not list(out.glob("*/*count.py"))
 
 

@@ -1,6 +1,7 @@
 """``new OP --kernel``: the entry says what the kernel declares, and the samples call it."""
 
 import runpy
+import subprocess
 import sys
 
 import numpy as np
@@ -9,9 +10,10 @@ import pytest
 from spmd.generator.config import Config
 from spmd.generator.project import load_project
 from spmd.generator.reader.signatures import format_args, format_outputs
+from spmd.generator.tools.new.starters import is_as_started
 from tests.conftest import require
 
-from .workspace import op, python, snapshot
+from .workspace import environment, op, python, snapshot
 
 HEADER = """\
 from __future__ import annotations
@@ -86,6 +88,12 @@ def declared(workspace, name="mine"):
                 "(Tensor x, Tensor w, float eps = 1e-05, int[] size = {2, 2})"
                 " -> Tensor(y), Tensor(rstd); w"
             ),
+        ),
+        ("def f(out: Array, x: Array) -> None: ...", "(Tensor out, Tensor x) -> ()"),
+        ("def f(out, x):\n    out[:] = x\n    return", "(Tensor out, Tensor x) -> ()"),
+        (
+            "def f(ids: torch.LongTensor, w: Optional[nn.Parameter]) -> FloatTensor: ...",
+            "(Tensor ids, Tensor w) -> Tensor(out); w",
         ),
     ],
 )
@@ -176,7 +184,6 @@ def test_a_backward_kernel_gives_a_backward_entry(workspace, new):
         ("raise SystemExit(0)", "my_kernels:f", "cannot import"),
         ("def f(*xs): ...", "my_kernels:f", "no '*xs'"),
         ("def f(x: Array, o: dict): ...", "my_kernels:f", "no type for 'o: dict'"),
-        ("def f(x: Array) -> None: ...", "my_kernels:f", "returns nothing"),
         ("def f(x: Array) -> int: ...", "my_kernels:f", "returns int"),
         ("def f(n: int) -> Array: ...", "my_kernels:f", "takes no tensor"),
         ("def f(é: Array) -> Array: ...", "my_kernels:f", "not an identifier"),
@@ -216,3 +223,112 @@ def test_torch_ops_are_read_from_their_schemas(workspace, new):
     )
     runpy.run_path("rules/top_samples.py")
     assert ".int" in new("", "soft", "torch:ops.aten.softmax", status=2).err
+
+
+def test_a_torch_op_that_writes_starts_a_body_that_says_so(workspace, new):
+    require("torch")
+    new(
+        "import torch\n"
+        "@torch.library.custom_op('from_kernel::into', mutates_args=['out'])\n"
+        "def f(x: torch.Tensor, out: torch.Tensor) -> None:\n    out.copy_(2 * x)"
+    )
+    assert declared(workspace) == "(Tensor x, Tensor out) -> ()"
+    body = workspace.root / "rules/mine.py"
+    project = load_project(Config((workspace.root / "ops.yaml",), rules=body.parent))
+    assert is_as_started(body, project.ops["mine"], project)
+    line = 'return notation("...,...->", mutates=["out"])'
+    body.write_text(body.read_text().replace(f"#     {line}", line))
+    assert not is_as_started(body, project.ops["mine"], project)
+
+    workspace.run("--strict")
+    workspace.run("lint")
+    words = "x=[4,6] S0", "out=[4,6] S0", "--mesh", 2
+    assert (
+        "mutates   out is written as S0, in place"
+        in workspace.run("explain", "mine", *words).out
+    )
+
+
+FUNCTION = """
+import torch
+class f(torch.autograd.Function):
+    @staticmethod
+    def forward({}x, by: float = 2.0):
+        {}
+        return x.mul_(by)
+"""
+SETUP = """
+    @staticmethod
+    def setup_context(ctx, inputs, output):
+        x, by = inputs
+        ctx.mark_dirty(x)
+"""
+
+
+@pytest.mark.parametrize(
+    ("source", "kernel"),
+    [
+        (FUNCTION.format("ctx, ", "ctx.mark_dirty(x)"), "my_kernels:f"),
+        (FUNCTION.format("", "") + SETUP, "my_kernels:f.apply"),
+    ],
+)
+def test_an_autograd_function(workspace, new, source, kernel):
+    torch = require("torch")
+    new(source, kernel=kernel)
+    assert declared(workspace) == "(Tensor x, float by = 2.0) -> Tensor(out)"
+    assert 'mutates=["x"]' in (workspace.root / "rules/mine.py").read_text()
+    wrapper = runpy.run_path("rules/mine_samples.py")["kernel"]
+    assert wrapper.__annotations__ == {"x": torch.Tensor}
+    assert wrapper(torch.ones(()), 3.0) == 3
+
+
+def test_a_paddle_pylayer(workspace, new):
+    paddle = require("paddle")
+    new(
+        "import paddle\nclass f(paddle.autograd.PyLayer):\n"
+        "    @staticmethod\n    def forward(ctx, x, w): return x * w\n"
+        "    @staticmethod\n    def backward(ctx, dy): return dy, dy"
+    )
+    assert declared(workspace) == "(Tensor x, Tensor w) -> Tensor(out)"
+    wrapper = runpy.run_path("rules/mine_samples.py")["kernel"]
+    assert wrapper.__annotations__ == {"x": paddle.Tensor, "w": paddle.Tensor}
+    assert float(wrapper(paddle.ones([]), paddle.full([], 3))) == 3
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "from __future__ import annotations",
+        pytest.param(
+            "", marks=pytest.mark.skipif(sys.version_info < (3, 14), reason="eager")
+        ),
+    ],
+)
+def test_annotations_that_only_type_checkers_import(workspace, new, header):
+    source = """
+from typing import TYPE_CHECKING, NamedTuple, Optional
+if TYPE_CHECKING:
+    from collections.abc import Sequence as Seq
+    from torch import LongTensor, Tensor as T
+    Pair = tuple[int, int]
+class Both(NamedTuple):
+    a: T
+    b: Optional[T]
+def f(xs: Seq[T], ids: LongTensor, mask: Optional["T"], size: Pair = (1, 2)) -> Both: ...
+"""
+    workspace.write("my_kernels.py", header, source)
+    workspace.run("new", "mine", "--kernel", "my_kernels:f")
+    assert declared(workspace) == (
+        "(Tensor[] xs, Tensor ids, Tensor mask, int[] size = {1, 2})"
+        " -> Tensor(a), Tensor(b); mask b"
+    )
+    samples = (workspace.root / "rules/mine_samples.py").read_text()
+    assert "ids: torch.Tensor" in samples and "ints(4, 6, high=4)" in samples
+
+
+def test_runs_at_once_each_add_their_op_once(workspace):
+    workspace.write("my_kernels.py", HEADER, SCALE)
+    command = [sys.executable, "-m", "generator", "new", "--kernel", "my_kernels:f"]
+    runs = [subprocess.Popen([*command, name], env=environment()) for name in "aab"]
+    assert sorted(run.wait() for run in runs) == [0, 0, 2]
+    assert list(load_project(Config((workspace.root / "ops.yaml",))).ops) == ["a", "b"]

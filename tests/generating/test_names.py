@@ -16,7 +16,7 @@ from spmd.core.signature import python_name
 from spmd.generator.config import Config
 from spmd.generator.diagnostics import Diagnostics
 from spmd.generator.model import Default
-from spmd.generator.project import Project
+from spmd.generator.project import bind_project
 from spmd.generator.reader import Source, read_ops
 from spmd.generator.reader.defaults import TYPES, format_default
 from spmd.generator.targets import python as target
@@ -104,7 +104,7 @@ def test_generated_code_compiles_and_keeps_the_defaults(name, attributes):
     ops = read_ops([Source("ops.yaml", data.encode(), "forward")], diagnostics)
     assert diagnostics.items == []
 
-    files = target.build(Project(Config(()), ops, {}, {}, ())).files
+    files = target.build(bind_project(Config(()), ops, None, diagnostics)).files
     for path in (path for path in files if path.endswith(".py")):
         compile(files[path], path, "exec")
     stub = black.format_str(files[f"stubs/{module_name(name)}.py"], mode=black.Mode())

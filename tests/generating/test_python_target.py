@@ -47,9 +47,12 @@ def test_the_registry_is_sorted_with_a_line_per_op(workspace):
     workspace.write("backward.yaml", gradient(long), gradient("b", rule=None))
     workspace.generate(op(long), op("b", extra="backward : b_grad"), op("a", rule=None))
     assert list(workspace.load().REGISTRY.entries.items()) == [
-        ("b", Entry(UNARY, "forward")),
-        (long, Entry(UNARY, "forward", backward=f"{long}_grad")),
-        (f"{long}_grad", Entry("ElementwiseUnaryGradInferSpmd", "backward", long)),
+        ("b", Entry(UNARY, "forward", body="shipped")),
+        (long, Entry(UNARY, "forward", backward=f"{long}_grad", body="shipped")),
+        (
+            f"{long}_grad",
+            Entry("ElementwiseUnaryGradInferSpmd", "backward", long, body="shipped"),
+        ),
     ]
     text = (workspace.out / "registry.py").read_text()
     assert len(re.findall(r'^    "\w+": Entry\(.*\),$', text, re.MULTILINE)) == 3
@@ -81,11 +84,11 @@ def test_the_page_lists_each_op_with_its_gradient(workspace):
     )
     rows = (workspace.out / "OPS.md").read_text().splitlines()[-5:]
     assert [row.replace("`", "").replace("ElementwiseUnary", "") for row in rows] == [
-        "|---|---|---|---|",
-        "| a | InferSpmd | a_grad | GradInferSpmd |",
-        "| b | InferSpmd | b_grad | none |",
-        "| c | none | c_grad | GradInferSpmd |",
-        "| d | InferSpmd |  |  |",
+        "| a | InferSpmd | shipped | missing | a_grad |",
+        "| a_grad | GradInferSpmd | shipped | missing |  |",
+        "| b | InferSpmd | shipped | missing | b_grad |",
+        "| c_grad | GradInferSpmd | shipped | missing |  |",
+        "| d | InferSpmd | shipped | missing |  |",
     ]
 
 

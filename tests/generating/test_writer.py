@@ -30,12 +30,12 @@ def test_only_changed_files_are_written(workspace):
         files = (path for path in workspace.out.rglob("*") if path.is_file())
         return {(f.name, f.stat().st_ino, f.stat().st_mtime_ns) for f in files}
 
-    workspace.generate(op("relu"), op("tanh"))
+    workspace.generate(op("relu"), op("own"))
     before = identities()
     assert "up to date" in workspace.run().out
     assert identities() == before
-    workspace.generate(op("relu"), op("tanh", "Tensor y"))
-    assert [name for name, *_ in identities() - before] == ["tanh.py"]
+    workspace.generate(op("relu"), op("own", "Tensor y"))
+    assert [name for name, *_ in identities() - before] == ["own.py"]
 
 
 def test_a_quick_edit_of_the_same_size_is_not_hidden_by_bytecode(
@@ -164,13 +164,13 @@ def test_a_full_disk_leaves_the_old_state(workspace):
     workspace.generate(*OLD)
     before = snapshot(workspace.out)
     workspace.write("ops.yaml", *NEW)
-    # Enough for each skeleton and stub, but not for the registry.
+    # Enough for each skeleton and stub, but not for the tables.
     run = generate_after(
         "import resource, sys; sys.dont_write_bytecode = True\n"
         "resource.setrlimit(resource.RLIMIT_FSIZE, (550, 550))"
     )
     assert run.returncode == 2
-    assert "error: cannot write 'generated/registry.py'" in run.stderr
+    assert "error: cannot write 'generated/OPS.md'" in run.stderr
     assert snapshot(workspace.out) == before
     assert_the_next_run_mends(workspace)
 

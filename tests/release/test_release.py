@@ -57,8 +57,10 @@ def test_as_stored(project):
 
 def test_after_regenerating(project):
     before = snapshot(project)
-    (warning,) = run(project, "-m", "generator").stderr.splitlines()
+    warning, unchecked = run(project, "-m", "generator").stderr.splitlines()
     assert "'unwritten' has no body" in warning
+    assert "no checksum" in unchecked
+    shutil.rmtree(project / "sharding.edited")
     run(project, "-m", "generator", "--check")
 
     after = snapshot(project)

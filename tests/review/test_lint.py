@@ -75,7 +75,7 @@ def test_a_dangling_forward_in_each_form(clean):
     clean.edit("backward.yaml", ": shift (", ": shfit (")
     message = (
         "the forward op 'shfit' of 'shift_grad' is not defined"
-        " (did you mean 'shift'?) [dangling-forward]\n"
+        " (did you mean 'shift'?); define it"
     )
     assert f"backward.yaml:2:13: error: {message}" in clean.run("lint")[1]
     annotation = f"::error file=backward.yaml,line=2,col=13::{message}"

@@ -49,7 +49,7 @@ class Side:
             self._path.append(str(self._scratch))
             return
         try:
-            project = load_project(self._located(version.config))
+            project = load_project(self._located(version.config), allow_doubts=True)
         except InputError as error:
             raise InputError(map(self._relocated, error.diagnostics)) from None
         package = stack.enter_context(load_rules(project))
@@ -118,6 +118,7 @@ class Side:
             backward=there(*config.backward),
             rules=rules[0] if rules else None,
             templates=None,
+            baseline=None,
         )
 
     def _relocated(self, item: Diagnostic) -> Diagnostic:

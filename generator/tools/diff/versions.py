@@ -8,13 +8,11 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from ...attributes import inherit_attrs
 from ...bodies import SAMPLES_SUFFIX, SHIPPED_RULES, Body, find_bodies
-from ...catalogue import adopt, takers
 from ...config import DEFAULTS, PYPROJECT, Config, parse_settings
 from ...diagnostics import Diagnostics, InputError
 from ...model import Op
-from ...project import load_project
+from ...project import bind_project, load_project
 from ...python_files import check_rules_folder
 from ...reader import Source, read_ops
 from .definitions import OWN, SHIPPED, Library
@@ -43,9 +41,8 @@ class Version:
             snapshot, Folder
         ):
             self._add(SHIPPED, here, _RULES_IN_CHECKOUT)
-        self.ops = inherit_attrs(ops)
-        if names := takers(ops, config.catalogue):
-            self.ops = adopt(self.ops, self._bodies, names).ops
+        self.project = bind_project(config, ops, self._bodies, Diagnostics())
+        self.ops = self.project.ops
 
     def code_of(self, rule: str) -> str | None:
         """The body of a rule with all that it reaches, or None if there is no body."""

@@ -18,6 +18,7 @@ from spmd.op import Op, Rule, op_of
 from ... import terminal
 from ...config import DEFAULTS, PYPROJECT, Config
 from ...diagnostics import Diagnostics, InputError, suggest
+from ...findings import missing_body
 from ...model import Location
 from ...project import load_project
 from ...reader.signatures import format_args, format_outputs
@@ -84,7 +85,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
             raise InputError.at(None, "a call needs a mesh, as in --mesh 2x2")
         inference = _inferred(subject, args)
     mesh = f"{format_mesh(args.mesh)}, with devices numbered row by row"
-    print_facts([*subject.facts, ("notation", inference.notation), ("mesh", mesh)])
+    print_facts([*subject.facts, *inference.facts, ("mesh", mesh)])
     print_inference(inference)
     return 0
 
@@ -130,7 +131,8 @@ def _of_project(name: str, config: Config, stack: ExitStack) -> _Subject:
         if op.rule is None:
             raise InputError.at(op.place, f"'{name}' names no spmd_rule")
         if body is None:
-            raise InputError(alone.body_problems("error"))
+            finding = missing_body(project, op, with_hint=True)
+            raise InputError.at(finding.place, finding.message)
         rule: Rule = stack.enter_context(load_rules(alone)).get_rule(name)
         return rule
 
@@ -144,6 +146,8 @@ def _of_project(name: str, config: Config, stack: ExitStack) -> _Subject:
         facts.append(("body", _line(body.place)))
     elif name in project.misfits:
         facts.append(("body", f"the shipped one does not fit: {project.misfits[name]}"))
+    elif op.rule and (started := project.bodies.get(op.rule.text)):
+        facts.append(("body", f"{_line(started.place)}, still a placeholder"))
     elif op.rule is not None:
         facts.append(("body", f"none: start one with `spmdgen new {name}`"))
     return _Subject(facts, body.place if body else None, load)
@@ -167,7 +171,7 @@ def _shipped(name: str) -> _Subject:
 def _with_defaults(op: Op) -> str:
     defaults = {k: f" = {format_attribute(v)}" for k, v in op.defaults.items()}
     args = ", ".join(f"{a}{defaults.get(a.name, '')}" for a in op.signature.args)
-    return f"{op.name}({args}) -> {', '.join(map(str, op.signature.outputs))}"
+    return f"{op.name}({args}) -> {', '.join(map(str, op.signature.outputs)) or '()'}"
 
 
 def _forward(signature: Signature) -> list[tuple[str, str]]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from spmd import Mesh, Result, TensorSpec, reverse
 from spmd.core.signature import Arg
 from spmd.core.spec import Operand
-from spmd.core.text import format_attribute
+from spmd.core.text import format_attribute, format_placement
 from spmd.engine import BoundCall
 from spmd.op import Rule, op_of
 from spmd.runtime.arguments import REQUIRED
@@ -31,7 +31,7 @@ class Row(NamedTuple):
 
 
 class Inference(NamedTuple):
-    notation: str
+    facts: list[tuple[str, str]]  # the notation, and what the kernel writes and draws
     inputs: list[Row]
     outputs: list[Row]
     local: list[tuple[str, str]]  # devices, and the attributes that they pass
@@ -60,12 +60,36 @@ def infer(
             notation += "  (the forward op's, transposed)"
     given = [value for arg, value in named if arg.type == "Tensor"]
     remaining = iter(terms)
+    inputs = list(_rows(signature.tensors, given, result.inputs, remaining))
     return Inference(
-        notation,
-        list(_rows(signature.tensors, given, result.inputs, remaining)),
+        [("notation", notation), *_effects(call, result, inputs)],
+        inputs,
         list(_rows(signature.outputs, asked, result.outputs, remaining)),
         _local_attributes(result, mesh),
     )
+
+
+def _effects(
+    call: BoundCall, result: Result, inputs: Sequence[Row]
+) -> Iterator[tuple[str, str]]:
+    present = [row for row in inputs if row.inferred]
+    for name, _, given, required in map(present.__getitem__, call.written):
+        assert given and required
+        way_back = "in place"
+        if given != required:
+            way_back = (
+                f"and goes back to {format_placement(given)}: {change(required, given)}"
+            )
+        yield "mutates", f"{name} is written as {format_placement(required)}, {way_back}"
+    if call.draws:
+        draws = "every device draws the same numbers"
+        if axes := call.random_axes(result):
+            mesh = call.tensors[0].mesh
+            along = " and ".join(str(mesh.names[a] if mesh.names else a) for a in axes)
+            draws = f"devices draw independently along mesh dimension {along}"
+            if len(axes) < mesh.ndim:
+                draws += ", and alike along the rest"
+        yield "random", draws
 
 
 def change(given: TensorSpec, wanted: TensorSpec) -> str:
@@ -82,7 +106,7 @@ def _amount(elements: float) -> str:
     number = f"{elements:,.2f}".rstrip("0").rstrip(".")
     if 0 < elements < 1:
         number = f"{elements:.2g}"
-    return f"{number} element{'s' * (number != '1')}"
+    return "1 element" if number == "1" else f"{number} elements"
 
 
 def _terms(call: BoundCall) -> list[str]:

@@ -7,12 +7,13 @@ import json
 from pathlib import Path
 
 from ... import terminal
+from ...baseline import write_baseline
 from ...config import Config
-from ...diagnostics import Diagnostic, render
+from ...diagnostics import Diagnostic, counted, render
+from ...findings import Finding
 from ...model import Location
 from ...project import load_project
-from .baseline import read_baseline, write_baseline
-from .findings import CODES, Finding, find_drift
+from .findings import CODES, find_drift
 
 EXAMPLES = """\
 examples:
@@ -25,11 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     codes = "\n".join(f"  {code:23}{meaning}" for code, meaning in CODES.items())
     parser.epilog = f"codes:\n{codes}\n\n{EXAMPLES}"
     parser.add_argument("--json", action="store_true", help="print a list of objects")
-    baseline = parser.add_mutually_exclusive_group()
-    baseline.add_argument(
-        "--baseline", type=Path, metavar="FILE", help="pass over the findings in FILE"
-    )
-    baseline.add_argument(
+    parser.add_argument(
         "--write-baseline",
         type=Path,
         metavar="FILE",
@@ -40,15 +37,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, config: Config) -> int:
     project = load_project(config)
     findings, warnings = find_drift(project), list(project.warnings)
-    keys, accepted = {finding.key for finding in findings}, set()
+    keys = {finding.key for finding in findings}
     if args.write_baseline:
         write_baseline(args.write_baseline, keys)
         accepted = keys
-    elif args.baseline:
-        accepted = read_baseline(args.baseline)
+    else:
+        accepted = project.baseline
     for key in sorted(accepted - keys):
         message = f"'{key}' is no longer found: record the baseline again"
-        warnings.append(Diagnostic("warning", Location(str(args.baseline)), message))
+        warnings.append(Diagnostic("warning", Location(str(config.baseline)), message))
     new = [finding for finding in findings if finding.key not in accepted]
     diagnostics = [Diagnostic("error", f.place, f"{f.message} [{f.code}]") for f in new]
 
@@ -63,7 +60,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
             (render(item, args.github), style) for item in diagnostics
         )
         known = len(findings) - len(new)
-        summary = f"{len(new) or 'No'} finding{'s' * (len(new) != 1)}"
+        summary = counted(len(new), "finding") if new else "No findings"
         print(f"{summary}, and {known} in the baseline." if known else f"{summary}.")
     return int(bool(new))
 

@@ -3,20 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from pathlib import Path
 
-from ...bodies import SAMPLES_SUFFIX, find_samples
-from ...diagnostics import MOST_HINTS, Diagnostics, InputError, nearest_rule, suggest
+from ...bodies import SAMPLES_SUFFIX
+from ...diagnostics import (
+    MOST_HINTS,
+    Diagnostics,
+    InputError,
+    counted,
+    nearest,
+    nearest_rule,
+)
+from ...findings import Finding, dangling, missing_body, missing_gradient_rule
 from ...model import Argument, Forward, Location, Op
 from ...project import Project
-from ...python_files import read_folder
+from ...samples import Mention, find_mentions
 
 # Baselines hold these codes, so they never change.
 CODES = {
     "missing-gradient-rule": "a forward op has a rule, and its backward op has none",
     "unused-body": "no op names this body of yours",
+    "unused-samples": "@samples or @kernel_of serves no op that has a rule",
     "unused-answers": "@answers names no op that has a rule, so no test checks them",
-    "missing-body": "an op's rule has no body, or the shipped one does not fit",
+    "missing-body": "an op's body is missing, is a placeholder, or does not fit",
     "missing-samples": "an op has a body, and no samples to verify it with",
     "dangling-backward": "'backward' names no op",
     "dangling-forward": "'forward' names no op",
@@ -24,25 +33,16 @@ CODES = {
 }
 
 
-class Finding(NamedTuple):
-    place: Location
-    code: str
-    message: str
-    op: str | None
-    rule: str | None = None
-
-    @property
-    def key(self) -> str:
-        """What a baseline records. It outlives a move or a rewording."""
-        return f"{self.code} {self.op or self.rule}"
-
-
 def find_drift(project: Project) -> list[Finding]:
     """All findings, in the order of their places."""
     findings = [*_unused_bodies(project), *_broken_links(project.ops)]
-    findings += _unused_answers(project)
+    findings += _unused_declarations(project)
     for op in project.ruled.values():
-        findings += _rule_findings(project, op)
+        findings += filter(None, [missing_gradient_rule(project, op)])
+        if project.body_of(op) is None:
+            findings.append(missing_body(project, op, len(findings) < MOST_HINTS))
+        elif project.lacks_samples(op):
+            findings.append(_missing_samples(project, op))
     return sorted(findings, key=lambda finding: (finding.place, finding.code))
 
 
@@ -53,86 +53,73 @@ def _unused_bodies(project: Project) -> Iterator[Finding]:
         message = f"no op names the rule '{rule}'"
         if count < MOST_HINTS and (close := nearest_rule(rule, wanting)):
             message += f" (did you mean '{close}'?)"
+        message += "; name it in an 'spmd_rule', or delete it"
         yield Finding(body.place, "unused-body", message, None, rule)
 
 
-def _unused_answers(project: Project) -> Iterator[Finding]:
+def _unused_declarations(project: Project) -> Iterator[Finding]:
+    """Samples also serve the gradients of an op that has no rule itself."""
     diagnostics = Diagnostics()
-    files = read_folder(project.config.rules, diagnostics)
-    stating = (f for f in files if f[0].endswith(SAMPLES_SUFFIX) and b"answers" in f[1])
-    places = find_samples(stating, diagnostics, "answers")
+    mentions = find_mentions(project.config.rules, diagnostics)
     if diagnostics.failed:
         raise InputError(diagnostics.items)
-    for name, place in places.items():
-        if name not in project.ruled:
-            message = f"no test checks these answers, as no op '{name}' has a rule"
-            hint = suggest(name, project.ruled)
-            yield Finding(place, "unused-answers", message + hint, name)
+    served = {
+        name for op in project.ruled.values() for name in project.sample_origins(op)
+    }
+    unused: dict[tuple[str, str], Mention] = {}
+    for mention in mentions:
+        is_answers = mention.decorator == "answers"
+        if mention.op not in (project.ruled if is_answers else served):
+            code = "unused-answers" if is_answers else "unused-samples"
+            unused.setdefault((code, mention.op), mention)
+    for count, ((code, name), mention) in enumerate(unused.items()):
+        what = "no test checks these answers"
+        if code == "unused-samples":
+            what = f"this @{mention.decorator} serves no op"
+        cure = "name an op that has one, or delete it"
+        if count < MOST_HINTS and (heir := _heir(project, mention, mentions)):
+            lacked = "kernel" if mention.decorator == "kernel_of" else mention.decorator
+            cure = f"did you mean '{heir}'? It has no {lacked} of its own"
+        message = f"{what}, as no op '{name}' has a rule; {cure}"
+        yield Finding(mention.place, code, message, name)
 
 
-def _rule_findings(project: Project, op: Op) -> Iterator[Finding]:
+def _heir(project: Project, orphan: Mention, mentions: Sequence[Mention]) -> str | None:
+    """The op that the orphan's op was most likely renamed to."""
+    has_own = {each.op for each in mentions if each.decorator == orphan.decorator}
+    lacking = [op for op in project.ruled.values() if op.name not in has_own]
+    if orphan.decorator == "samples":
+        lacking = [op for op in lacking if op.forward is None]
+    body_file = Path(orphan.place.file.removesuffix(SAMPLES_SUFFIX) + ".py")
+    bodies = ((op, project.body_of(op)) for op in lacking)
+    beside = [op for op, body in bodies if body and Path(body.place.file) == body_file]
+    unsampled = [op for op in beside or lacking if project.lacks_samples(op)]
+    if likely := unsampled or beside:
+        return nearest(orphan.op, [op.name for op in likely], cutoff=0)
+    return nearest(orphan.op, [op.name for op in lacking])
+
+
+def _missing_samples(project: Project, op: Op) -> Finding:
     assert op.rule
-    place, rule = op.rule.place, op.rule.text
-    gradient = project.gradient_of(op) if op.kind == "forward" else None
-    if gradient and not _is_covered(gradient, project.ops):
-        message = (
-            f"'{op.name}' has a rule, but its backward op '{gradient.name}' has none"
-        )
-        if gradient.invoke:
-            message += f", nor has '{gradient.invoke.text}', which that invokes"
-        yield Finding(place, "missing-gradient-rule", message, op.name, rule)
-    if project.body_of(op) is None:
-        message = f"'{op.name}' has no body for its rule '{rule}'"
-        if op.name in project.misfits:
-            message += f", as the shipped one does not fit: {project.misfits[op.name]}"
-        yield Finding(place, "missing-body", message, op.name, rule)
-    elif op.name not in project.samples and op.takes_tensors:
-        message = f"'{op.name}' has no samples, so its rule cannot be verified"
-        subject = project.sample_origins(op)[-1]
-        message += f"; start them with `spmdgen new {subject} --samples`"
-        yield Finding(place, "missing-samples", message, op.name, rule)
+    cure = f"start them with `spmdgen new {project.sample_origins(op)[-1]} --samples`"
+    if started := project.own_samples_of(op):
+        cure = f"those at {started.place} have a placeholder for a kernel, so write it"
+    message = f"'{op.name}' has no samples, so its rule cannot be verified; {cure}"
+    return Finding(op.rule.place, "missing-samples", message, op.name, op.rule.text)
 
 
-def _is_covered(op: Op, ops: Mapping[str, Op]) -> bool:
-    """Whether the op that finally runs has a rule, or is defined elsewhere."""
-    seen = set()
-    while op.rule is None and op.invoke and op.name not in seen:
-        seen.add(op.name)
-        if op.invoke.text not in ops:
-            return True
-        op = ops[op.invoke.text]
-    return op.rule is not None
-
-
-def _broken_links(ops: Mapping[str, Op]) -> Iterator[Finding]:
-    dangling = []
+def _broken_links(ops: Mapping[str, Op]) -> list[Finding]:
+    findings: list[Finding] = []
     for op in ops.values():
-        if op.backward and op.backward.text not in ops:
-            dangling.append((op, "backward", op.backward.text, op.backward.place))
-        if op.forward is None:
-            continue
-        if op.forward.name not in ops:
-            dangling.append((op, "forward", op.forward.name, op.forward.place))
-        elif found := _disagreement(op.forward, ops[op.forward.name]):
+        for key in ("backward", "forward"):
+            findings += filter(
+                None, [dangling(op, key, ops, len(findings) < MOST_HINTS)]
+            )
+        parent = ops.get(op.forward.name) if op.forward else None
+        if op.forward and parent and (found := _disagreement(op.forward, parent)):
             message = f"the forward line of '{op.name}' has {found[1]}"
-            yield Finding(found[0], "forward-mismatch", message, op.name)
-    for count, (op, key, name, place) in enumerate(dangling):
-        hint = _hint(name, op, ops) if count < MOST_HINTS else ""
-        message = f"the {key} op '{name}' of '{op.name}' is not defined{hint}"
-        yield Finding(place, f"dangling-{key}", message, op.name)
-
-
-def _hint(name: str, op: Op, ops: Mapping[str, Op]) -> str:
-    """Only an op that links back is a likely meaning: most names end alike, in _grad."""
-    return suggest(
-        name,
-        (
-            other.name
-            for other in ops.values()
-            if (other.forward and other.forward.name == op.name)
-            or (other.backward and other.backward.text == op.name)
-        ),
-    )
+            findings.append(Finding(found[0], "forward-mismatch", message, op.name))
+    return findings
 
 
 def _disagreement(line: Forward, op: Op) -> tuple[Location, str] | None:
@@ -142,7 +129,7 @@ def _disagreement(line: Forward, op: Op) -> tuple[Location, str] | None:
         ("output", line.outputs, op.outputs),
     ):
         if len(written) != len(actual):
-            count = f"{len(written)} {noun}{'s' * (len(written) != 1)}"
+            count = counted(len(written), noun)
             return line.place, f"{count}, but '{op.name}' has {len(actual)}"
         for mine, theirs in zip(written, actual, strict=True):
             if not _agree(mine, theirs, actual):

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
 from ... import terminal
-from ...bodies import SAMPLES_SUFFIX, shipped_rule_names
+from ...bodies import SAMPLES_SUFFIX
 from ...config import DEFAULT_RULES, Config
 from ...diagnostics import Diagnostics, InputError, printable
-from ...files import write_all
+from ...files import check_writable, locked, write_all
 from ...model import Argument, Forward, Location, Name, Op
 from ...project import Project, load_project
 from ...reader import load_source
@@ -17,12 +18,11 @@ from ...reader.scanner import name_problem
 from ...renderer import Templates
 from ...targets.formatter import format_python
 from .entries import with_entry
-from .kernels import Kernel, load_kernel
+from .kernels import KernelDeclaration, load_kernel
 from .places import file_stem
-from .samples import placeholder_answer, placeholder_call, render_samples
+from .samples import render_samples
 from .signature import arguments_of, outputs_of
-
-__all__ = ["placeholder_answer", "placeholder_call", "run", "start"]
+from .starters import body_text, unused_rule
 
 
 def run(name: str, reference: str, config: Config, github: bool = False) -> None:
@@ -45,36 +45,57 @@ def start(
     """Write the entry and the samples, whichever the op lacks; all of that or nothing."""
     if problem := name_problem(name):
         raise InputError.at(None, problem)
-    project, kernel = _project_so_far(config), load_kernel(reference)
-    notes, additions = Diagnostics(), {}
-    if (op := project.ops.get(name)) is None:
-        op = _declare(name, kernel, project, notes)
-        file = _op_file(op, config)
-        others = [(p, kind) for p, kind in config.op_files() if p != file]
-        sources = [load_source(*other, Diagnostics()) for other in others]
-        additions[file] = with_entry(file, op, [source for source in sources if source])
+    kernel, notes = load_kernel(reference), Diagnostics()
+    # The op file is read, extended and replaced, so no other run may come between.
+    with locked(next(filter(Path.is_dir, config.ops[0].resolve().parents))):
+        project, entry = _project_so_far(config), {}
+        if (op := project.ops.get(name)) is None:
+            op = _declare(name, kernel, project, notes)
+            file = _op_file(op, config)
+            others = [(p, kind) for p, kind in config.op_files() if p != file]
+            sources = [load_source(*other, Diagnostics()) for other in others]
+            entry[file] = with_entry(file, op, [source for source in sources if source])
+            project = replace(project, ops={**project.ops, name: op})
+        folder = config.rules or DEFAULT_RULES
+        samples, started = _start_files(op, kernel, project, folder)
+        if samples not in started and (entry or started):
+            notes.warning(Location(str(samples)), "these samples are kept as they are")
+        elif samples not in started and not exist_ok:
+            message = f"'{name}' has its entry and its samples already"
+            raise InputError.at(Location(str(samples)), message)
+        check_writable(*entry)
+        write_all(entry | started)
 
-    folder = config.rules or DEFAULT_RULES
-    samples = folder / f"{file_stem(name, folder)}{SAMPLES_SUFFIX}"
-    place = None if op.forward else project.samples.get(name)
-    if place and Path(place.file).is_relative_to(folder):
-        samples = Path(place.file)
-    if not samples.exists():
-        text = render_samples(op, kernel, Templates("new", config.templates))
-        additions[samples] = format_python(samples.name, text).encode()
-    elif additions:
-        notes.warning(Location(str(samples)), "these samples are kept as they are")
-    elif not exist_ok:
-        message = f"'{name}' has its entry and its samples already"
-        raise InputError.at(Location(str(samples)), message)
-
-    write_all(additions)
     terminal.print_diagnostics(notes.items, github)
-    entry = f"{name}, with the rule {op.rule.text}," if op.rule else name
-    for file in additions:
-        done = "started" if file == samples else f"added {entry} to"
-        print(done, printable(str(file)))
+    added = f"{name}, with the rule {op.rule.text}," if op.rule else name
+    for file in entry:
+        print(printable(f"added {added} to {file}"))
+    for file in started:
+        print(printable(f"started {file}"))
     return op
+
+
+def _start_files(
+    op: Op, kernel: KernelDeclaration, project: Project, folder: Path
+) -> tuple[Path, dict[Path, bytes]]:
+    """Where the op's samples are, and the files that are to be created.
+
+    The YAML has no place for what a kernel writes, so a body is started to hold that.
+    """
+    templates, texts = Templates("new", project.config.templates), {}
+    stem = file_stem(op.name, folder)
+    samples, body = folder / f"{stem}{SAMPLES_SUFFIX}", folder / f"{stem}.py"
+    if op.forward is None and (own := project.own_samples.get(op.name)):
+        samples = Path(own.place.file)
+    if not samples.exists():
+        texts[samples] = render_samples(op, kernel, templates)
+    written = [arg.name for arg in op.tensors if arg.name in kernel.written]
+    rule = op.rule.text if op.rule and op.forward is None else None
+    if written and rule and rule not in project.bodies and not os.path.lexists(body):
+        texts[body] = body_text(op, rule, project, templates, written=written)
+    return samples, {
+        f: format_python(f.name, text).encode() for f, text in texts.items()
+    }
 
 
 def _project_so_far(config: Config) -> Project:
@@ -87,18 +108,21 @@ def _project_so_far(config: Config) -> Project:
             backward=backward if all(map(Path.exists, backward[:1])) else backward[1:],
             rules=config.rules if config.rules and config.rules.exists() else None,
             catalogue=False,
-        )
+        ),
+        allow_doubts=True,
     )
 
 
-def _declare(name: str, kernel: Kernel, project: Project, notes: Diagnostics) -> Op:
+def _declare(
+    name: str, kernel: KernelDeclaration, project: Project, notes: Diagnostics
+) -> Op:
     args, outputs = arguments_of(kernel, notes), outputs_of(kernel, notes)
     if not any(arg.type.base == "Tensor" for arg in args):
         notes.error(kernel.place, "the kernel takes no tensor, so nothing is sharded")
     if notes.failed:
         raise InputError(item for item in notes.items if item.severity == "error")
     place = kernel.place or Location(name)
-    rule = Name(_unused_rule(name, project), place)
+    rule = Name(unused_rule(name, project), place)
     parent = project.ops.get(name.removesuffix("_grad"))
     if parent is None:
         return Op(name, "forward", tuple(args), tuple(outputs), place, rule)
@@ -111,7 +135,7 @@ def _as_gradient(
     args: list[Argument], outputs: list[Argument], parent: Op, notes: Diagnostics
 ) -> tuple[tuple[Argument, ...], tuple[Argument, ...]]:
     """Name a backward kernel's ``dy`` and ``dx`` in order, after the forward op's tensors."""
-    tensors = [arg.name for arg in parent.args if arg.type.base == "Tensor"]
+    tensors = [arg.name for arg in parent.tensors]
     results = [output.name for output in parent.outputs]
 
     def rename(items: list[Argument], kept: list[str], of: list[str]) -> list[Argument]:
@@ -136,16 +160,6 @@ def _as_gradient(
         tuple(rename(args, tensors + results, results)),
         tuple(rename(outputs, [], tensors)),
     )
-
-
-def _unused_rule(name: str, project: Project) -> str:
-    """A name that is in use would bind another op's body to this one."""
-    taken = {op.rule.text for op in project.ruled.values() if op.rule}
-    taken.update(shipped_rule_names())
-    rule = f"{name.title().replace('_', '')}InferSpmd"
-    while rule in taken or rule[0].isdigit():
-        rule = f"My{rule}"
-    return rule
 
 
 def _op_file(op: Op, config: Config) -> Path:

@@ -9,19 +9,23 @@ import re
 import sys
 import textwrap
 import traceback
-import typing
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout, suppress
 from typing import Any, NamedTuple
 
+from spmd.core.errors import SpmdError
+
 from ...diagnostics import InputError, suggest
 from ...model import Location
+from .annotations import Scope, fields_of, signature_of
 
 NO_DEFAULT = inspect.Parameter.empty
 _DOTTED = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
+# The base classes of kernels with a backward pass of their own, and their frameworks.
+_AUTOGRAD_CLASSES = {("torch", "Function"), ("paddle", "PyLayer")}
 
 
-class Parameter(NamedTuple):
+class KernelParameter(NamedTuple):
     """A parameter or a result. Its type is Python's text for it, or empty if not declared."""
 
     name: str
@@ -30,37 +34,46 @@ class Parameter(NamedTuple):
     by_keyword: bool = False
 
 
-class Kernel(NamedTuple):
-    imports: str  # the statement after which ``expression`` is the kernel
-    expression: str
-    parameters: list[Parameter]
-    results: list[Parameter]
+class KernelDeclaration(NamedTuple):
+    parameters: Sequence[KernelParameter]
+    results: Sequence[KernelParameter]
+    written: Sequence[str] = ()  # the parameters that it says that it changes in place
+    framework: str | None = None
+    # Whether the verifier can tell from the kernel itself whose tensors to hand it.
+    shows_framework: bool = True
     place: Location | None = None
-    is_torch_op: bool = False
+    imports: str = ""  # the statement after which ``expression`` is the kernel
+    expression: str = ""
 
 
-def load_kernel(reference: str) -> Kernel:
+def load_kernel(reference: str) -> KernelDeclaration:
     if not re.fullmatch(f"{_DOTTED}:{_DOTTED}", reference) or ".py:" in reference:
-        examples = "such as kernels.norms:rms_norm or torch:ops.aten.mm.default"
+        examples = "such as my_ops.norms:rms_norm or torch:ops.aten.mm.default"
         message = f"--kernel takes MODULE:NAME, {examples}, not '{reference}'"
         raise InputError.at(None, message)
     module, name = reference.split(":")
-    found = _import(module)
+    owner, found = None, _import(module)
     for part in name.split("."):
         if not hasattr(found, part):
             message = f"there is no '{part}' in {reference}{suggest(part, dir(found))}"
             raise InputError.at(None, message)
-        found = getattr(found, part)
-    if not callable(found) or inspect.isclass(found):
-        raise InputError.at(None, f"{reference} is neither a function nor a torch op")
+        owner, found = found, getattr(found, part)
+
+    if _autograd_framework(found):
+        owner, name = found, f"{name}.apply"
+    if name.endswith(".apply") and _autograd_framework(owner):
+        kernel = _read_autograd_class(owner, reference)
+    elif callable(found) and not inspect.isclass(found):
+        kernel = _read_torch_op(found) or _read_function(found, reference)
+    else:
+        kinds = "a function, nor a torch op, nor an autograd.Function or a PyLayer"
+        raise InputError.at(None, f"{reference} is neither {kinds}")
 
     if module in sys.modules:
         imports = f"from {module} import {name.partition('.')[0]}"
     else:  # torch.ops.aten is an attribute, which no statement imports
         imports, name = f"import {module.partition('.')[0]}", f"{module}.{name}"
-    if schema := _torch_schema(found, reference):
-        return Kernel(imports, name, *_read_schema(schema), is_torch_op=True)
-    return Kernel(imports, name, *_read_function(found, reference))
+    return kernel._replace(imports=imports, expression=name)
 
 
 def _import(module: str) -> Any:
@@ -78,42 +91,72 @@ def _import(module: str) -> Any:
         raise InputError.at(ran[0] if ran else None, message) from None
 
 
-def _torch_schema(kernel: Any, reference: str) -> Any:
+def _read_torch_op(kernel: Any) -> KernelDeclaration | None:
     if not type(kernel).__module__.startswith("torch."):
         return None
-    if hasattr(kernel, "overloads"):
-        if "default" not in (names := kernel.overloads()):
-            message = f"{reference} has overloads: add one of .{', .'.join(names)}"
-            raise InputError.at(None, message)
-        kernel = kernel.default
-    return getattr(getattr(kernel, "_opoverload", kernel), "_schema", None)
+    from spmd.torch.schema import overload_of, read_schema
 
-
-def _read_schema(schema: Any) -> tuple[list[Parameter], list[Parameter]]:
-    parameters = []
-    for arg in schema.arguments:
-        type_ = str(arg.real_type)
-        default = arg.default_value if arg.has_default_value() else NO_DEFAULT
-        if "ScalarType" in type_ and isinstance(default, int):
-            # A schema holds a dtype as its number, which only the dispatcher reads.
-            empty = sys.modules["torch"].ops.aten.empty
-            default = empty([0], dtype=default, device="meta").dtype
-        parameters.append(Parameter(arg.name, type_, default, arg.kwarg_only))
-    return parameters, [Parameter(r.name, str(r.real_type)) for r in schema.returns]
-
-
-def _read_function(
-    function: Any, reference: str
-) -> tuple[list[Parameter], list[Parameter], Location | None]:
     try:
-        signature = _signature(function)
+        overload = overload_of(kernel)
+    except SpmdError as error:
+        raise InputError.at(None, str(error)) from None
+    if overload is None:
+        return None
+    schema = read_schema(overload)
+    return KernelDeclaration(
+        [
+            KernelParameter(p.name, p.type, p.default, p.is_keyword_only)
+            for p in schema.parameters
+        ],
+        [KernelParameter(result.name, result.type) for result in schema.returns],
+        [parameter.name for parameter in schema.written],
+        "torch",
+    )
+
+
+def _autograd_framework(cls: Any) -> str | None:
+    bases = cls.__mro__[1:] if inspect.isclass(cls) else ()
+    # Paddle's own base class, which is built in C++, has no module.
+    names = {
+        (getattr(b, "__module__", "").partition(".")[0], b.__name__) for b in bases
+    }
+    return next((framework for framework, _ in names & _AUTOGRAD_CLASSES), None)
+
+
+def _read_autograd_class(cls: Any, reference: str) -> KernelDeclaration:
+    """``apply`` takes what ``forward`` does, less the context.
+
+    A torch Function that defines ``setup_context`` gets its context there.
+    """
+    own = [c for c in cls.__mro__ if _autograd_framework(c)]
+    setup = next((c.setup_context for c in own if "setup_context" in vars(c)), None)
+    kernel = _read_function(cls.forward, reference)
+    parameters = kernel.parameters if setup else kernel.parameters[1:]
+    dirty = set(_marked_dirty(inspect.unwrap(setup or cls.forward)))
+    return kernel._replace(
+        parameters=parameters,
+        written=[parameter.name for parameter in parameters if parameter.name in dirty],
+        framework=_autograd_framework(cls),
+        shows_framework=False,
+    )
+
+
+def _marked_dirty(function: Any) -> Iterator[str]:
+    for statement in _statements(function):
+        match statement:
+            case ast.Expr(ast.Call(ast.Attribute(_, "mark_dirty"), args)):
+                yield from (arg.id for arg in args if isinstance(arg, ast.Name))
+
+
+def _read_function(function: Any, reference: str) -> KernelDeclaration:
+    try:
+        # A layer declares its arguments on its forward method.
+        signature = signature_of(getattr(function, "forward", function))
     except (TypeError, ValueError):
         message = f"{reference} has no signature: call it from an annotated function"
         raise InputError.at(None, message) from None
     function = inspect.unwrap(getattr(function, "forward", function))
-    if hasattr(function, "__self__"):  # a layer, which declares its arguments there
-        signature = _signature(function)
-    code = getattr(function, "__code__", None)
+    code, scope = getattr(function, "__code__", None), Scope(function)
     place = code and Location(code.co_filename, code.co_firstlineno)
     parameters = []
     for name, declared in signature.parameters.items():
@@ -121,57 +164,30 @@ def _read_function(
             message = f"an op has no '*{name}': name each argument, or take a list"
             raise InputError.at(place, message)
         if declared.kind is not declared.VAR_KEYWORD:
-            type_ = _text(_evaluated(declared.annotation, function))
+            type_, default = scope.text(declared.annotation), declared.default
             by_keyword = declared.kind is declared.KEYWORD_ONLY
-            parameters.append(Parameter(name, type_, declared.default, by_keyword))
-    returned = _evaluated(signature.return_annotation, function)
-    return parameters, _results(returned, function), place
+            parameters.append(KernelParameter(name, type_, default, by_keyword))
+    results = _results(scope.evaluate(signature.return_annotation), function, scope)
+    types = " ".join(parameter.type for parameter in parameters)
+    framework = re.search(r"\b(torch|jax|paddle)\.", types)
+    has_subtype = re.search(r"\wTensor\b|Param|Buffer", types)
+    shows_framework = scope.is_complete and not has_subtype
+    return KernelDeclaration(
+        parameters, results, (), framework and framework[1], shows_framework, place
+    )
 
 
-def _signature(function: Any) -> inspect.Signature:
-    if sys.version_info >= (3, 14):  # which would evaluate every annotation here
-        from annotationlib import Format
-
-        return inspect.signature(function, annotation_format=Format.FORWARDREF)
-    return inspect.signature(function)
-
-
-def _evaluated(annotation: Any, function: Any) -> Any:
-    """A name that is imported for type checkers alone stays text, which serves as well."""
-    if isinstance(annotation, typing.ForwardRef):
-        annotation = annotation.__forward_arg__
-    if isinstance(annotation, str):
-        with suppress(Exception):
-            return eval(annotation, getattr(function, "__globals__", {}))
-    return annotation
-
-
-def _text(annotation: Any) -> str:
-    if annotation is inspect.Parameter.empty:
-        return ""
-    if typing.get_origin(annotation) is typing.Annotated:
-        return _text(annotation.__origin__)
-    if isinstance(annotation, str):
-        return annotation
-    text = inspect.formatannotation(annotation)
-    return re.sub(r"ForwardRef\('(.*?)'.*?\)", r"\1", text)
-
-
-def _results(annotation: Any, function: Any) -> list[Parameter]:
+def _results(annotation: Any, function: Any, scope: Scope) -> list[KernelParameter]:
     """Names come from a named tuple's fields, or else from the ``return`` statements."""
     if fields := getattr(annotation, "_fields", None):
-        types = getattr(annotation, "__annotations__", {})
-        return [
-            Parameter(name, _text(_evaluated(types.get(name, ""), function)))
-            for name in fields
-        ]
-    names = max(_returned_names(function), key=len, default=[""])
-    text = _text(annotation)
+        types = fields_of(annotation)
+        return [KernelParameter(f, scope.text(types.get(f, ""))) for f in fields]
+    text, returned = scope.text(annotation), _returned_names(function)
     if not text:
-        return [Parameter(name, "") for name in names]
+        return [KernelParameter(name, "") for name in returned]
     types = [] if text == "None" else _tuple_items(text) or [text]
-    names = names if len(names) == len(types) else [""] * len(types)
-    return list(map(Parameter, names, types))
+    names = returned if len(returned) == len(types) else [""] * len(types)
+    return list(map(KernelParameter, names, types))
 
 
 def _tuple_items(text: str) -> list[str] | None:
@@ -179,24 +195,42 @@ def _tuple_items(text: str) -> list[str] | None:
         match ast.parse(text, mode="eval").body:
             case ast.Subscript(outer, ast.Tuple(items)):
                 written = list(map(ast.unparse, items))
-                if (
-                    ast.unparse(outer).lower().endswith("tuple")
-                    and "..." not in written
-                ):
+                is_tuple = ast.unparse(outer).lower().endswith("tuple")
+                if is_tuple and "..." not in written:
                     return written
     return None
 
 
-def _returned_names(function: Any) -> Iterator[list[str]]:
-    """For each ``return a, b`` of the function itself, the variables that it returns."""
+def _returned_names(function: Any) -> list[str]:
+    """A name for each value of the longest ``return``, empty where it is no variable.
+
+    A function whose code cannot be read is taken to return one value.
+    """
+    statements = list(_statements(function))
+    returns: list[list[str]] = [[]]
+    for statement in statements:
+        match statement:
+            case ast.Return(ast.Tuple(items)):
+                returns.append([getattr(item, "id", "") for item in items])
+            case ast.Return(None | ast.Constant(None)):
+                pass
+            case ast.Return():
+                returns.append([""])
+    is_unread = not statements or ast.unparse(statements[-1]) == "..."
+    return [""] if is_unread else max(returns, key=len)
+
+
+def _statements(function: Any) -> Iterator[ast.stmt]:
+    """The function's own statements, and not those of functions that it defines."""
     try:
         tree = ast.parse(textwrap.dedent(inspect.getsource(function)))
     except (OSError, TypeError, SyntaxError):
         return
+    if not isinstance(tree.body[0], ast.FunctionDef):
+        return
     pending = list(ast.iter_child_nodes(tree.body[0]))
     for node in pending:
-        match node:
-            case ast.Return(ast.Tuple(items)):
-                yield [item.id if isinstance(item, ast.Name) else "" for item in items]
-            case ast.stmt() if not isinstance(node, ast.FunctionDef | ast.ClassDef):
-                pending += ast.iter_child_nodes(node)
+        if isinstance(node, ast.stmt):
+            yield node
+        if not isinstance(node, ast.FunctionDef | ast.ClassDef | ast.expr):
+            pending += ast.iter_child_nodes(node)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Mapping, Sequence
 
 from spmd.core.signature import python_name
 
 from ...diagnostics import InputError
 from ...model import Argument, Op
 from ...renderer import Templates
-from .kernels import NO_DEFAULT, Kernel
+from .kernels import NO_DEFAULT, KernelDeclaration
 
 _PLACEHOLDERS = {
     "Tensor": "floats(4, 6)",
@@ -21,23 +22,32 @@ _PLACEHOLDERS = {
     "Place": "None",
 }
 _TENSOR_TYPES = {"torch": "torch.Tensor", "jax": "jax.Array", "paddle": "paddle.Tensor"}
+_TYPED_TENSOR = re.compile(r"\b(Bool|Byte|Char|Short|Int|Long)Tensor\b")
 _GLOBALS = {
     *("answer", "answers", "call", "calls", "expected"),
-    *("floats", "kernel_of", "samples"),
+    *("bools", "floats", "ints", "kernel_of", "samples"),
 }
 
 
-def placeholder_call(op: Op) -> list[str]:
-    """The arguments of a first sample, for the user to edit."""
+def placeholder_call(op: Op, types: Mapping[str, str] | None = None) -> list[str]:
+    """A first sample's arguments, for the user to edit. ``types`` are the annotations."""
     arguments, by_name = [], False
     for arg in op.args:
         by_name = by_name or arg.type.base != "Tensor"
         if arg.default is None:
             value = _PLACEHOLDERS.get(arg.type.base, "1.0")
+            if typed := _TYPED_TENSOR.search((types or {}).get(arg.name, "")):
+                value = "bools(4, 6)" if typed[1] == "Bool" else "ints(4, 6, high=4)"
             value = f"[{value}]" if arg.type.is_list else value
             value = "None" if arg.optional and arg.type.base != "Tensor" else value
             arguments.append(f"{python_name(arg.name)}={value}" if by_name else value)
     return arguments
+
+
+def helpers_for(arguments: Sequence[str]) -> list[str]:
+    """What a samples file with this call imports from ``spmd.verify``."""
+    recipes = re.findall(r"\b(bools|floats|ints)\(", " ".join(arguments))
+    return sorted({"answer", "answers", "call", "samples", *recipes})
 
 
 def placeholder_answer(op: Op) -> str:
@@ -53,22 +63,26 @@ def placeholder_answer(op: Op) -> str:
     return ", ".join(named)
 
 
-def render_samples(op: Op, kernel: Kernel, templates: Templates) -> str:
+def render_samples(op: Op, kernel: KernelDeclaration, templates: Templates) -> str:
     """A kernel gets the op's arguments by position, so one that wants others is wrapped."""
-    framework = _framework(kernel)
+    framework = kernel.framework
     statement, expression = kernel.imports, kernel.expression
     names = [python_name(arg.name) for arg in op.args]
     head = expression.partition(".")[0]
     if head in {*_GLOBALS, *names, "kernel"} and kernel.imports.startswith("from"):
         statement, expression = f"{statement} as _{head}", f"_{expression}"
     passed = _passed(op, kernel, framework)
-    is_wrapped = passed != names or op.forward is not None
-    helpers = "kernel_of" if op.forward else "answer, answers, call, floats, samples"
+    is_hidden = framework is not None and not kernel.shows_framework
+    is_wrapped = passed != names or op.forward is not None or is_hidden
+    arguments = placeholder_call(op, {p.name: p.type for p in kernel.parameters})
+    helpers = "kernel_of" if op.forward else ", ".join(helpers_for(arguments))
     installed = {f"from spmd.verify import {helpers}"}
-    installed.update([f"import {framework}"] if is_wrapped and framework else [])
+    if is_wrapped and framework:
+        installed.add(f"import {framework}")
     package = statement.split()[1].partition(".")[0]
     is_own = os.path.isdir(package) or os.path.isfile(f"{package}.py")
-    installed.update([] if is_own else [statement])
+    if not is_own:
+        installed.add(statement)
     return templates.render(
         "kernel_samples.py.jinja",
         op=op,
@@ -77,15 +91,9 @@ def render_samples(op: Op, kernel: Kernel, templates: Templates) -> str:
         kernel=expression,
         parameters=[_parameter(arg, framework) for arg in op.args],
         passed=passed if is_wrapped else None,
-        arguments=placeholder_call(op),
+        arguments=arguments,
         given=placeholder_answer(op),
     )
-
-
-def _framework(kernel: Kernel) -> str | None:
-    types = " ".join(parameter.type for parameter in kernel.parameters)
-    named = re.search(rf"\b({'|'.join(_TENSOR_TYPES)})\.", types)
-    return "torch" if kernel.is_torch_op else named[1] if named else None
 
 
 def _parameter(arg: Argument, framework: str | None) -> str:
@@ -94,10 +102,10 @@ def _parameter(arg: Argument, framework: str | None) -> str:
         return name
     type_ = _TENSOR_TYPES[framework]
     type_ = f"list[{type_}]" if arg.type.is_list else type_
-    return f"{name}: {type_}{' | None' * arg.optional}"
+    return f"{name}: {type_} | None" if arg.optional else f"{name}: {type_}"
 
 
-def _passed(op: Op, kernel: Kernel, framework: str | None) -> list[str]:
+def _passed(op: Op, kernel: KernelDeclaration, framework: str | None) -> list[str]:
     """What the kernel is called with. Arguments match by name, and the others in order."""
     by_name = {python_name(arg.name): arg for arg in op.args}
     own = {python_name(parameter.name) for parameter in kernel.parameters}

@@ -11,10 +11,13 @@ from ...diagnostics import Diagnostics
 from ...model import Argument, Default, Location, Type, Value
 from ...reader.defaults import DATA_TYPES, TYPES
 from ...reader.signatures import format_args
-from .kernels import NO_DEFAULT, Kernel, Parameter
+from .kernels import NO_DEFAULT, KernelDeclaration, KernelParameter
 
 _SPELLINGS = {
-    "Tensor": ("Tensor", "ndarray", "NDArray", "Array", "ArrayLike"),
+    "Tensor": (
+        *("Tensor", "ndarray", "NDArray", "Array", "ArrayLike"),
+        *("Parameter", "Buffer", "EagerParamBase"),
+    ),
     "bool": ("bool",),
     "int": ("int", "SymInt"),
     "float": ("float",),
@@ -38,7 +41,7 @@ _UNKNOWN = "?"
 _NOWHERE = Location("")
 
 
-def arguments_of(kernel: Kernel, notes: Diagnostics) -> list[Argument]:
+def arguments_of(kernel: KernelDeclaration, notes: Diagnostics) -> list[Argument]:
     """A parameter that the dialect has no type for is left at its default, if it has one."""
     arguments = []
     for parameter in kernel.parameters:
@@ -59,15 +62,16 @@ def arguments_of(kernel: Kernel, notes: Diagnostics) -> list[Argument]:
     return arguments
 
 
-def outputs_of(kernel: Kernel, notes: Diagnostics) -> list[Argument]:
+def outputs_of(kernel: KernelDeclaration, notes: Diagnostics) -> list[Argument]:
     """Outputs keep the kernel's names for them, if it has names that can serve."""
     names = [result.name for result in kernel.results]
     taken = {"", *(parameter.name for parameter in kernel.parameters)}
     if len(set(names) - taken) < len(names):
         stem = "result" if "out" in taken else "out"
         names = [f"{stem}{i}" for i in range(len(names))] if names[1:] else [stem]
-    if not names:
-        notes.error(kernel.place, "the kernel returns nothing: return its outputs")
+    if not names and not kernel.written:
+        message = "the kernel returns nothing, so its rule must name what it writes"
+        notes.warning(kernel.place, f"{message}, in `mutates`")
     elif len(names) == 1 and not kernel.results[0].type:
         message = "with no return annotation, the kernel is taken to have one output"
         notes.warning(kernel.place, message)
@@ -84,7 +88,7 @@ def outputs_of(kernel: Kernel, notes: Diagnostics) -> list[Argument]:
 
 
 def _argument(
-    parameter: Parameter, place: Location | None, notes: Diagnostics
+    parameter: KernelParameter, place: Location | None, notes: Diagnostics
 ) -> Argument | None:
     name, written, default, _ = parameter
     spellings = _spellings(written or _type_of(default, name))
@@ -133,6 +137,8 @@ def _members(node: ast.expr) -> Iterator[str]:
             yield from _generic(ast.unparse(outer).rpartition(".")[2], inner)
         case _:
             word = ast.unparse(node).rpartition(".")[2]
+            if word.endswith("Tensor"):  # LongTensor, DTensor
+                word = "Tensor"
             yield "int[]" if word == "Size" else _WORDS.get(word, _UNKNOWN)
 
 
@@ -143,8 +149,10 @@ def _generic(word: str, inner: ast.expr) -> Iterator[str]:
     elif word in _LISTS:
         element = _one_type(set(_members(inner)))
         yield f"{element.spelling}[]" if element else _UNKNOWN
-    elif word in ("Optional", "Union"):
-        yield from (*_members(inner), *["None"] * (word == "Optional"))
+    elif word == "Optional":
+        yield from (*_members(inner), "None")
+    elif word == "Union":
+        yield from _members(inner)
     elif word == "Literal":
         for item in items:
             yield from _spellings(type(ast.literal_eval(item)).__name__)

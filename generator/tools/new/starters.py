@@ -1,22 +1,28 @@
-"""The files with which an op starts: the stub of a body, and its samples."""
+"""The files with which an op starts: a placeholder for its body, and its samples."""
 
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from spmd.core.literals import literal
 from spmd.core.signature import python_name
 
+from ...bodies import shipped_bodies
 from ...diagnostics import InputError, suggest
 from ...files import write_all
 from ...model import Argument, Location, Op
 from ...project import Project
 from ...renderer import Templates
+from ...targets.formatter import format_python
 from ...targets.python_syntax import MODULE_GLOBALS, annotation, function_name
-from . import from_kernel
+from .samples import placeholder_answer, placeholder_call
 
 BODY_GLOBALS = MODULE_GLOBALS | {"MissingBodyError", "Notation", "notation", "rule"}
+_NOTE_MARK = "| "  # tells a note of discovery's from a comment that a person added
+_NOTE = re.compile(rf"(?m)^ *# {re.escape(_NOTE_MARK.strip())}.*\n")
 
 
 def find_op(name: str, project: Project) -> tuple[Op, str]:
@@ -42,30 +48,49 @@ def users_of(rule: str, project: Project) -> list[Op]:
     return [op for op in project.ruled.values() if op.rule and op.rule.text == rule]
 
 
+def unused_rule(name: str, project: Project) -> str:
+    """A rule's name for an op. One that is in use would bind another op's body to it."""
+    taken = {op.rule.text for op in project.ruled.values() if op.rule}
+    taken.update(shipped_bodies())
+    rule = f"{name.title().replace('_', '')}InferSpmd"
+    while rule in taken or rule[0].isdigit():
+        rule = f"My{rule}"
+    return rule
+
+
 def why_no_samples(op: Op, project: Project, file: Path) -> str | None:
     if op.forward:
         return f"'{op.name}' takes its samples from its forward op, '{op.forward.name}'"
     if not op.takes_tensors:
         return f"'{op.name}' takes no tensor, so there is nothing to shard"
-    place = project.samples.get(op.name)
-    if place and Path(place.file).is_relative_to(file.parent):
-        return f"'{op.name}' already has samples at {place}"
+    if own := project.own_samples.get(op.name):
+        return f"'{op.name}' already has samples at {own.place}"
     return f"'{file}' exists already" if file.exists() else None
 
 
 def body_text(
-    op: Op, rule: str, project: Project, templates: Templates, notes: Sequence[str] = ()
+    op: Op,
+    rule: str,
+    project: Project,
+    templates: Templates,
+    notes: Sequence[str] = (),
+    written: Sequence[str] = (),
 ) -> str:
-    """A body must fit every op that names its rule, so it takes what they share."""
-    users = users_of(rule, project)
-    shared = set.intersection(*({a.name for a in _attributes(o)} for o in users))
-    attributes = [_parameter(arg) for arg in _attributes(op) if arg.name in shared]
+    """A body must fit every op that names its rule, so it takes what they share.
+
+    ``written`` are the arguments that the kernel is known to write.
+    """
+    users = users_of(rule, project) or [op]
+    shared = set.intersection(*({a.name for a in o.attributes} for o in users))
+    attributes = [_parameter(arg) for arg in op.attributes if arg.name in shared]
     tensors = _tensor_parameters(op)
     if all(_tensor_parameters(other) == tensors for other in users) or (
         not any(other.forward for other in users)
         and len({_tensor_shape(other) for other in users}) == 1
     ):
-        parameters = [*tensors, *["/"] * bool(tensors), *["*"] * bool(attributes)]
+        parameters = [*tensors, "/"] if tensors else []
+        if attributes:
+            parameters.append("*")
     else:
         parameters = ["*tensors: TensorSpec"]
     parameters += attributes
@@ -74,17 +99,42 @@ def body_text(
         op=op,
         rule=rule,
         function=function_name(op.name, BODY_GLOBALS),
-        notes=notes,
+        notes=[f"{_NOTE_MARK}{note}" for note in notes],
+        mutates=_mutates(op, written),
+        elementwise=_elementwise(op),
         parameters=parameters,
         takes_list=any("Sequence[" in parameter for parameter in parameters),
     )
 
 
+def is_as_started(file: Path, op: Op, project: Project) -> bool:
+    """Whether a body's file holds only what ``body_text`` gave, with whatever notes."""
+    assert op.rule
+    text = file.read_text(encoding="utf-8", errors="replace")
+    stated = re.search(r"mutates=\[(.*?)\]", text)
+    written = re.findall(r"\w+", stated[1]) if stated else []
+    templates = Templates("new", project.config.templates)
+    started = body_text(op, op.rule.text, project, templates, written=written)
+    return _NOTE.sub("", text) == format_python(file.name, started)
+
+
+def _mutates(op: Op, written: Sequence[str]) -> str | None:
+    """An op with no outputs writes some argument, which is most often its first."""
+    if not written and not op.outputs:
+        written = [arg.name for arg in op.tensors[:1]]
+    return literal(list(written)) if written else None
+
+
+def _elementwise(op: Op) -> str:
+    sides = (op.tensors, op.outputs)
+    terms = (("*..." if a.type.is_list else "..." for a in side) for side in sides)
+    return "->".join(map(",".join, terms))
+
+
 def _tensor_parameters(op: Op) -> list[str]:
     """A parameter that ends in ``_grad`` binds to an output's gradient: no other may."""
-    tensors = [arg for arg in op.args if arg.type.base == "Tensor"]
     parameters = []
-    for arg, role in zip(tensors, op.to_runtime().argument_roles(), strict=True):
+    for arg, role in zip(op.tensors, op.to_runtime().argument_roles(), strict=True):
         is_gradient = role is not None and role.kind == "output_grad"
         misleads = op.forward and arg.name.endswith("_grad") and not is_gradient
         parameters.append(
@@ -97,23 +147,19 @@ def _tensor_shape(op: Op) -> tuple[bool, ...]:
     return tuple(arg.is_list for arg in op.to_runtime().tensors)
 
 
-def _attributes(op: Op) -> list[Argument]:
-    return [arg for arg in op.args if arg.type.base != "Tensor"]
-
-
 def _parameter(arg: Argument) -> str:
     return f"{python_name(arg.name)}: {annotation(arg)}"
 
 
 def samples_text(op: Op, templates: Templates) -> str:
-    arguments = from_kernel.placeholder_call(op)
+    arguments = placeholder_call(op)
     parameters = [python_name(arg.name) for arg in op.args]
     return templates.render(
         "samples.py.jinja",
         op=op,
         parameters=parameters,
         arguments=arguments,
-        given=from_kernel.placeholder_answer(op),
+        given=placeholder_answer(op),
     )
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import io
 import os
-import re
 import tokenize
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,13 +16,9 @@ from ....project import Project
 from ....renderer import Templates
 from ....targets.formatter import format_python
 from ..places import file_stem
-from ..starters import body_text, create
+from ..starters import body_text, create, is_as_started
 
 _HEADING = "Discovery found no general body. For each sample alone, it found:"
-_OUR_COMMENT = re.compile(
-    rf"^ +# ({re.escape(_HEADING)}|call\(.*\)|    (notation\(.*\)|gives .*))\n",
-    re.MULTILINE,
-)
 _HELPERS = ("bools", "call", "drawn", "floats", "ints")
 
 
@@ -41,8 +36,7 @@ class BodyFile:
     def is_stub(self) -> bool:
         if self._body is None or not self.path.exists():
             return False
-        text = self.path.read_text(encoding="utf-8", errors="replace")
-        return _OUR_COMMENT.sub("", text) == self._stub(())
+        return is_as_started(self.path, self._op, self._project)
 
     def check(self) -> None:
         if os.path.lexists(self.path) and not self.is_stub():

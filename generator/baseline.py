@@ -6,12 +6,17 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from ...diagnostics import InputError
-from ...files import reporting, write_all
-from ...model import Location
+from .diagnostics import InputError
+from .files import reporting, write_all
+from .model import Location
 
 FORMAT = 1
 _FORMAT_KEY = "spmdgen-baseline"
+
+
+def key_of(code: str, name: str) -> str:
+    """What a baseline records of a finding. It outlives a move or a rewording."""
+    return f"{code} {name}"
 
 
 def read_baseline(path: Path) -> set[str]:
