@@ -26,18 +26,15 @@ from spmd.discover.candidate import compile_body, rule_with
 from spmd.engine import strategies
 from spmd.op import Op, Rule, op_of
 from spmd.simulator.errors import BrokenSamples
-from spmd.simulator.runner import Workers
+from spmd.simulator.runner import Runner, Workers
 from spmd.simulator.sample import Sample
 from spmd.simulator.workers import Worker, run_all, usable_cores
-from spmd.variations import Variant, read_examples
+from spmd.variations import Variant, Variations, read_examples
+from spmd.variations.examples import by_kernel
+from spmd.variations.validity import refuses
 from spmd.verify.declarations import Declarations
 from spmd.verify.driver import Settings
-from spmd.verify.exploration import (
-    Variations,
-    by_kernel,
-    check_variant,
-    refuses,
-)
+from spmd.verify.exploration import check_variant
 from spmd.verify.lookup import samples_of
 
 DRAW = Path(__file__).with_name("discovery_ops.txt")
@@ -117,7 +114,7 @@ def _seconds(worker: Worker) -> Any:
 def _calls(samples: Sequence[Sample], workers: Workers) -> Iterator[Variant]:
     own = read_examples(samples[0].op, [sample.call for sample in samples])
     yield from own[: UNSEEN // 2]
-    yield from Variations(samples, Settings(seed=1, limit=300), workers)
+    yield from Variations(samples, Runner(workers, Settings.timeout), 1).walked(3)
 
 
 def _judge(

@@ -20,7 +20,7 @@ from spmd.op import op_of
 from spmd.simulator.runner import Workers
 from spmd.simulator.workers import Worker
 
-from .judging import CAUGHT, HARMLESS, SURVIVED, Fate, Judge
+from .fates import CAUGHT, HARMLESS, SURVIVED, Fate, Referee
 from .mutants import RULES, Mutant, Setting, definitions, module_of, mutants
 
 _LEAST_CAUGHT = 0.97  # under this share, the run fails
@@ -43,7 +43,7 @@ class Family:
         text = "".join(file.read_text() for file in self.files)
         layouts = ["NCHW", "NHWC", "NCDHW", "NDHWC", "AnyLayout"] * ("_format" in text)
         words = sorted({*_WORD.findall(text), *layouts})
-        self.judge = Judge(Workers(worker, worker), words)
+        self.referee = Referee(Workers(worker, worker), words)
 
         modules = set(map(module_of, self.files))
         self.ops: dict[str, list[str]] = defaultdict(list)  # of each body
@@ -66,11 +66,11 @@ class Family:
         for name in reached:
             reached += sorted(self.users[name].difference(reached))
         ops = [op for name in reached for op in self.ops.get(name, ())]
-        return self.judge.fate(mutant, ops)
+        return self.referee.fate(mutant, ops)
 
     def _settings(self, ops: list[str]) -> list[Setting]:
         seen: dict[str, Counter[object]] = defaultdict(Counter)
-        for probe in (probe for op in ops for probe in self.judge.own(op)):
+        for probe in (probe for op in ops for probe in self.referee.own(op)):
             for name, position in probe.sample.op.bound[1].attributes:
                 seen[name][probe.values[position]] += 1
         return [(name, v) for name in seen for v, _ in seen[name].most_common(_VALUES)]
@@ -109,7 +109,7 @@ def main() -> int:
                     print(f"{fate}: {mutant.label}", flush=True)
                 if fate.witness:
                     print(f"    {fate.call()}")
-            for report in family.judge.doubts.values():
+            for report in family.referee.doubts.values():
                 print(f"left out, as the unchanged rule fails there: {report}")
 
     print("\n| Mutants that | Number | Caught |\n|---|---|---|")

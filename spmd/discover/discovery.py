@@ -14,10 +14,11 @@ from ..simulator.errors import BrokenSamples
 from ..simulator.runner import Workers
 from ..simulator.sample import Sample
 from ..variations import KernelProbe, Variant, read_examples
+from ..variations.examples import by_kernel, with_call
 from ..variations.probe import OutOfTime
 from ..verify.declarations import Declarations
 from ..verify.driver import Settings
-from ..verify.exploration import by_kernel, check_variant, with_call
+from ..verify.exploration import check_variant
 from ..verify.lookup import samples_of
 from ..verify.report import Report
 from ..verify.unsharded import run_unsharded
@@ -176,7 +177,9 @@ class _Judge:
         found: list[Variant] = []
         seed, timeout = self.settings.seed, self.settings.timeout
         for variant in variants:
-            sample = {len(self.samples) + len(found): with_call(self.like, variant)}
+            sample = {
+                len(self.samples) + len(found): with_call(self.like, variant.call())
+            }
             with contextlib.suppress(BrokenSamples):
                 (run,) = run_unsharded(
                     sample, seed, timeout, self.workers.prober
@@ -234,7 +237,7 @@ class _Judge:
             return replace(sample, op=op_of(rule), forward=source)
 
         settings = replace(self.settings, limit=_LIMIT, misses=False)
-        more = [with_call(like, variant) for variant in kept] if like else []
+        more = [with_call(like, variant.call()) for variant in kept] if like else []
         numbered = dict(enumerate(map(served, [*samples, *more])))
         report = Verification(rule, numbered, settings, self.workers).run()
         for variant in fresh if like and report.status == "sound" else ():

@@ -77,15 +77,14 @@ def moe_gate_dispatch_auto(
     /,
     *,
     k: int,
+    capacity: int,
     use_pad: bool,
 ) -> Notation:
     """Unlike that of ``moe_gate_dispatch``, ``y`` has a dimension for experts or tokens."""
     check_rank("gate_logits", gate_logits, 2)
     if not use_pad:
         return _dispatch(gate_logits, "skh", {"k": k})
-    tokens, experts = gate_logits.shape
-    share = tokens * k // experts if tokens >= 0 and experts > 0 else -1
-    return _dispatch(gate_logits, "ech", {"k": k, "c": share})
+    return _dispatch(gate_logits, "ech", {"k": k, "c": capacity})
 
 
 @rule("MoEGateDispatchAutoGradInferSpmd", declines=_CHOICES)

@@ -1,7 +1,7 @@
-"""Moves that leave what the examples share.
+"""Moves that leave what the examples share, and so may make a call invalid.
 
-``verify --explore`` may not make them, as it would blame a rule for an invalid call. Here
-such a call can only cost a strategy, or earn the body a check that refuses it.
+Exploring may not make them, as it would blame a rule for that call. In discovery such a call
+can only cost a strategy, and in mutation testing the unchanged rule tells whether it is valid.
 """
 
 from __future__ import annotations
@@ -72,6 +72,32 @@ def odd_numbers(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
                 yield [variant.with_value(position, other)]
         elif isinstance(value, tuple) and position in variant.axes:
             yield [variant.with_value(position, ())]
+
+
+def other_lists(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
+    """A list of numbers, shorter, longer, reordered, all alike, or like another list."""
+    args = variant.op.signature.args
+    lists = {
+        position: value
+        for position, (arg, value) in enumerate(zip(args, variant.values))
+        if arg.type != "Tensor" and isinstance(value, tuple)
+    }
+    for position, value in lists.items():
+        item = rng.choice([*value, 1, 2])
+        shuffled = tuple(rng.sample(value, len(value)))
+        alike = [
+            other for p, other in lists.items() if args[p].type == args[position].type
+        ]
+        lengths = value[1:], (*value, item), value * 2, (item,) * (len(value) or 2)
+        for new in (*lengths, shuffled, rng.choice(alike)):
+            yield [variant.with_value(position, new)]
+
+
+def other_dtypes(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
+    for position, arg in enumerate(variant.op.signature.args):
+        if arg.type == "DataType":
+            for dtype in ("float32", "float64", "int64", "bool"):
+                yield [variant.with_value(position, dtype)]
 
 
 def other_values(variant: Variant, rng: random.Random) -> Iterator[Attempts]:

@@ -21,6 +21,8 @@ from typing import Any
 
 import numpy as np
 
+from ..simulator.paddle_kernels import PaddleKernel, paddle_op
+
 # Their own code is full of numbers that concern no caller, so only their defaults are read.
 _LIBRARIES = {"numpy", "scipy", "torch", "jax", "jaxlib", "paddle", "ml_dtypes", "spmd"}
 _LIBRARIES |= sys.stdlib_module_names
@@ -43,18 +45,20 @@ class Constants:
     ``compared`` are those that something may be tested against. The others are literals in
     arithmetic or indexing, as the -1 of ``x.sum(-1)`` is. ``choices`` are sets of strings
     that are alternatives, each with the name of the variable that is compared with them.
+    ``is_raw`` says that the code calls one of Paddle's own kernels, past its Python checks.
     """
 
     numbers: tuple[float, ...] = ()
     compared: frozenset[float] = frozenset()
     choices: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    is_raw: bool = False
 
 
 def constants_of(*functions: object) -> Constants:
     reader = _ConstantReader(functions)
     choices = tuple((name, tuple(words)) for name, words in reader.choices)
     numbers = tuple(number for number, _ in reader.numbers)
-    return Constants(numbers, frozenset(reader.compared), choices)
+    return Constants(numbers, frozenset(reader.compared), choices, reader.is_raw)
 
 
 class _ConstantReader:
@@ -74,6 +78,11 @@ class _ConstantReader:
                 self._add(self._parts(self._queue.popleft()))
             for owner in self._owners:
                 self._add(_attributes(owner, self._names))
+
+    @property
+    def is_raw(self) -> bool:
+        stands_for = any(isinstance(each, PaddleKernel) for each in self._seen.values())
+        return stands_for or id(paddle_op) in self._seen or "_C_ops" in self._names
 
     def _add(self, values: Iterable[object]) -> None:
         for value in values:

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import inspect
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from ..core.operands import leaves
 from ..core.spec import Shape
 from ..op import Op
 from ..simulator.data import as_list, realise
-from ..simulator.sample import Call
+from ..simulator.sample import Call, Sample
 from .induction import exactly, generalised
 from .laws import Verbatim
-from .probe import KernelProbe
 from .variant import Variant
+
+# From a call's values to the kernel's outputs, or to None if it fails on them.
+RunKernel = Callable[[Sequence[Any]], "list[Any] | None"]
 
 _AXIS_NAME = re.compile(
     r"(?<!head)(^|_)(axis|axes|dims?|perm)_?\d*($|_)", re.IGNORECASE
@@ -23,7 +28,7 @@ _AXIS_NAME = re.compile(
 
 
 def read_examples(
-    op: Op, calls: Sequence[Call], run: KernelProbe | None = None
+    op: Op, calls: Sequence[Call], run: RunKernel | None = None
 ) -> list[Variant]:
     """The calls with their very values. They must be valid."""
     rows = [_read(op, call) for call in calls]
@@ -38,6 +43,28 @@ def redrawn(example: Variant) -> Variant:
     """An example whose tensors follow laws, where their values show one."""
     given = {s: t for s, t in example.tensors.items() if isinstance(t, Verbatim)}
     return example.with_items({s: generalised(t) for s, t in given.items()})
+
+
+def source_of(sample: Sample) -> Sample:
+    """The sample whose call this one is derived from: itself, or its forward op's."""
+    return sample if sample.forward is None else source_of(sample.forward)
+
+
+def by_kernel(samples: Sequence[Sample]) -> list[list[Sample]]:
+    """The samples that a kernel judges, each with the others that it judges alike."""
+    groups: dict[object, list[Sample]] = {}
+    for sample in samples:
+        if not sample.unverified and source_of(sample).kernel:
+            kernel = sample.options.kernel and inspect.unwrap(sample.options.kernel)
+            options = replace(sample.options, calls=list, kernel=None)
+            groups.setdefault((id(kernel), options), []).append(sample)
+    return list(groups.values())
+
+
+def with_call(sample: Sample, call: Call) -> Sample:
+    """The sample, with another call in place of its source's."""
+    forward = sample.forward and with_call(sample.forward, call)
+    return replace(sample, call=call, forward=forward)
 
 
 def _read(op: Op, call: Call) -> tuple[Any, ...]:
@@ -68,9 +95,7 @@ def _read(op: Op, call: Call) -> tuple[Any, ...]:
     return tuple(values)
 
 
-def _is_axis(
-    position: int, examples: Sequence[Variant], run: KernelProbe | None
-) -> bool:
+def _is_axis(position: int, examples: Sequence[Variant], run: RunKernel | None) -> bool:
     """By its name or its behaviour, if its values are in range: ``dim=64`` is a size."""
     arg = examples[0].op.signature.args[position]
     is_in_range = arg.type in ("int", "Scalar") and all(
@@ -83,7 +108,7 @@ def _is_axis(
     return run is not None and _counts_from_the_end(position, examples[0], run)
 
 
-def _counts_from_the_end(position: int, example: Variant, run: KernelProbe) -> bool:
+def _counts_from_the_end(position: int, example: Variant, run: RunKernel) -> bool:
     """Whether -1 means the last dimension, and the kernel refuses a number beyond it."""
     value, rank = example.values[position], example.rank
     if value in (None, ()):
@@ -93,11 +118,8 @@ def _counts_from_the_end(position: int, example: Variant, run: KernelProbe) -> b
         changed = example.with_value(
             position, items if isinstance(value, tuple) else items[0]
         )
-        runs = run(changed.draw(np.random.default_rng(0)))
-        arrays = (
-            a for entry in (runs or [[]])[0] for a in as_list(entry) if a is not None
-        )
-        return [array.tobytes() for array in arrays] if runs else None
+        found = run(changed.draw(np.random.default_rng(0)))
+        return found and [array.tobytes() for array in leaves(leaves(found))]
 
     items = as_list(value)
     mirrored = outputs(*(item + rank if item < 0 else item - rank for item in items))

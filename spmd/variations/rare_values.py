@@ -93,6 +93,6 @@ def _coarse(tensors: Mapping[Spot, Law]) -> list[dict[Spot, Law]]:
     spots = [s for s, law in tensors.items() if isinstance(law, Floats) and law.is_open]
     return [
         {s: Ints(tensors[s].shape, tensors[s].dtype, low, high) for s in spots}
-        for low, high in ((-1, 2), (-2, 3))
+        for low, high in ((-2, 3), (1, 3))
         if spots
     ]

@@ -7,15 +7,21 @@ from __future__ import annotations
 
 import itertools
 import random
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from ..core.errors import MissingBodyError
+from ..op import Op
+from ..simulator.kernel import Bridged
+from ..simulator.runner import Runner
+from ..simulator.sample import Sample
 from . import attribute_moves, shape_moves
-from .constants import Constants
-from .crossings import MOST_ELEMENTS, Crossings, Cuts
-from .examples import redrawn
+from .constants import constants_of
+from .crossings import MOST_ELEMENTS, Crossings
+from .examples import read_examples, redrawn, source_of
 from .invariants import Invariants, Standing
 from .rare_values import rare_values
 from .shape_moves import Attempts
+from .validity import Validity
 from .variant import Variant
 from .walk import SMALL, Move, Walk, in_turn
 
@@ -25,28 +31,24 @@ _SWITCHED = 10  # calls with other settings, from which thresholds are crossed t
 
 
 class Variations:
-    """Calls like the examples, the nearest first.
+    """Calls like the samples, which share a kernel. The nearest come first.
 
-    Args:
-        accepts: Tells whether the kernel and the rule take a call. A call that differs from
-            a valid one in a single value is given without asking.
-        is_raw: The kernel checks neither sizes nor indices, so every invariant is kept.
+    They are calls of the forward op, if the samples are derived from one.
     """
 
-    def __init__(
-        self,
-        examples: Sequence[Variant],
-        accepts: Callable[[Variant], bool],
-        constants: Constants,
-        cuts: Cuts,
-        seed: int,
-        is_raw: bool = False,
-    ) -> None:
+    def __init__(self, samples: Sequence[Sample], runner: Runner, seed: int) -> None:
+        sources = list(map(source_of, samples))
+        op, kernels = sources[0].op, [sources[0].kernel, samples[0].kernel]
+        constants = constants_of(*kernels, _body(op), _body(samples[0].op))
+        # Paddle's own kernels check few sizes and indices, and get no doubtful call.
+        is_python = all(isinstance(k, Bridged) for k in kernels if k is not None)
+        self.is_raw = constants.is_raw or not is_python
+        self._validity = Validity(sources[0], runner, self.is_raw)
+        examples = read_examples(op, [s.call for s in sources], self._validity.outputs)
         laws = list(map(redrawn, examples))
-        self.invariants = Invariants([*examples, *laws])
-        self._accepts, self._is_raw = accepts, is_raw
+        self._invariants = Invariants([*examples, *laws])
         self._rng = random.Random(seed)
-        self._crossings = Crossings(constants, cuts)
+        self._crossings = Crossings(constants, self._validity.cuts)
         self._switches: list[Move] = [
             attribute_moves.flip,
             self._crossings.strings,
@@ -59,12 +61,23 @@ class Variations:
         starts = [
             new if self._is_like(new) else old for old, new in zip(examples, laws)
         ]
-        self._walk = Walk(starts, self._is_like, seed)
+        self._starts, self._walk = starts, Walk(starts, self._is_like, seed)
         self._given = set(examples)
         self._elements_left = 0.0
 
+    @property
+    def refused(self) -> int:
+        """How many calls the rule has refused, of those that the kernel takes."""
+        return self._validity.refused
+
+    def is_doubtful(self, variant: Variant) -> bool:
+        return self._invariants.standing(variant) is Standing.DOUBTFUL
+
     def calls(self, effort: float = 1.0, with_values: bool = True) -> Iterator[Variant]:
-        """``effort`` scales their number. Without ``with_values``, no value is planted."""
+        """``effort`` scales their number. Without ``with_values``, no value is planted.
+
+        A call that differs from a valid one only in a value has not been run yet.
+        """
         walk, crossings = self._walk, self._crossings
         self._elements_left = 2 * MOST_ELEMENTS * max(effort, 0.5)
         edges: list[Move] = [crossings.attributes, crossings.sizes]
@@ -79,8 +92,7 @@ class Variations:
             return in_turn(self._moved(start, edges, is_edge=True) for start in starts)
 
         yield from take(_NEAR, in_turn(map(walk.near, reversed(list(walk.parents)))))
-        bases = list(dict.fromkeys(map(self._splittable, walk.bases)))
-        bases = self._rng.sample(bases, len(bases))
+        bases = self._bases()
         yield from take(_EDGES, across(bases))
         others = in_turn(self._moved(base, self._switches) for base in bases)
         unlike = (variant for variant in others if variant not in bases)
@@ -91,6 +103,13 @@ class Variations:
         yield from take(_PAIRS + len(switched), itertools.chain(switched, pairs))
         yield from take(_SWITCHED_EDGES, across(switched))
         yield from take(_FAR, walk.far(round(5 * _FAR * effort) + 1))
+
+    def walked(self, effort: float = 1.0) -> Iterator[Variant]:
+        """Only the calls that keep every invariant, and cross no threshold by design."""
+        count = round((_NEAR + _FAR) * effort)
+        near = in_turn(map(self._walk.near, reversed(list(self._walk.parents))))
+        found = itertools.islice(near, count * 2 // 3), self._walk.far(5 * count)
+        return itertools.islice(itertools.chain(*found), count)
 
     def _moved(
         self, start: Variant, moves: Sequence[Move], is_edge: bool = False
@@ -105,10 +124,10 @@ class Variations:
         """Crossing a threshold may break what the examples share by accident."""
         is_alone = isinstance(attempts, list) and len(attempts) == 1
         for variant in filter(None, attempts):
-            standing = self.invariants.standing(variant)
+            standing = self._invariants.standing(variant)
             if standing is Standing.BROKEN or not variant.is_possible():
                 continue
-            if self._is_raw and standing is Standing.DOUBTFUL:
+            if self.is_raw and standing is Standing.DOUBTFUL:
                 continue
             if variant.elements > 10 * SMALL:
                 if variant.elements > self._elements_left:
@@ -119,12 +138,12 @@ class Variations:
         return None
 
     def _is_like(self, variant: Variant) -> bool:
-        is_kept = self.invariants.standing(variant) is Standing.KEPT
+        is_kept = self._invariants.standing(variant) is Standing.KEPT
         return is_kept and variant.is_possible() and self._is_taken(variant)
 
     def _is_taken(self, variant: Variant) -> bool:
         if variant not in self._known:
-            self._known[variant] = self._accepts(variant)
+            self._known[variant] = self._validity.accepts(variant)
         return self._known[variant]
 
     def _is_new(self, variant: Variant) -> bool:
@@ -132,12 +151,30 @@ class Variations:
         self._given.add(variant)
         return is_new
 
+    def _bases(self) -> list[Variant]:
+        """The small samples, and their untied forms where those have more free sizes."""
+        small = [start for start in self._starts if start.elements <= SMALL]
+        most = max((len(start.ties) for start in small), default=0)
+        untied = [base for base in self._walk.bases if len(base.ties) > most]
+        bases = list(dict.fromkeys([*small, *untied] or self._walk.bases))
+        if len(self._starts) == 1:
+            bases = list(map(self._splittable, bases))
+        return self._rng.sample(bases, len(bases))
+
     def _splittable(self, base: Variant) -> Variant:
         """A lone sample often has a batch of 1, which has no second shard."""
         ones = [tie for tie in base.ties if base.numbers[tie[0]] == 1]
-        if not ones or len(self._walk.bases) > 1:
+        if not ones:
             return base
         size = shape_moves.unused_sizes(base)[0]
         leading = [spot for spot in ones[0] if spot.dim == 0]
         attempts = (base.with_numbers(dict.fromkeys(s, size)) for s in (*ones, leading))
         return self._first_like(attempts) or base
+
+
+def _body(op: Op) -> object:
+    """A body that knows a threshold tells of it, where the kernel is compiled code."""
+    try:
+        return op.bound[0]
+    except MissingBodyError:  # a gradient's forward op need have no rule
+        return None

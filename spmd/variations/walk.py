@@ -33,6 +33,7 @@ class Walk:
         accepts: Callable[[Variant], bool],
         seed: int,
         last_moves: Sequence[Move] = (),
+        more_moves: Sequence[Move] = (),
     ) -> None:
         self._accepts = accepts
         self._rng = random.Random(seed)
@@ -50,6 +51,7 @@ class Walk:
             shape_moves.drop_dimension,
             shape_moves.change_list,
             shape_moves.resize,
+            *more_moves,
         ]
         self._last_moves = [
             shape_moves.shrink_to_one,

@@ -17,6 +17,7 @@ from ..simulator.sample import Call, Kernel, Sample, Samples
 from ..simulator.workers import Worker, WorkerLost, device_worker
 from .declarations import Declarations, check_device, check_tolerance
 from .driver import Settings
+from .exploration import explore
 from .files import user_declarations
 from .lookup import on_device, samples_of
 from .report import Report
@@ -113,8 +114,12 @@ def _check(
             keep_faithful(samples, settings.seed, settings.timeout, workers.judge)
         verification = Verification(rule, samples, settings, workers)
         report = verification.run()
+        variations: list[Sample] = []
+        if settings.explore and report.status != "unsound":
+            explored = explore(verification)
+            report, variations = explored.added_to(report), explored.calls
         if report.status == "sound" and settings.misses:
-            report = replace(report, misses=verification.find_misses())
+            report = replace(report, misses=verification.find_misses(variations))
     if cause := workers.judge.exposed or workers.prober.exposed:
         note = (
             f"the kernel ran unguarded, so no missed placement was looked for: {cause}"

@@ -1,158 +1,225 @@
-"""``verify --explore``: verify a rule on variations of its samples."""
+"""Verify a rule on variations of its samples, once the samples themselves have passed."""
 
 from __future__ import annotations
 
-import inspect
+import contextlib
 import itertools
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-import numpy as np
-
-from ..core.errors import MissingBodyError, RuleError, SpmdError
 from ..core.mesh import Mesh
-from ..op import Op, Rule, op_of
-from ..simulator.data import as_list
+from ..core.operands import leaves
+from ..core.spec import Shape
+from ..op import Rule
+from ..simulator.case import Case
 from ..simulator.errors import BrokenSamples
-from ..simulator.runner import Workers
-from ..simulator.sample import Sample
-from ..variations.examples import read_examples, redrawn
-from ..variations.invariants import Invariants, Standing
-from ..variations.probe import KernelProbe
-from ..variations.variant import Variant
-from ..variations.walk import Walk, in_turn
-from .check import check
-from .declarations import Declarations
+from ..simulator.ground_truth import draw
+from ..simulator.recombination import Fault, Mismatch
+from ..simulator.runner import OnCases, Workers
+from ..simulator.sample import Call, Sample
+from ..simulator.validation import validate
+from ..simulator.workers import Death
+from ..variations import Variant, Variations
+from ..variations.examples import by_kernel, with_call
+from .coverage import widest
 from .driver import Settings
-from .lookup import samples_of
 from .report import Report
+from .screen import Screen, Screened
+from .trial import Trial, Unsound
 from .verification import Verification
 
-VARIATIONS = 60  # for each kernel, at the default limit
 _SHARE_OF_LIMIT = 0.15  # of the placements that a sample gets
-_MOST_DIFFERENCES = 300  # elements: each costs two runs of the forward kernel
+_BATCH = 24  # calls in one journey to the worker
+# Finite differences cost two runs for each element, so they get a budget of elements.
+_DIFFERENCED, _MOST_DIFFERENCED = 1500, 300
 
 
-def explore(
-    rule: Rule, declared: Declarations, settings: Settings, workers: Workers
-) -> Report:
-    """``check``, and if that finds nothing, the same on each variation."""
-    report = check(rule, declared, settings, workers)
-    if report.status == "unsound" or report.broken or not _has_body(rule):
-        return report
-    explored, refused, placements = 0, 0, report.placements
-    for group in by_kernel(samples_of(rule, declared)):
-        variations = Variations(group, settings, workers)
-        for variant in variations:
-            found = check_variant(rule, group[0], variant, settings, workers)
-            if found is None:
-                continue
-            explored, placements = explored + 1, placements + found.placements
-            if found.failure is not None:
-                failure = replace(found.failure, paste=f"yield {variant.source()}")
-                report = replace(report, status="unsound", reason=found.reason)
-                return replace(
-                    report, failure=failure, explored=explored, placements=placements
-                )
-        refused += variations.refused
-    notes = list(report.notes)
-    if refused:
-        notes.append(f"the rule refuses {refused} variation(s) that the kernel takes")
-    if report.status == "sound" and not explored:
-        notes.append("no variation of the samples was a valid call")
-    placements *= report.status == "sound"
-    return replace(report, explored=explored, placements=placements, notes=tuple(notes))
+@dataclass
+class Exploration:
+    """What the variations showed.
+
+    Attributes:
+        calls: The varied samples on which every answer held.
+        placements: How many answers ran.
+        largest: For each tensor argument, the greatest size tried in each dimension.
+        refuted: The report on the first call with a wrong answer, which is ``variant``.
+    """
+
+    calls: list[Sample] = field(default_factory=list)
+    placements: int = 0
+    largest: Mapping[str, Shape] = field(default_factory=dict)
+    refused: int = 0  # by the rule, though the kernel takes them
+    refuted: Report | None = None
+    variant: Variant | None = None
+
+    def added_to(self, report: Report) -> Report:
+        """The verdict on both the samples, which ``report`` is, and their variations."""
+        notes = list(report.notes)
+        if self.refused:
+            notes.append(
+                f"the rule refuses {self.refused} variation(s) that the kernel takes"
+            )
+        if report.status == "sound" and not self.calls and not self.refuted:
+            notes.append("no variation of the samples was a valid call")
+        if found := self.refuted:
+            report = replace(
+                report, status="unsound", reason=found.reason, judge=found.judge
+            )
+            report = replace(report, failure=found.failure, excused=False)
+        is_counted = report.status != "unverified"
+        return replace(
+            report,
+            explored=len(self.calls) + (self.refuted is not None),
+            placements=report.placements + self.placements if is_counted else 0,
+            largest=widest([report.largest, self.largest]),
+            notes=tuple(notes),
+        )
+
+
+def explore(verification: Verification) -> Exploration:
+    """Vary the samples that a kernel has judged, up to the first wrong answer."""
+    found = Exploration()
+    judged = [verification.samples[number] for number in verification.judged]
+    numbers = {id(sample): n for n, sample in verification.samples.items()}
+    for group in by_kernel(judged):
+        explorer = _Explorer(verification, [numbers[id(s)] for s in group], found)
+        explorer.run(share=max(len(group) / len(judged), 1 / 4))
+        if found.refuted:
+            break
+    return found
 
 
 def check_variant(
     rule: Rule, like: Sample, variant: Variant, settings: Settings, workers: Workers
 ) -> Report | None:
-    """Verify ``rule`` on one call, judged as ``like`` is. None if the kernel cannot judge."""
+    """Verify ``rule`` on one call, on every mesh. None if the kernel cannot judge it."""
     limit = max(round(settings.limit * _SHARE_OF_LIMIT), 1)
     brief = replace(settings, limit=limit, misses=False, evidence=False)
     try:
-        found = Verification(rule, {0: with_call(like, variant)}, brief, workers).run()
+        samples = {0: with_call(like, variant.call())}
+        found = Verification(rule, samples, brief, workers).run()
     except BrokenSamples:
         return None
     return None if found.status == "unverified" else found
 
 
-def with_call(sample: Sample, variant: Variant) -> Sample:
-    forward = sample.forward and with_call(sample.forward, variant)
-    return replace(sample, call=variant.call(), forward=forward)
+class _Explorer:
+    """For samples that share a kernel.
 
-
-class Variations:
-    """Valid calls like the samples, which share a kernel. The nearest come first."""
+    An invalid call may spoil a worker's memory, so the prober only finds suspects. Each is
+    run again by the judge.
+    """
 
     def __init__(
-        self, samples: Sequence[Sample], settings: Settings, workers: Workers
+        self, verification: Verification, numbers: Sequence[int], found: Exploration
     ) -> None:
-        sources = list(map(_source, samples))
-        self._op = sources[0].op
-        self._run = KernelProbe(sources[0], workers.prober, settings.timeout)
-        self._settings = settings
-        self._examples = read_examples(
-            self._op, [source.call for source in sources], self._run
+        self._verification, self._found = verification, found
+        self._runner, self._settings = verification.runner, verification.settings
+        self._number, seed = numbers[0], self._settings.seed
+        samples = [verification.samples[number] for number in numbers]
+        self._cases = [verification.cases[number] for number in numbers]
+        self._variations = Variations(samples, self._runner, seed)
+        mesh = Mesh(self._settings.mesh) if self._settings.mesh else None
+        self._screen = Screen(samples[0], seed, mesh, self._variations.is_raw)
+
+    def run(self, share: float) -> None:
+        found, calls = self._found, self._calls(share)
+        while not found.refuted and (batch := list(itertools.islice(calls, _BATCH))):
+            tasks = [(v.call(), self._variations.is_doubtful(v)) for v in batch]
+            outcomes = self._runner.probe(self._screen, tasks)
+            for variant, task, outcome in zip(batch, tasks, outcomes):
+                if isinstance(outcome, Death) or (outcome and outcome.mismatch):
+                    outcome = self._confirmed(task, outcome)
+                if outcome is None:
+                    continue
+                found.placements += outcome.answers
+                found.largest = widest([found.largest, outcome.shapes])
+                sample = with_call(self._screen.like, task[0])
+                if outcome.mismatch is not None:
+                    found.refuted = self._refutation(variant, sample, outcome)
+                    found.variant = variant
+                    break
+                found.calls.append(sample)
+        found.refused += self._variations.refused
+
+    def _calls(self, share: float) -> Iterator[Variant]:
+        effort = share * self._settings.limit / Settings.limit
+        order = max(case.differences for case in self._cases)
+        if not order:
+            return self._variations.calls(effort)
+        # At a tie, a zero or a threshold, a function may have no derivative.
+        calls = self._variations.calls(effort / 4, with_values=False)
+        return _affordable(calls, order, _DIFFERENCED * max(effort, 0.2))
+
+    def _confirmed(
+        self, task: tuple[Call, bool], suspect: Screened | Death
+    ) -> Screened | None:
+        """What the judge finds on the call. Memory that was never set reads otherwise there."""
+        if isinstance(suspect, Death) and suspect.is_timeout:
+            return None
+        if self._screen.is_raw:
+            self._runner.workers.judge.close()
+        (again,) = self._runner.workers.judge.map(
+            self._screen, [task], self._settings.timeout
         )
-        self._shared = Invariants([*self._examples, *map(redrawn, self._examples)])
-        self._most = _MOST_DIFFERENCES if samples[0].kernel is None else np.inf
-        self.refused = 0
+        if isinstance(again, Death):
+            return None if again.is_timeout else self._crashed(task[0])
+        if again is None or again.case is None or isinstance(suspect, Death):
+            return again
+        assert suspect.case is not None
+        is_alike = _outputs(again.case) == _outputs(suspect.case)
+        return again if is_alike or not self._screen.is_raw else None
 
-    def __iter__(self) -> Iterator[Variant]:
-        starts = [
-            redrawn(e) if self._accepts(redrawn(e)) else e for e in self._examples
-        ]
-        walk = Walk(starts, self._accepts, self._settings.seed)
-        count = max(VARIATIONS * self._settings.limit // Settings.limit, 1)
-        near = in_turn(map(walk.near, reversed(list(walk.parents))))
-        found = itertools.chain(
-            itertools.islice(near, count * 2 // 3), walk.far(5 * count)
-        )
-        largest = max(self._most, *(start.elements for start in starts))
-        return itertools.islice((v for v in found if v.elements <= largest), count)
+    def _crashed(self, call: Call) -> Screened | None:
+        """The answer on which the kernel crashes, unless it does on the whole tensors."""
+        sample = with_call(self._screen.like, call)
+        task = sample, [self._settings.seed]
+        (case,) = self._runner.probe(_drawn, [task])
+        if not isinstance(case, Case):
+            return None
+        answers = self._screen.answers(sample, case)
+        tasks = [(validate, 0, answer) for answer in answers]
+        outcomes = self._runner.probe(OnCases({0: (sample, case)}), tasks)
+        for number, outcome in enumerate(outcomes):
+            if isinstance(outcome, Death) and not outcome.is_timeout:
+                mismatch = Mismatch(Fault.KERNEL, outcome.cause)
+                return Screened(number + 1, {}, mismatch, case, number)
+        return None
 
-    def _accepts(self, variant: Variant) -> bool:
-        if self._shared.standing(variant) is not Standing.KEPT:
-            return False
-        results = self._run(variant.draw(np.random.default_rng(0)))
-        arrays = [a for entry in (results or [[]])[0] for a in as_list(entry)]
-        if not any(array is not None and array.size for array in arrays):
-            return False
-        is_refused = refuses(self._op, variant)
-        self.refused += is_refused
-        return not is_refused
-
-
-def refuses(op: Op, variant: Variant) -> bool:
-    """A body that breaks does not refuse: that is for the verdict to show."""
-    try:
-        op.infer(*variant.specs(Mesh((1,))))
-    except (RuleError, MissingBodyError):
-        return False
-    except SpmdError:
-        return True
-    return False
-
-
-def _source(sample: Sample) -> Sample:
-    """The sample whose call this one is derived from."""
-    return sample if sample.forward is None else _source(sample.forward)
+    def _refutation(self, variant: Variant, sample: Sample, found: Screened) -> Report:
+        case, mismatch = found.case, found.mismatch
+        assert case is not None and mismatch is not None
+        if found.answer is None:
+            plain = case.replicated(self._screen.mesh or Mesh((2,)))
+            given = (
+                v for v, a in zip(plain, case.signature.args) if a.type == "Tensor"
+            )
+            trial = Trial(self._number, tuple(leaves(given)), None)
+        else:
+            answer = self._screen.answers(sample, case)[found.answer]
+            trial = Trial(self._number, tuple(leaves(answer.inputs)), answer)
+        report = self._verification.unsound(Unsound(trial, mismatch, case))
+        assert report.failure is not None
+        paste = f"yield {variant.source()}"
+        return replace(report, failure=replace(report.failure, paste=paste))
 
 
-def by_kernel(samples: Sequence[Sample]) -> list[list[Sample]]:
-    """Those that a kernel judges, with the others that it judges alike."""
-    groups: dict[object, list[Sample]] = {}
-    for sample in samples:
-        if not sample.unverified and _source(sample).kernel:
-            kernel = sample.options.kernel and inspect.unwrap(sample.options.kernel)
-            options = replace(sample.options, calls=list, kernel=None)
-            groups.setdefault((id(kernel), options), []).append(sample)
-    return list(groups.values())
+def _affordable(
+    calls: Iterable[Variant], order: int, budget: float
+) -> Iterator[Variant]:
+    for variant in calls:
+        if variant.elements <= _MOST_DIFFERENCED:
+            yield variant
+            budget -= variant.elements**order
+            if budget <= 0:
+                return
 
 
-def _has_body(rule: Rule) -> bool:
-    try:
-        return bool(op_of(rule).bound)
-    except MissingBodyError:
-        return False
+def _outputs(case: Case) -> list[bytes]:
+    return [array.tobytes() for array in leaves(case.expected or ())]
+
+
+def _drawn(task: tuple[Sample, Sequence[int]]) -> Case | None:
+    with contextlib.suppress(BrokenSamples):
+        return draw(*task)
+    return None

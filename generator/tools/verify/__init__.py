@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Sequence
+from dataclasses import replace
 
 from spmd.verify.batch import check_all
 from spmd.verify.check import check
-from spmd.verify.exploration import explore
 from spmd.verify.report import Report
 
 from ...config import Config
@@ -50,9 +50,9 @@ def run(args: argparse.Namespace, config: Config) -> int:
             package.get_rule,
             names,
             config.rules,
-            settings,
+            replace(settings, explore=args.explore),
             args.jobs,
-            explore if args.explore else check,
+            check,
         )
         reports = session.gather(finished, len(names))
 

@@ -3,41 +3,17 @@ import json
 import numpy as np
 import pytest
 
-import spmd.verify
 from spmd import SpmdError, notation
 from spmd.op import op_of
-from spmd.simulator.runner import Workers
-from spmd.simulator.sample import Samples
-from spmd.simulator.workers import Worker
 from spmd.terms import along
 from spmd.variations import read_examples, redrawn
 from spmd.verify import call, drawn, floats, ints, verify
-from spmd.verify.declarations import Declarations
-from spmd.verify.driver import Settings
-from spmd.verify.exploration import explore
 from tests.adhoc import described, make_rule
 from tests.generating.conftest import workspace  # noqa: F401
 from tests.generating.workspace import op
+from tests.variations.conftest import pasted
 
 F = floats
-
-
-@pytest.fixture(scope="module")
-def explored():
-    with Worker() as worker:
-
-        def run(rule, kernel, *calls):
-            declared = Declarations(
-                {op_of(rule).name: [Samples(calls.__iter__, kernel)]}
-            )
-            settings = Settings(limit=40, misses=False)
-            return explore(rule, declared, settings, Workers(worker, worker))
-
-        yield run
-
-
-def pasted(line):
-    return eval(line.removeprefix("yield "), dict(vars(spmd.verify)))
 
 
 WRONG = {

@@ -13,13 +13,15 @@ from spmd import SpmdError, get_rule
 from spmd.op import Rule
 from spmd.simulator.errors import BrokenSamples
 from spmd.simulator.runner import Workers
+from spmd.simulator.sample import Call
+from spmd.variations.examples import by_kernel, source_of, with_call
 from spmd.verify.declarations import Declarations
 from spmd.verify.driver import Settings
 from spmd.verify.lookup import samples_of
 from spmd.verify.report import Report, show_call
 from spmd.verify.verification import Verification
 
-from .calls import nearby, root, with_call
+from .calls import CALLS, nearby
 from .mutants import Mutant
 from .probes import Probe, differences, fresh_rule
 
@@ -46,7 +48,7 @@ class Fate(NamedTuple):
         return show_call(self.witness.case, self.witness.plain) if self.witness else ""
 
 
-class Judge:
+class Referee:
     """``words`` are the strings of the family's source, which attributes may take."""
 
     def __init__(self, workers: Workers, words: Sequence[str]) -> None:
@@ -55,7 +57,7 @@ class Judge:
         self.own = functools.cache(self._own)
         self.nearby = functools.cache(self._nearby)
         self.is_valid = functools.cache(self._is_valid)
-        self._calls: dict[Any, list[tuple[int, Any]]] = {}
+        self._calls: dict[Any, list[tuple[int, Call]]] = {}
 
     def fate(self, mutant: Mutant, ops: Sequence[str]) -> Fate:
         own = [probe for op in ops for probe in self.own(op)]
@@ -110,10 +112,21 @@ class Judge:
 
     def _nearby(self, op: str) -> list[Probe]:
         samples, probes = [probe.sample for probe in self.own(op)], []
-        roots = list(map(root, samples))
-        if roots[0].op not in self._calls:
-            self._calls[roots[0].op] = nearby(roots, self.words)
-        for number, values in self._calls[roots[0].op]:
+        sources = list(map(source_of, samples))
+        if (source := sources[0].op) not in self._calls:
+            groups = by_kernel(sources)
+            self._calls[source] = [
+                (_index(sources, group[0]), call)
+                for group in groups
+                for call in nearby(
+                    group, self.words, CALLS * len(group) // len(sources)
+                )
+            ]
+        for number, call in self._calls[source]:
             with contextlib.suppress(SpmdError):  # a gradient may take fewer calls
-                probes.append(Probe(number, with_call(samples[number], values)))
+                probes.append(Probe(number, with_call(samples[number], call)))
         return probes
+
+
+def _index(items: Sequence[object], wanted: object) -> int:
+    return next(n for n, item in enumerate(items) if item is wanted)

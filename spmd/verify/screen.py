@@ -1,0 +1,187 @@
+"""Try each of a rule's strategies on one varied call, in a worker.
+
+The samples have shown that the engine picks among the strategies soundly, so a variation
+needs only one answer for each.
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.errors import RuleError, SpmdError
+from ..core.mesh import Mesh
+from ..core.operands import leaves
+from ..core.result import Result
+from ..core.spec import Shape
+from ..engine import strategies
+from ..simulator.case import Case
+from ..simulator.data import Array, epsilon, is_inexact, magnitude, widened
+from ..simulator.errors import BrokenSamples, LimitReached
+from ..simulator.ground_truth import draw
+from ..simulator.layout import Layout, take
+from ..simulator.recombination import Fault, Mismatch
+from ..simulator.sample import Call, Sample
+from ..simulator.simulation import Simulation
+from ..simulator.validation import is_repeatable, validate
+from ..variations.examples import with_call
+from .evidence import witnesses
+
+_UNEVEN, _MANY = Mesh((3,)), Mesh((8,))
+_LONG = 24  # from this size on, a dimension is also cut into many pieces
+_MOST_SHARED = 50_000  # elements, up to which inputs are split into shares
+
+
+class Screened(NamedTuple):
+    """A call that the kernel and the rule take, and the first answer that is wrong on it.
+
+    ``case`` comes only with a mismatch. ``answer`` indexes its ``answers``, and is None if
+    the body breaks.
+    """
+
+    answers: int
+    shapes: dict[str, Shape]
+    mismatch: Mismatch | None = None
+    case: Case | None = None
+    answer: int | None = None
+
+
+@dataclass(frozen=True)
+class Screen:
+    """Work for a worker. A task is a call, and whether it may well be invalid.
+
+    Attributes:
+        like: The sample whose kernel and options judge the calls.
+        is_raw: The kernel is one of Paddle's own, which promise nothing of NaN.
+    """
+
+    like: Sample
+    seed: int
+    mesh: Mesh | None
+    is_raw: bool
+
+    def __call__(self, task: tuple[Call, bool]) -> Screened | None:
+        """None if the call cannot be judged."""
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                return self._screened(with_call(self.like, task[0]), task[1])
+        except (BrokenSamples, LimitReached, MemoryError):
+            return None
+
+    def answers(self, sample: Sample, case: Case) -> list[Result]:
+        """Each strategy on the smallest mesh that suits it, then on uneven or many pieces."""
+        found = [w.answer for w in witnesses(sample, case, self.mesh) if w.is_real]
+        if self.mesh is None:
+            more = list(_on_more_devices(sample, case))
+            # On two devices, a distribution would be tested, with hundreds of runs.
+            found = more if case.draws and more else found + more
+        if sum(array.size for array in case.arrays) > _MOST_SHARED:
+            found = [answer for answer in found if not _has_partial(answer.inputs)]
+        # With no strategy, a rule can still be wrong about its outputs.
+        return found or [sample.op.infer(*case.replicated(self.mesh or _UNEVEN))]
+
+    def _screened(self, sample: Sample, is_doubtful: bool) -> Screened | None:
+        try:
+            case = draw(sample, [self.seed])
+        except SpmdError:  # a gradient's forward rule may refuse the call
+            return None
+        if case.expected is None or not (case.written or _has_elements(case.expected)):
+            return None
+        shapes = dict(zip(case.names, (array.shape for array in case.arrays)))
+        try:
+            answers = self.answers(sample, case)
+        except RuleError as error:
+            broken = Mismatch(Fault.RULE, f"the rule raises: {error}")
+            return None if is_doubtful else Screened(0, shapes, broken, case)
+        except SpmdError:
+            return None
+        strict = Simulation(sample, case)
+        lenient = Simulation(sample, replace(case, altered="varied"))
+        for number, answer in enumerate(answers):
+            if (mismatch := validate(strict, answer)) is None:
+                continue
+            if (
+                mismatch.fault is Fault.SHAPE
+                and mismatch.device is None
+                and is_doubtful
+            ):
+                return None  # the kernel made something else of an invalid call
+            if mismatch.fault is Fault.VALUES:
+                mismatch = self._real(mismatch, validate(lenient, answer), case, answer)
+            if mismatch is not None:
+                found = Screened(number + 1, shapes, mismatch, case, number)
+                return found if is_repeatable(strict) else None
+        return Screened(len(answers), shapes)
+
+    def _real(
+        self, strict: Mismatch, finite: Mismatch | None, case: Case, answer: Result
+    ) -> Mismatch | None:
+        """The mismatch, unless overflow, cancellation or the spread of NaN accounts for it.
+
+        ``finite`` is what remains of ``strict`` when only finite values are compared.
+        """
+        has_nan = any(np.isnan(widened(a)).any() for a in case.arrays if is_inexact(a))
+        reorders = _has_partial(answer.inputs + answer.outputs)
+        if has_nan and self.is_raw:
+            return None
+        if finite is not None:
+            return None if reorders and _is_cancellation(finite, case) else finite
+        expected, actual = _wrong_values(strict)
+        if reorders:  # only a NaN that comes from nowhere cannot be an overflow
+            is_made = np.isnan(actual) & np.isfinite(expected)
+            is_wide = max(map(epsilon, case.arrays)) < 1e-6
+            is_excused = has_nan or not is_wide or _has_partial(answer.inputs)
+            return strict if is_made.any() and not is_excused else None
+        # How far a NaN spreads within a piece may depend on the blocks that it is cut into.
+        differs = np.isfinite(expected) != np.isfinite(actual)
+        return strict if differs.any() and _holds_finite(strict, case, answer) else None
+
+
+def _on_more_devices(sample: Sample, case: Case) -> Iterator[Result]:
+    is_long = any(size >= _LONG for array in case.arrays for size in array.shape)
+    mesh, least = (_MANY, _LONG) if is_long and not case.draws else (_UNEVEN, 1)
+    call = sample.op.bind(case.replicated(mesh))
+    for answer in strategies(call) if call.stated is None else ():
+        specs = leaves(answer.inputs)
+        if any(n >= least for s in specs for n, axes in zip(s.shape, s.dims) if axes):
+            yield answer
+
+
+def _has_elements(outputs: list[object]) -> bool:
+    return any(array.size for array in leaves(outputs))
+
+
+def _has_partial(entries: tuple[object, ...]) -> bool:
+    return any(spec.partial for spec in leaves(entries))
+
+
+def _wrong_values(mismatch: Mismatch) -> tuple[Array, Array]:
+    expected, actual, wrong = mismatch.expected, mismatch.actual, mismatch.wrong
+    assert expected is not None and actual is not None and wrong is not None
+    return widened(expected)[wrong], widened(actual)[wrong]
+
+
+def _is_cancellation(mismatch: Mismatch, case: Case) -> bool:
+    """Beside a huge value that was planted, a sum in another order loses the small ones."""
+    if mismatch.wrong is None:
+        return False
+    expected, actual = _wrong_values(mismatch)
+    if not is_inexact(expected):
+        return False
+    lost = max(8 * epsilon(array) * magnitude(array) for array in case.arrays)
+    return magnitude(actual - expected) <= lost
+
+
+def _holds_finite(mismatch: Mismatch, case: Case, answer: Result) -> bool:
+    """Whether all the inputs of the device at fault are finite."""
+    assert mismatch.device is not None
+    for array, spec in zip(case.arrays, leaves(answer.inputs)):
+        bounds, _ = Layout.of(spec, array.shape).parts[mismatch.device]
+        if is_inexact(array) and not np.isfinite(widened(take(array, bounds))).all():
+            return False
+    return True
