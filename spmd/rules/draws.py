@@ -18,7 +18,7 @@ def binomial(count: TensorSpec, prob: TensorSpec, /) -> Notation:
 
 @rule("RandomFillInferSpmd")
 def fill(x: TensorSpec, /) -> Notation:
-    return notation("...->...", shape_only=["x"], random="...")
+    return notation("...->...", shape_only=["x"], mutates=["x"], random="...")
 
 
 @rule("UniformFillInferSpmd")

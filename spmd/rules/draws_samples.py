@@ -1,4 +1,4 @@
-"""Samples of the ops that draw random numbers. Some are judged where the draw is certain."""
+"""Samples of the ops that draw random numbers."""
 
 from __future__ import annotations
 
@@ -12,16 +12,14 @@ from spmd.simulator.paddle_kernels import paddle_op
 from spmd.simulator.sample import Call
 from spmd.verify import call, drawn, floats, ints, kernel_of, samples
 
-RANDOM = "its output is random"
 
-
-@samples("exponential_", "gaussian_inplace", unverified=RANDOM)
+@samples("exponential_", "gaussian_inplace")
 def fills() -> Iterator[Call]:
     yield call(floats(4, 3), 0.5)
     yield call(floats(5), 2.0)
 
 
-@samples("uniform_inplace", unverified=RANDOM)
+@samples("uniform_inplace")
 def uniform_fill() -> Iterator[Call]:
     yield call(floats(4, 3))
     yield call(floats(4, 4), diag_num=4, diag_step=4)
@@ -32,22 +30,24 @@ def uniform_fill_grad_kernel(out_grad: Array, *rest: Any) -> Any:
     return np.zeros_like(out_grad)
 
 
-@samples("standard_gamma", "dirichlet", unverified=RANDOM)
+@samples("standard_gamma", "dirichlet")
 def concentrations() -> Iterator[Call]:
     yield call(floats(4, 3, low=0.5))
 
 
 @samples("binomial")
-def certain_trials() -> Iterator[Call]:
+def trials() -> Iterator[Call]:
     for shape in (4, 3), (5,):
         chances = ints(*shape, high=2, dtype="float64")
         yield call(ints(*shape, low=1, dtype="float64"), chances)
+    yield call(ints(4, 3, low=1, dtype="float64"), floats(4, 3, low=0.1, high=0.9))
 
 
 @samples("rrelu")
-def rrelu_in_inference() -> Iterator[Call]:
+def rrelu() -> Iterator[Call]:
     yield call(floats(4, 3), is_test=True)
     yield call(floats(5), 0.25, 0.25)
+    yield call(floats(4, 3))
 
 
 @kernel_of("rrelu")
@@ -64,7 +64,8 @@ def one_hot(*shape: int, height: float = 1.0) -> Recipe:
 
 
 @samples("multinomial")
-def certain_classes() -> Iterator[Call]:
+def classes() -> Iterator[Call]:
+    yield call(floats(4, 3, low=0.1, high=1), 2)
     yield call(one_hot(4, 5))
     yield call(one_hot(3, 4), 2, replacement=True)
     yield call(one_hot(4), 3, replacement=True)

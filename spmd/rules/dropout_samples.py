@@ -1,4 +1,4 @@
-"""Samples of dropout. Calls that draw nothing are judged; the others cannot be."""
+"""Samples of dropout."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ from spmd.simulator.paddle_kernels import paddle_op
 from spmd.simulator.sample import Call
 from spmd.verify import call, floats, kernel_of, samples
 
-RANDOM = "its output is random in training"
 SEED = np.array([7], "int32")
 # A shape, then seed_tensor, p, is_test, mode, seed and fix_seed.
 FIXED = [
@@ -20,7 +19,7 @@ FIXED = [
     ((5,), (SEED, 0.0, False, "upscale_in_train", 0, False)),
     ((), (None, 0.5, True, "upscale_in_train", 0, False)),
 ]
-DRAWN = (None, 0.5, False, "upscale_in_train", 7, True)
+DRAWN = (None, 0.5, False, "upscale_in_train", 0, False)
 
 
 @samples("dropout")
@@ -29,7 +28,7 @@ def fixed() -> Iterator[Call]:
         yield call(floats(*shape), *rest)
 
 
-@samples("dropout", unverified=RANDOM)
+@samples("dropout")
 def in_training() -> Iterator[Call]:
     yield call(floats(4, 6), *DRAWN)
 
@@ -40,7 +39,7 @@ def fixed_with_residual() -> Iterator[Call]:
         yield call(floats(*shape), floats(*shape), *rest)
 
 
-@samples("fused_dropout_add", unverified=RANDOM)
+@samples("fused_dropout_add")
 def in_training_with_residual() -> Iterator[Call]:
     yield call(floats(4, 6), floats(4, 6), *DRAWN)
 
@@ -63,9 +62,8 @@ def dropout_add_kernel(x: Array, y: Array, *rest: Any) -> Any:
 def dropout_add_grad_kernel(
     seed_offset: Array, out_grad: Array, p: float, is_test: bool, mode: str, _: bool
 ) -> Any:
-    if p and not is_test:
-        raise NotImplementedError(RANDOM)
+    """The forward kernel saves no mask, so this draws it again."""
     if seed_offset.shape != (2,):
         raise ValueError("seed_offset must hold a seed and an offset")
-    kept = np.ones(out_grad.shape, "uint8")
+    _, kept = dropout_kernel(np.ones_like(out_grad), None, p, is_test, mode, 0, False)
     return paddle_op("dropout_grad", kept, out_grad, p, is_test, mode), out_grad

@@ -73,7 +73,7 @@ def fractions() -> Iterator[Call]:
     return _each_shape(low=0.1, high=0.9)
 
 
-@samples("poisson", "bernoulli", unverified="its output is random")
+@samples("poisson", "bernoulli")
 def rates() -> Iterator[Call]:
     yield call(floats(4, 6, low=0.1, high=0.9))
 

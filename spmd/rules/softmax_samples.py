@@ -52,8 +52,9 @@ def causal_grad_kernel(out: Array, out_grad: Array) -> Any:
 
 
 @samples("gumbel_softmax")
-def certain_logits() -> Iterator[Call]:
-    """The winner leads by more than any noise."""
+def noisy_logits() -> Iterator[Call]:
+    yield call(floats(4, 3))
+    # Here the winner leads by more than any noise, so the outputs are compared exactly.
     yield call(one_hot(4, 3, height=1e3), hard=True)
     rows = one_hot(3, 2, 4, height=1e3)
     yield call(drawn(lambda rng: np.swapaxes(rows.draw(rng), 1, 2)), 0.5, True, 1)

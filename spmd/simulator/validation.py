@@ -145,9 +145,9 @@ def _independent_axes(simulation: Simulation, answer: Result) -> Axes:
         return ()
     inputs = flatten(answer.inputs)
     call = sample.op.bind(case.with_tensors(inputs))
-    if call.draws or sample.kernel is not None:
+    if call.draws or not case.signature.forward:
         return call.random_axes(answer)
-    # A gradient's own notation need not say how the forward kernel drew.
+    # A gradient repeats its forward op's draws, of which its own notation need not speak.
     return tuple(sorted({a for spec in inputs for axes in spec.dims for a in axes}))
 
 

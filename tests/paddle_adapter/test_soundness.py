@@ -35,10 +35,8 @@ MESHES = {
 }  # and how many placements to try on each
 # Paddle's runtime gives each device these attributes of its own.
 REWRITTEN = {"shape", "target_shape", "start_index", "rank", "nranks"}
-# Their results are random, or their kernels communicate.
+# Their kernels communicate.
 NO_KERNEL = {
-    "bernoulli",
-    "poisson",
     "c_softmax_with_cross_entropy",
     "c_softmax_with_multi_label_cross_entropy",
 }

@@ -39,13 +39,23 @@ def _softmax(scores: Array, lse: Array) -> Array:
     return np.where(np.isneginf(scores), 0, np.exp(scores - lse[..., None]))
 
 
-def attend(q: Array, k: Array, v: Array, bias: Any, scale: float) -> tuple[Array, ...]:
+def kept_weights(q: Array, k: Array, dropout: float) -> Any:
+    """What dropout multiplies the softmax by. A gradient draws it again, from the same seed."""
+    if not dropout:
+        return 1
+    shape = len(q), q.shape[2], q.shape[1], k.shape[1]
+    return (np.random.random(shape) >= dropout) / (1 - dropout)
+
+
+def attend(
+    q: Array, k: Array, v: Array, bias: Any, scale: float, kept: Any = 1
+) -> tuple[Array, ...]:
     """The output, the scores' log-sum-exp, and their softmax."""
     scores = scores_of(q, k) * scale + bias
     lse = np.log(np.exp(scores).sum(-1))
     softmax = _softmax(scores, lse)
     return (
-        np.einsum("bhst,bthe->bshe", softmax, per_query_head(v, q.shape[2])),
+        np.einsum("bhst,bthe->bshe", softmax * kept, per_query_head(v, q.shape[2])),
         lse,
         softmax,
     )
@@ -60,18 +70,19 @@ def attend_grad(
     out: Array,
     lse: Array,
     grad: Array,
+    kept: Any = 1,
 ) -> tuple[Array, ...]:
     """The gradients of q, k, v and the scores."""
     heads = q.shape[2]
     softmax = _softmax(scores_of(q, k) * scale + bias, lse)
     slopes = softmax * (
-        scores_of(grad, v) - np.einsum("bshe,bshe->bhs", grad, out)[..., None]
+        scores_of(grad, v) * kept - np.einsum("bshe,bshe->bhs", grad, out)[..., None]
     )
     owners = per_query_head(np.eye(k.shape[2]), heads, axis=0)
     return (
         np.einsum("bhst,bthd->bshd", slopes, per_query_head(k, heads)) * scale,
         owners.T @ np.einsum("bhst,bshd->bthd", slopes, q) * scale,
-        owners.T @ np.einsum("bhst,bshe->bthe", softmax, grad),
+        owners.T @ np.einsum("bhst,bshe->bthe", softmax * kept, grad),
         slopes,
     )
 

@@ -14,7 +14,6 @@ from spmd.verify import call, floats, ints, kernel_of, samples
 from . import _plain_samples as plain
 
 _SEED = np.array([7, 0])
-RANDOM = "dropout draws a random mask in training, so only calls without it are judged"
 
 
 @samples("flash_attn")
@@ -51,17 +50,17 @@ def flashmask_attention() -> Iterator[Call]:
     )
 
 
-@samples("flash_attn", unverified=RANDOM)
+@samples("flash_attn")
 def in_training() -> Iterator[Call]:
     yield call(*[floats(2, 3, 2, 2)] * 3, None, None, 0.25)
 
 
-@samples("flash_attn_qkvpacked", unverified=RANDOM)
+@samples("flash_attn_qkvpacked")
 def packed_in_training() -> Iterator[Call]:
     yield call(floats(2, 3, 3, 2, 2), None, None, 0.25)
 
 
-@samples("flashmask_attention", unverified=RANDOM)
+@samples("flashmask_attention")
 def masked_in_training() -> Iterator[Call]:
     rows = ints(2, 1, 3, 2, high=4, dtype="int32")
     yield call(*[floats(2, 3, 2, 2)] * 3, rows, None, 0.25)
@@ -76,10 +75,9 @@ def attend(
     q: Array, k: Array, v: Array, seed: Array | None, mask: Array | None, *rest: Any
 ) -> Any:
     dropout, causal, return_softmax, is_test, _ = rest
-    if dropout and not is_test:
-        raise NotImplementedError(RANDOM)
+    kept = plain.kept_weights(q, k, 0 if is_test else dropout)
     out, lse, softmax = plain.attend(
-        q, k, v, _bias(q, k, mask, causal), q.shape[3] ** -0.5
+        q, k, v, _bias(q, k, mask, causal), q.shape[3] ** -0.5, kept
     )
     tiles = [(0, 0), (0, 0), *((0, -size % 128) for size in softmax.shape[2:])]
     return out, np.pad(softmax, tiles) if return_softmax else None, lse, _SEED
@@ -88,10 +86,10 @@ def attend(
 @kernel_of("flash_attn_grad")
 def attend_grad(q: Array, k: Array, v: Array, out: Array, *rest: Any) -> Any:
     lse, _, mask, grad, dropout, causal = rest
-    if dropout:
-        raise NotImplementedError(RANDOM)
-    bias = _bias(q, k, mask, causal)
-    return plain.attend_grad(q, k, v, bias, q.shape[3] ** -0.5, out, lse, grad)[:3]
+    bias, kept = _bias(q, k, mask, causal), plain.kept_weights(q, k, dropout)
+    return plain.attend_grad(q, k, v, bias, q.shape[3] ** -0.5, out, lse, grad, kept)[
+        :3
+    ]
 
 
 def _unpack(qkv: Array) -> tuple[Array, Array, Array]:
