@@ -18,7 +18,7 @@ from ..op import op_of
 from ..runtime.arguments import ArgumentChecker
 from . import convert
 from .attrs import DistTensorSpec, TensorDistAttr
-from .convert import DistAttrs, PaddleAnswer
+from .convert import DistAttrs, InferredAttrs
 from .direction import Direction
 from .policy import choose, terms
 from .process_mesh import same_mesh
@@ -57,7 +57,7 @@ class PaddleCall:
             **{arg.name: self._read(arg) for arg in tensors},
         }
 
-    def answer(self) -> PaddleAnswer:
+    def answer(self) -> InferredAttrs:
         attrs, unanswered = self.attrs(), self.direction.unanswered.split()
         inputs = [attrs[arg.name] for arg in self.inputs if arg.name not in unanswered]
         outputs: list[DistAttrs] = []

@@ -12,7 +12,7 @@ from .attrs import DistTensorSpec, TensorDistAttr
 from .process_mesh import MeshLike, engine_mesh
 
 DistAttrs = TensorDistAttr | list[TensorDistAttr]
-PaddleAnswer = tuple[
+InferredAttrs = tuple[
     list[DistAttrs], list[DistAttrs]
 ]  # for the inputs, and for the outputs
 

@@ -7,13 +7,13 @@ from typing import Any, Literal
 
 from ..core.errors import SpmdTypeError
 from . import convert
-from .convert import PaddleAnswer
+from .convert import InferredAttrs
 from .votes import conflict
 
 
 def batch_parallel(
     args: Sequence[Any], voters: Literal["inputs", "outputs"] | None
-) -> PaddleAnswer:
+) -> InferredAttrs:
     """Shard dimension 0 of every tensor as the voters do. With none, replicate all."""
     if len(args) != 2:
         raise SpmdTypeError(f"it takes 2 arguments (inputs, outputs), not {len(args)}")

@@ -9,13 +9,13 @@ from typing import Any
 
 from ..core.errors import SpmdError, UnknownOpError
 from .call import PaddleCall
-from .convert import PaddleAnswer
+from .convert import InferredAttrs
 from .direction import Direction
 from .generic import batch_parallel
 from .table import TABLE
 from .table.reductions import BY_REDUCE_TYPE
 
-Method = Callable[[Sequence[Any]], PaddleAnswer]
+Method = Callable[[Sequence[Any]], InferredAttrs]
 
 
 class NotRegistered(UnknownOpError, RuntimeError):
@@ -28,16 +28,16 @@ class SpmdRule:
     def __init__(self, name: str, forward: Method, backward: Method | None) -> None:
         self._name, self._forward, self._backward = name, forward, backward
 
-    def infer_forward(self, *args: Any) -> PaddleAnswer:
+    def infer_forward(self, *args: Any) -> InferredAttrs:
         return self._infer("infer_forward", self._forward, args)
 
-    def infer_backward(self, *args: Any) -> PaddleAnswer:
+    def infer_backward(self, *args: Any) -> InferredAttrs:
         """Reverse inference for some names, and the gradient's rule for others."""
         if self._backward is None:
             raise NotRegistered(f"{self._name} has no infer_backward, as in Paddle")
         return self._infer("infer_backward", self._backward, args)
 
-    def _infer(self, title: str, method: Method, args: Sequence[Any]) -> PaddleAnswer:
+    def _infer(self, title: str, method: Method, args: Sequence[Any]) -> InferredAttrs:
         try:
             return method(args)
         except (SpmdError, NotImplementedError) as error:
@@ -53,7 +53,7 @@ def _method(direction: Direction) -> Method:
     return lambda args: PaddleCall(direction, args).answer()
 
 
-def _reduce_base(args: Sequence[Any]) -> PaddleAnswer:
+def _reduce_base(args: Sequence[Any]) -> InferredAttrs:
     kind = args[3] if len(args) > 3 else None
     if not isinstance(kind, int) or kind not in range(len(BY_REDUCE_TYPE)):
         ops = ", ".join(f"{n} ({way.op})" for n, way in enumerate(BY_REDUCE_TYPE))

@@ -26,8 +26,7 @@ from ..core.text import (
 from ..op import Op, Rule, op_of
 from ..simulator.errors import BrokenSamples
 from .declarations import check_names
-from .files import user_declarations
-from .lookup import shipped_declarations
+from .files import shipped_declarations, user_declarations
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
