@@ -132,7 +132,7 @@ def _judge(
     offered = functools.partial(_placements, ignored=like.options.ignore)
     unsound, poorer, refused, new_strings = "", 0, 0, 0
     for variant in unseen:
-        if refuses(op, variant):
+        if refuses(variant):
             is_new = not _strings(variant) <= shown
             refused, new_strings = refused + (not is_new), new_strings + is_new
             continue
