@@ -222,7 +222,7 @@ RIGHT = {
     "a threshold beyond a stated range": case(X, "...->...", lambda x: x / 2 if x.max(initial=0) > 100 else x, F(4, 6, low=0, high=1)),
     "no zero in a stated range": case(X, "k->", lambda x: x.sum() / np.count_nonzero(x), F(4, low=0.5), **AVG),
     "a drawn range": case(X, "...->...", unscale, drawn(lambda rng: rng.uniform(-1, 1, (4, 6)))),
-    "an overflow flag": case(X, "k->", lambda x: ~(abs(x) < 1.5).all(), F(4), reduce={"k": "any"}),
+    "an overflow flag": case(X, "k->", lambda x: ~np.isfinite(x).all(), F(4), reduce={"k": "any"}),
     "a fixed base": case(XY, "bsd,bs->bsd", lambda x, p: rotated(x, p, 10000), F(2, 6, 4), ints(2, 6, high=16), whole="d", linear="0"),
     "attention": case("Tensor q, Tensor k, Tensor v, Tensor mask", "id,jd,je,ij->ie", attention, F(4, 6), F(8, 6), F(8, 3), bools(4, 8), linear="2"),
     "self-attention": case(X, "bsd->bsd", lambda x: softmax(np.maximum(x @ x.swapaxes(-1, -2), -10000)) @ x, F(2, 6, 4), shard="b"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -18,7 +19,9 @@ from ...simulator.data import (
 )
 from ...simulator.ground_truth import GRADIENT, altered, draw, origins
 from ...simulator.sample import Sample
+from ...variations import constants_of
 
+_MOST_SENTINELS = 6
 _Selects = Callable[[Array, Any], bool]  # takes an array and what it was drawn from
 _Change = Callable[[Array, Any, np.random.Generator], Any]
 
@@ -163,9 +166,36 @@ def one_at_a_time(case: Case) -> Iterator[Alteration]:
         yield shrunk._replace(how=f"with {case.names[i]} {shrunk.how}", only=i)
 
 
+def rare(sample: Sample, case: Case) -> Iterator[Alteration]:
+    """For an output that only a rare value moves: a count of ignored labels, a NaN flag."""
+    constants = constants_of(sample.kernel)
+    if case.forward is not None or constants.is_raw or sample.judge == "paddle":
+        return
+    whole = (value for value in case.values if type(value) is int)
+    numbers = dict.fromkeys([*whole, *constants.numbers])
+    for value in np.inf, np.nan:
+        yield _last_is(value, _is_unbounded)
+    for number in [n for n in numbers if type(n) is int][:_MOST_SENTINELS]:
+        yield _last_is(number, functools.partial(_can_hold, number))
+
+
+def _can_hold(number: int, array: Array, _: Any) -> bool:
+    is_whole = array.dtype.kind in "iu"
+    return is_whole and np.iinfo(array.dtype).min <= number <= np.iinfo(array.dtype).max
+
+
+def _last_is(value: float, selects: _Selects) -> Alteration:
+    def change(array: Array, *_: Any) -> Array:
+        changed = array.copy()
+        changed.flat[-1] = value
+        return changed
+
+    return Alteration(f"with {value} as the last value", selects, change)
+
+
 def altered_alike(sample: Sample, case: Case, how: str) -> Case:
     """A new draw, altered as another was."""
-    known = (*routine(case), *one_at_a_time(case), *REPAIRS)
+    known = (*routine(case), *one_at_a_time(case), *REPAIRS, *rare(sample, case))
     found = next((each for each in known if each.how == how), None)
     return found.applied(sample, case) if found else case
 

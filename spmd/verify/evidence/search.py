@@ -20,7 +20,15 @@ from ...simulator.simulation import Simulation
 from ...simulator.validation import is_repeatable, rival_kinds, validate
 from ...simulator.workers import Death
 from ..trial import Trial, Unsound
-from .alterations import IN_FLOAT64, REPAIRS, Alteration, agrees, one_at_a_time, routine
+from .alterations import (
+    IN_FLOAT64,
+    REPAIRS,
+    Alteration,
+    agrees,
+    one_at_a_time,
+    rare,
+    routine,
+)
 from .record import Gap, SampleRecord
 from .witnesses import Witness, describe, resized, witnesses
 
@@ -54,6 +62,8 @@ class Evidence:
         for repair in REPAIRS:
             records = [record for record in records if record.is_weak()]
             self._try((record, repair) for record in records)
+        records = [record for record in records if record.gaps()]
+        self._try((r, a) for r in records for a in rare(r.sample, r.case))
 
     def gaps(self) -> list[Gap]:
         """What no sample has shown, the fatal ones first."""
