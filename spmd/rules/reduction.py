@@ -101,14 +101,16 @@ def prod_grad(
 @rule("ArgMaxInferSpmdDynamic", "ArgMinInferSpmdDynamic")
 def argmax(x: TensorSpec, /, *, axis: int, keepdims: bool, flatten: bool) -> Notation:
     dims, out, _ = reduced(x.ndim, () if flatten else [axis], keepdims)
-    return notation([dims], [out], shape_only=() if dims else ["x"])
+    if not dims:  # a scalar counts as a vector of one element
+        return notation([""], ["1" if keepdims else ""], shape_only=["x"])
+    return notation([dims], [out])
 
 
 @rule("LogSumExpInferSpmd")
 def logsumexp(
     x: TensorSpec, /, *, axis: Sequence[int], keepdim: bool, reduce_all: bool
 ) -> Notation:
-    dims, out, _ = reduced(x.ndim, () if reduce_all else axis, keepdim)
+    dims, out = _summed_in_logarithms(x, axis, keepdim, reduce_all)
     return notation([dims], [out], linear="" if dims else "x")
 
 
@@ -117,7 +119,7 @@ def logsumexp_grad(
     x: TensorSpec, /, *, axis: Sequence[int], keepdim: bool, reduce_all: bool
 ) -> Notation:
     """Once the whole result is known, each element's gradient needs no other element."""
-    dims, out, _ = reduced(x.ndim, () if reduce_all else axis, keepdim)
+    dims, out = _summed_in_logarithms(x, axis, keepdim, reduce_all)
     inputs = {"x": dims, "out": out, "out_grad": out}
     return notation(inputs, [dims], linear="out_grad", as_is=True)
 
@@ -164,3 +166,15 @@ def _fold(kind: str, x: TensorSpec, axis: Sequence[int], keepdim: bool) -> Notat
     dims, out, gone = reduced(x.ndim, axis, keepdim)
     kinds = [kind] if gone or kind in ("all", "any") else KINDS  # a scalar is copied
     return notation([dims], [out], reduce={gone: kind}, linear="x", kinds=kinds)
+
+
+def _summed_in_logarithms(
+    x: TensorSpec, axis: Sequence[int], keepdim: bool, reduce_all: bool
+) -> tuple[str, str]:
+    """The terms of logsumexp, whose kernel shapes its output by ``axis`` alone."""
+    dims, out, gone = reduced(x.ndim, axis, keepdim)
+    if reduce_all and gone != dims:
+        raise SpmdError(
+            f"reduce_all is set, but axis {list(axis)} leaves some dimensions"
+        )
+    return dims, out

@@ -31,6 +31,7 @@ LONGEST_WHOLE = 1100  # for another, in which the cost may be quadratic
 MOST_ELEMENTS = 1_200_000
 # A threshold that no constant shows lies between one of these sizes and an eighth of it.
 _RUNGS = (136, 24, 1032)
+_MULTIPLE = 8  # of a number, up to which a threshold that is derived from it is crossed
 _GUESSES = 6  # at what else must change with a size
 _MOST_NUMBERS = 16
 
@@ -86,8 +87,10 @@ class Crossings:
                 laws = _floats_across(law, numbers, compared)
                 changes = [{spot: new} for new in dict.fromkeys(laws)]
                 ladders.append([variant.with_items(each)] for each in changes)
-            elif law.shape and 0 not in law.shape and _is_indices(law):
-                ladders.append(_ints_across(variant, spot, numbers, compared))
+            elif 0 not in law.shape and _is_whole(law):
+                ladders.append(_sentinels(variant, spot, numbers, compared))
+                if not self._constants.is_raw:
+                    ladders.append(_ints_across(variant, spot, numbers, compared))
         return in_turn(map(list, ladders))
 
     def strings(self, variant: Variant, rng: random.Random) -> Iterator[Attempts]:
@@ -130,6 +133,7 @@ def _sizes_across(
     )
     yield from (count + 2 for count in counts)
     yield from (count // rest + 2 for count in counts for rest in rests)
+    yield from (_MULTIPLE * count for count in sorted(counts)[-1:] if count <= 4096)
     yield from (2 * count + 4 for count in counts if count <= LONGEST_WHOLE)
     yield from (n for count in counts for n in (count, count + 1) if n <= LONGEST_WHOLE)
 
@@ -190,40 +194,65 @@ def _floats_across(
             yield plant(replace(law, low=float(number)), law.low, last)
 
 
-def _is_indices(law: Law) -> bool:
-    """Whether it holds whole numbers, of which one can change without the others."""
+def _is_whole(law: Law) -> bool:
     if isinstance(law, Verbatim):
-        return np.dtype(law.dtype).kind in "iu" and not law.totals
+        return np.dtype(law.dtype).kind in "iu"
+    return isinstance(law, (Ints, Counting, Distinct))
+
+
+def _range_of(law: Law) -> range:
+    if isinstance(law, Ints):
+        return range(law.low, law.high)
     if isinstance(law, Distinct):
-        return law.high > law.shape[-1]
-    return isinstance(law, (Ints, Counting))
+        return range(law.high)
+    return range(int(law.recipe().min()), int(law.recipe().max()) + 1)
+
+
+def _whole_numbers(numbers: Sequence[float], dtype: str) -> list[int]:
+    least, greatest = _limits(dtype)
+    return [int(n) for n in numbers if n == int(n) and least <= n < greatest]
+
+
+def _sentinels(
+    variant: Variant, spot: Spot, numbers: Sequence[float], compared: Collection[float]
+) -> Iterator[Attempts]:
+    """The numbers that may mark an element as special: inside the range, or negative."""
+    law = variant.tensors[spot]
+    span = _range_of(law)
+    # A small number says little, so it may break neither a mask nor a structure.
+    takes_small = isinstance(law, Ints) and span != range(2)
+    for number in _whole_numbers(numbers, law.dtype):
+        if number < -2:
+            yield from _everywhere(variant, spot, number)
+        elif number in compared and takes_small and (number < 0 or number in span):
+            yield from _everywhere(variant, spot, number)
+            if (
+                number == span.start == 0 > _limits(law.dtype)[0]
+            ):  # as in ``label >= 0``
+                yield from _everywhere(variant, spot, -1)
+        elif number < 0 and number in _attributes(variant):
+            yield from _everywhere(variant, spot, number)
 
 
 def _ints_across(
     variant: Variant, spot: Spot, numbers: Sequence[float], compared: Collection[float]
 ) -> Iterator[Attempts]:
-    """An index's range is the sample's choice, so these leave it. A mask's is not."""
+    """The top of an index's range is the sample's choice, so these values pass it."""
     law = variant.tensors[spot]
-    if isinstance(law, Ints):
-        low, high = law.low, law.high
-    elif isinstance(law, Distinct):
-        low, high = 0, law.high
-    else:
-        low, high = int(law.recipe().min()), int(law.recipe().max()) + 1
-    least, greatest = _limits(law.dtype)
-    is_mask = (low, high) == (0, 2)
-    for number in (int(n) for n in numbers if n == int(n) and least <= n < greatest):
-        is_sentinel = isinstance(law, Ints) and (number in compared or number < -2)
-        if number > 2 and number + 1 >= high and (is_sentinel or not is_mask):
-            yield _beyond(variant, spot, high, number + 1)
-            if number >= high:
-                yield _beyond(variant, spot, high, number)
-        if not is_sentinel or (is_mask and -2 <= number <= 2):
-            continue
-        if number < 0 or low <= number < high:
-            yield from _everywhere(variant, spot, number)
-        if number == low == 0 > least:  # as in ``label >= 0``
-            yield from _everywhere(variant, spot, -1)
+    span = _range_of(law)
+    is_permutation = isinstance(law, Distinct) and law.high == law.shape[-1]
+    is_closed = is_permutation or span == range(2) or getattr(law, "totals", None)
+    above = [
+        n for n in _whole_numbers(numbers, law.dtype) if n > 2 and n + 1 >= span.stop
+    ]
+    for number in (n for n in above if not is_closed or n in compared):
+        values = [number] if is_closed else [number + 1, number]
+        yield from (
+            _beyond(variant, spot, span.stop, n) for n in values if n not in span
+        )
+    if above and not is_closed:  # a threshold may be a multiple of a number
+        far = min(_MULTIPLE * max(above) + 1, _limits(law.dtype)[1])
+        yield _beyond(variant, spot, span.stop, far)
 
 
 def _everywhere(variant: Variant, spot: Spot, value: int) -> Iterator[Attempts]:

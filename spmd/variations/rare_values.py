@@ -14,7 +14,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.spec import Shape
-from .laws import Bools, Floats, Ints, Law, Planted, Region
+from ..simulator.data import is_inexact, widened
+from .laws import Bools, Floats, Ints, Law, Planted, Region, Verbatim
 from .shape_moves import Attempts
 from .variant import Spot, Variant
 from .walk import in_turn
@@ -25,7 +26,7 @@ def rare_values(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
     laws = [
         [{spot: rare} for rare in _rare(law)]
         for spot, law in variant.tensors.items()
-        if math.prod(law.shape) > 1
+        if math.prod(law.shape) > (0 if law.dtype == "bool" else 1)
     ]
     for items in in_turn([*laws, _coarse(variant.tensors)]):
         yield [variant.with_items(items)]
@@ -53,6 +54,7 @@ def _rare(law: Law) -> Iterator[Law]:
         yield from (plant(law, v, corner(shape)) for v in _not_finite(law.dtype))
         yield from (plant(law, 0.0, half) for half in halves(shape))
         yield plant(law, 0.0, corner(shape))
+        yield from (plant(law, law.high, pair) for pair in _pairs(shape))
         if math.inf in _not_finite(law.dtype):  # as an additive mask has it
             yield from (plant(law, -math.inf, half) for half in halves(shape))
     elif isinstance(law, Floats):
@@ -71,6 +73,21 @@ def _rare(law: Law) -> Iterator[Law]:
             yield from (plant(law, end, half) for half in halves(shape))
         yield from (plant(law, law.high - 1, pair) for pair in _pairs(shape))
         yield plant(replace(law, low=law.low + 1), law.low, corner(shape))
+    elif isinstance(law, Verbatim):
+        for value in _masking_values(law):
+            yield from (plant(law, value, half) for half in halves(shape))
+            yield plant(law, value, corner(shape))
+
+
+def _masking_values(law: Verbatim) -> list[float]:
+    """What would mask an element, if the values are a mask's. Many samples mask nothing."""
+    if law.dtype == "bool":
+        return [False, True]
+    values = widened(law.recipe())
+    if (values == 1).all():
+        return [0]
+    is_additive = is_inexact(values) and ((values == 0) | (values == -math.inf)).all()
+    return [-math.inf] if is_additive and math.inf in _not_finite(law.dtype) else []
 
 
 def _pairs(shape: Shape) -> Iterator[Region]:

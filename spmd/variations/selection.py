@@ -8,6 +8,7 @@ from __future__ import annotations
 import itertools
 import random
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from ..core.errors import MissingBodyError
 from ..op import Op
@@ -48,7 +49,9 @@ class Variations:
         laws = list(map(redrawn, examples))
         self._invariants = Invariants([*examples, *laws])
         self._rng = random.Random(seed)
-        self._crossings = Crossings(constants, self._validity.cuts)
+        self._crossings = Crossings(
+            replace(constants, is_raw=self.is_raw), self._validity.cuts
+        )
         self._switches: list[Move] = [
             attribute_moves.flip,
             self._crossings.strings,

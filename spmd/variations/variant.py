@@ -80,6 +80,13 @@ class Variant:
     def elements(self) -> int:
         return sum(math.prod(tensor.shape) for tensor in self.tensors.values())
 
+    @property
+    def outline(self) -> tuple[Any, ...]:
+        """All that a rule sees of the call: its shapes and attributes."""
+        return tuple(
+            (s, i.shape if isinstance(i, Law) else i) for s, i in self._items()
+        )
+
     def with_items(self, items: Mapping[Spot, Any]) -> Variant:
         values = list(self.values)
         for (position, element, _), item in items.items():

@@ -24,7 +24,7 @@ from ..variations.examples import by_kernel, with_call
 from .coverage import widest
 from .driver import Settings
 from .report import Report
-from .screen import Screen, Screened
+from .screen import Screen, Screened, VariedCall
 from .trial import Trial, Unsound
 from .verification import Verification
 
@@ -119,13 +119,14 @@ class _Explorer:
         samples = [verification.samples[number] for number in numbers]
         self._cases = [verification.cases[number] for number in numbers]
         self._variations = Variations(samples, self._runner, seed)
+        self._outlines: set[object] = set()  # the shapes and attributes of calls so far
         mesh = Mesh(self._settings.mesh) if self._settings.mesh else None
         self._screen = Screen(samples[0], seed, mesh, self._variations.is_raw)
 
     def run(self, share: float) -> None:
         found, calls = self._found, self._calls(share)
         while not found.refuted and (batch := list(itertools.islice(calls, _BATCH))):
-            tasks = [(v.call(), self._variations.is_doubtful(v)) for v in batch]
+            tasks = list(map(self._task, batch))
             outcomes = self._runner.probe(self._screen, tasks)
             for variant, task, outcome in zip(batch, tasks, outcomes):
                 if isinstance(outcome, Death) or (outcome and outcome.mismatch):
@@ -134,13 +135,19 @@ class _Explorer:
                     continue
                 found.placements += outcome.answers
                 found.largest = widest([found.largest, outcome.shapes])
-                sample = with_call(self._screen.like, task[0])
+                sample = with_call(self._screen.like, task.call)
                 if outcome.mismatch is not None:
                     found.refuted = self._refutation(variant, sample, outcome)
                     found.variant = variant
                     break
                 found.calls.append(sample)
         found.refused += self._variations.refused
+
+    def _task(self, variant: Variant) -> VariedCall:
+        outline = variant.outline
+        is_new = outline not in self._outlines
+        self._outlines.add(outline)
+        return VariedCall(variant.call(), self._variations.is_doubtful(variant), is_new)
 
     def _calls(self, share: float) -> Iterator[Variant]:
         effort = share * self._settings.limit / Settings.limit
@@ -152,7 +159,7 @@ class _Explorer:
         return _affordable(calls, order, _DIFFERENCED * max(effort, 0.2))
 
     def _confirmed(
-        self, task: tuple[Call, bool], suspect: Screened | Death
+        self, task: VariedCall, suspect: Screened | Death
     ) -> Screened | None:
         """What the judge finds on the call. Memory that was never set reads otherwise there."""
         if isinstance(suspect, Death) and suspect.is_timeout:
@@ -163,7 +170,7 @@ class _Explorer:
             self._screen, [task], self._settings.timeout
         )
         if isinstance(again, Death):
-            return None if again.is_timeout else self._crashed(task[0])
+            return None if again.is_timeout else self._crashed(task.call)
         if again is None or again.case is None or isinstance(suspect, Death):
             return again
         assert suspect.case is not None
@@ -177,7 +184,7 @@ class _Explorer:
         (case,) = self._runner.probe(_drawn, [task])
         if not isinstance(case, Case):
             return None
-        answers = self._screen.answers(sample, case)
+        answers = self._screen.answers(sample, case, True)
         tasks = [(validate, 0, answer) for answer in answers]
         outcomes = self._runner.probe(OnCases({0: (sample, case)}), tasks)
         for number, outcome in enumerate(outcomes):
@@ -196,7 +203,7 @@ class _Explorer:
             )
             trial = Trial(self._number, tuple(leaves(given)), None)
         else:
-            answer = self._screen.answers(sample, case)[found.answer]
+            answer = self._screen.answers(sample, case, True)[found.answer]
             trial = Trial(self._number, tuple(leaves(answer.inputs)), answer)
         report = self._verification.unsound(Unsound(trial, mismatch, case))
         assert report.failure is not None

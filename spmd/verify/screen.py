@@ -7,7 +7,7 @@ needs only one answer for each.
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -32,8 +32,22 @@ from ..variations.examples import with_call
 from .evidence import witnesses
 
 _UNEVEN, _MANY = Mesh((3,)), Mesh((8,))
+_TWINS = {"avg": "sum", "min": "max"}
 _LONG = 24  # from this size on, a dimension is also cut into many pieces
 _MOST_SHARED = 50_000  # elements, up to which inputs are split into shares
+
+
+class VariedCall(NamedTuple):
+    """A task for a Screen.
+
+    Attributes:
+        is_doubtful: It may well be invalid, so only wrong values count against the rule.
+        is_new: No call so far has had these shapes and attributes.
+    """
+
+    call: Call
+    is_doubtful: bool
+    is_new: bool
 
 
 class Screened(NamedTuple):
@@ -52,7 +66,7 @@ class Screened(NamedTuple):
 
 @dataclass(frozen=True)
 class Screen:
-    """Work for a worker. A task is a call, and whether it may well be invalid.
+    """Work for a worker.
 
     Attributes:
         like: The sample whose kernel and options judge the calls.
@@ -64,19 +78,20 @@ class Screen:
     mesh: Mesh | None
     is_raw: bool
 
-    def __call__(self, task: tuple[Call, bool]) -> Screened | None:
+    def __call__(self, task: VariedCall) -> Screened | None:
         """None if the call cannot be judged."""
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                return self._screened(with_call(self.like, task[0]), task[1])
+                return self._screened(with_call(self.like, task.call), task)
         except (BrokenSamples, LimitReached, MemoryError):
             return None
 
-    def answers(self, sample: Sample, case: Case) -> list[Result]:
+    def answers(self, sample: Sample, case: Case, is_new: bool) -> list[Result]:
         """Each strategy on the smallest mesh that suits it, then on uneven or many pieces."""
         found = [w.answer for w in witnesses(sample, case, self.mesh) if w.is_real]
-        if self.mesh is None:
+        found = _one_of_each_kind(found)
+        if self.mesh is None and (is_new or case.draws):
             more = list(_on_more_devices(sample, case))
             # On two devices, a distribution would be tested, with hundreds of runs.
             found = more if case.draws and more else found + more
@@ -85,7 +100,7 @@ class Screen:
         # With no strategy, a rule can still be wrong about its outputs.
         return found or [sample.op.infer(*case.replicated(self.mesh or _UNEVEN))]
 
-    def _screened(self, sample: Sample, is_doubtful: bool) -> Screened | None:
+    def _screened(self, sample: Sample, task: VariedCall) -> Screened | None:
         try:
             case = draw(sample, [self.seed])
         except SpmdError:  # a gradient's forward rule may refuse the call
@@ -94,10 +109,10 @@ class Screen:
             return None
         shapes = dict(zip(case.names, (array.shape for array in case.arrays)))
         try:
-            answers = self.answers(sample, case)
+            answers = self.answers(sample, case, task.is_new)
         except RuleError as error:
             broken = Mismatch(Fault.RULE, f"the rule raises: {error}")
-            return None if is_doubtful else Screened(0, shapes, broken, case)
+            return None if task.is_doubtful else Screened(0, shapes, broken, case)
         except SpmdError:
             return None
         strict = Simulation(sample, case)
@@ -108,7 +123,7 @@ class Screen:
             if (
                 mismatch.fault is Fault.SHAPE
                 and mismatch.device is None
-                and is_doubtful
+                and task.is_doubtful
             ):
                 return None  # the kernel made something else of an invalid call
             if mismatch.fault is Fault.VALUES:
@@ -142,13 +157,27 @@ class Screen:
         return strict if differs.any() and _holds_finite(strict, case, answer) else None
 
 
+def _one_of_each_kind(answers: Sequence[Result]) -> list[Result]:
+    """What lets a partial sum through lets an average, and a maximum goes with a minimum."""
+    found: dict[object, Result] = {}
+    for answer in answers:
+        specs = leaves(answer.inputs + answer.outputs)
+        kinds = (
+            tuple(_TWINS.get(k, k) for k in spec.partial.values()) for spec in specs
+        )
+        found.setdefault((specs[0].mesh, *(spec.dims for spec in specs), *kinds), answer)
+    return list(found.values())
+
+
 def _on_more_devices(sample: Sample, case: Case) -> Iterator[Result]:
-    is_long = any(size >= _LONG for array in case.arrays for size in array.shape)
-    mesh, least = (_MANY, _LONG) if is_long and not case.draws else (_UNEVEN, 1)
-    call = sample.op.bind(case.replicated(mesh))
+    """A long dimension in many pieces, or else each even one in three."""
+    longest = max((size for array in case.arrays for size in array.shape), default=0)
+    is_long = longest >= _LONG and not case.draws
+    call = sample.op.bind(case.replicated(_MANY if is_long else _UNEVEN))
     for answer in strategies(call) if call.stated is None else ():
         specs = leaves(answer.inputs)
-        if any(n >= least for s in specs for n, axes in zip(s.shape, s.dims) if axes):
+        cut = [n for s in specs for n, axes in zip(s.shape, s.dims) if axes]
+        if longest in cut if is_long else any(n % 2 == 0 or case.draws for n in cut):
             yield answer
 
 

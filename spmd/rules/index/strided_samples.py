@@ -21,6 +21,15 @@ def as_strided() -> Iterator[Call]:
     yield call(floats(3, 4), [3, 3], [4, 1])
 
 
+@kernel_of("as_strided")
+def as_strided_kernel(x: Array, dims: Any, stride: Any, offset: int) -> Any:
+    """A rule cannot check the offset, which is in bytes, since a spec has no dtype."""
+    reach = sum((size - 1) * step for size, step in zip(dims, stride))
+    if offset % x.itemsize or offset // x.itemsize + reach >= x.size:
+        raise ValueError("the view does not lie on the tensor's elements")
+    return paddle_op("as_strided", x, dims, stride, offset)
+
+
 def _indexings() -> Iterator[tuple[Any, list[Any], tuple[Any, ...]]]:
     """A tensor, its indices and the attributes, as ``Tensor.__getitem__`` passes them."""
     rows = drawn(lambda rng: rng.permutation(5)[:4])
