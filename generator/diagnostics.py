@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from os.path import commonprefix
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -87,6 +87,12 @@ def printable(text: str) -> str:
 def counted(number: int, noun: str) -> str:
     """``1 op``, ``2 ops``"""
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    """``a, b and 3 more``"""
+    shown = ", ".join(names[:most])
+    return f"{shown} and {len(names) - most} more" if len(names) > most else shown
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

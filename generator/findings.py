@@ -63,9 +63,12 @@ def missing_body(project: Project, op: Op, with_hint: bool) -> Finding:
     cause = f"'{op.name}' has no body for its rule '{rule}'"
     body = project.bodies.get(rule)
     if body and op.name in project.misfits:
-        cause = f"the shipped body of '{rule}' does not fit '{op.name}'"
-        cause += f": {project.misfits[op.name]}"
-        cure = f"start a body of its own with `spmdgen new {op.name}`"
+        cause = f"body of '{rule}' does not fit '{op.name}': {project.misfits[op.name]}"
+        if body.shipped:
+            cause = f"the shipped {cause}"
+            cure = f"start a body of its own with `spmdgen new {op.name}`"
+        else:
+            cause, cure = f"the {cause}", f"change the body at {body.place}"
     elif body:
         cure = f"the one at {body.place} is still a placeholder, so write its notation"
         with_hint = False

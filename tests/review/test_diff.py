@@ -7,6 +7,7 @@ from markdown_it import MarkdownIt
 
 from spmd.generator.tools.diff.changes import Change
 from spmd.generator.tools.diff.report import as_markdown
+from tests.generating.workspace import op
 
 from .conftest import BODY, LETTERS, OPS
 
@@ -20,8 +21,13 @@ BOTH_BODIES = [("shift", "body"), ("twist", "body")]
     [
         (RULE, "", [("shift", "lost")]),
         (PLAIN.strip(), PLAIN + RULE, [("plain", "gained")]),
-        ("op : twist", "op : turn", [("turn", "added"), ("twist", "removed")]),
-        ("Pointwise", "Other", [("shift", "rule")]),
+        ("op : twist", "op : turn", [("turn", "renamed")]),
+        (
+            "twist\n  args : (Tensor x",
+            "turn\n  args : (Tensor y",
+            [("turn", "added"), ("twist", "removed")],
+        ),
+        ("Pointwise", "Other", [("shift", "rule"), ("shift", "body-lost")]),
         ("0.5f", "0.25f", [("shift", "signature")]),
         ("float by", "double by", [("shift", "signature")]),
         ("Tensor(out)", "Tensor(y)", [("shift", "signature")]),
@@ -38,7 +44,7 @@ BOTH_BODIES = [("shift", "body"), ("twist", "body")]
 def test_an_edit_of_the_yaml(repo, old, new, expected):
     repo.edit("ops.yaml", old, new)
     assert repo.changes() == expected
-    loses = any(change in ("lost", "removed") for _, change in expected)
+    loses = any(change in ("lost", "removed", "body-lost") for _, change in expected)
     assert repo.run("diff", "HEAD", "--fail-on-loss")[0] == int(loses)
     assert repo.run("diff", "HEAD")[0] == 0
 
@@ -48,7 +54,6 @@ def test_an_edit_of_the_yaml(repo, old, new, expected):
     [
         ("pointwise", "->{axes}", "->", True),
         ("pointwise", "(x, /)", "(x, /, *, by=0)", True),
-        ("pointwise", '"Pointwise"', '"Other"', True),
         ("pointwise", "import letters", "import UNUSED as letters", True),
         ("letters", "len(x.shape)", "2", True),
         ("letters", '"abcd"', '"ijkl"', True),
@@ -122,6 +127,7 @@ def test_before_and_after(repo):
             "(optional Tensor x, float by = 0.25) -> Tensor out",
         ),
         ("Pointwise", "Other"),
+        ("project", "missing"),
     ]
 
 
@@ -136,7 +142,7 @@ def test_text_shows_a_body_once_with_all_its_ops(repo):
 
 def test_users_text_stays_text_in_markdown(repo):
     repo.edit("ops.yaml", "0.5f", '0.5f, str s = "|<b>*a*\\n```\\n@all"')
-    repo.edit("ops.yaml", "op : twist", "op : __x__")
+    repo.edit("ops.yaml", "twist\n  args : (Tensor x", "__x__\n  args : (Tensor y")
     repo.git("branch", "`<i>`")
     markdown = repo.run("diff", "`<i>`", "--markdown")[1]
     html = MarkdownIt("commonmark").enable("table").render(markdown)
@@ -165,3 +171,68 @@ def test_a_long_comment_is_cut_but_keeps_the_losses():
 def test_paddles_history(empty, shared, monkeypatch, commit, change, ops):
     monkeypatch.chdir(shared / "paddle/history" / commit / "after")
     assert empty.changes("../before") == [(op, change) for op in ops]
+
+
+SOFTMAX = op("soft", "Tensor x, int axis", "SoftmaxInferSpmd")
+PRODUCT = op("mm", "Tensor x, Tensor y, bool transpose_x", "MatmulInferSpmd")
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "loser", "state", "cause"),
+    [
+        ("ops.yaml", "axis", "dim", "soft", "misfit", "spmd_attrs: {axis: dim}"),
+        ("ops.yaml", "transpose_x", "trans_x", "mm", "misfit", "never reads 'trans_x'"),
+        (
+            "ops.yaml",
+            "x, float",
+            "x, Tensor y, float",
+            "shift",
+            "misfit",
+            "change the body",
+        ),
+        ("rules/pointwise.py", "@rule", "# @rule", "shift", "missing", "has no body"),
+        (
+            "rules/pointwise.py",
+            "return",
+            "raise NotImplementedError #",
+            "shift",
+            "missing",
+            "placeholder",
+        ),
+    ],
+)
+def test_a_body_that_no_longer_works_is_a_loss(
+    repo, file, old, new, loser, state, cause
+):
+    repo.write("ops.yaml", OPS + SOFTMAX + PRODUCT)
+    repo.commit()
+    repo.edit(file, old, new)
+    changes = {(c["op"], c["change"]): c["after"] for c in repo.json("diff", "HEAD")}
+    assert changes[loser, "body-lost"] == state
+    status, out, _ = repo.run("diff", "HEAD", "--fail-on-loss")
+    assert status == 1 and cause in out
+
+
+def test_an_op_may_be_renamed_with_its_rule(repo):
+    repo.write("ops.yaml", SHIFT)
+    repo.commit()
+    repo.write("ops.yaml", SHIFT.replace("shift", "move").replace("Pointwise", "Move"))
+    repo.edit("rules/pointwise.py", "Pointwise", "Move")
+    status, out, _ = repo.run("diff", "HEAD", "--fail-on-loss")
+    assert status == 0
+    assert out == "renamed   move: shift -> move\nrule      move: Pointwise -> Move\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "kinds"),
+    [
+        ("relu", "tanh", "removed added"),
+        ("gelu_a silu_a", "gelu_b silu_b", "renamed renamed"),
+        ("gelu_a other", "gelu_b", "renamed removed"),
+    ],
+)
+def test_renames_among_ops_that_share_a_rule(repo, before, after, kinds):
+    repo.write("ops.yaml", "".join(map(op, before.split())))
+    repo.commit()
+    repo.write("ops.yaml", "".join(map(op, after.split())))
+    assert [kind for _, kind in repo.changes()] == kinds.split()

@@ -10,10 +10,15 @@ import spmd
 from spmd import Mesh, get_rule
 from spmd.core.text import parse_tensor, split_named
 from spmd.engine import strategies
+from spmd.generator.config import Config
+from spmd.generator.project import load_project
+from spmd.generator.tools.diff.reach import reached_ops
+from spmd.generator.tools.diff.snapshots import Snapshot
+from spmd.generator.tools.diff.versions import Version
 from spmd.generator.tools.diff.worker import answers
 from spmd.op import op_of
 from tests.conftest import ROOT
-from tests.generating.workspace import op, snapshot
+from tests.generating.workspace import gradient, op, snapshot
 
 PRODUCT = op("product", "Tensor x, Tensor w, int n = 0", "Product")
 BODY = """\
@@ -87,7 +92,7 @@ def test_a_loss_in_each_form(shop):
     assert shop.run("diff", "HEAD", "--fail-on-loss")[0] == 0
     status, out, err = shop.run("diff", "HEAD", "--strategies", "--fail-on-loss")
     strategy = "product(x=[4,6] S0, w=[6,8] R, n=0) -> out=[4,8] S0 on mesh 2"
-    assert (status, err) == (1, "")
+    assert status == 1 and "product lost a rule, a working body or a strategy" in err
     assert out.splitlines()[:3] == [
         "strategy-lost product: x S0 no longer stays sharded",
         f"    -{strategy}",
@@ -124,6 +129,57 @@ def test_a_loss_does_not_hide_behind_a_move_new_names_or_dropped_samples(
     assert summaries(shop) == []
     shop.edit("options.py", "linear", 'whole="b", linear')
     assert summaries(shop) == ["l: x S0 no longer stays sharded"]
+
+
+def test_a_loss_does_not_hide_behind_a_renamed_op(shop):
+    shop.edit("ops.yaml", "product", "times")
+    shop.edit("rules/product_samples.py", "product", "times")
+    shop.edit("options.py", "linear", 'whole="b", linear')
+    assert summaries(shop) == ["l: x S0 no longer stays sharded"]
+
+
+TWO_BODIES = """\
+from spmd import notation, rule
+
+from .table import TABLE
+
+@rule("A")
+def a(x, /):
+    return notation(TABLE["a"])
+
+@rule("B", "BGrad")
+def b(x, /):
+    return notation("ij->ij")
+"""
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "reached"),
+    [
+        ("ops.yaml", "- op", "# why\n- op", ""),
+        ("ops.yaml", "b\n  args : (Tensor x", "b\n  args : (Tensor y", "b b_grad"),
+        ("rules/two.py", "ij->ij", "ij->ji", "b b_grad"),
+        ("rules/two.py", 'TABLE["a"]', '"i->i"', "a"),
+        ("rules/table.py", "fill('a')", "fill('b')", "a b b_grad"),
+        ("rules/table.py", "'i->i'", "'ij->ij'", "a b b_grad"),
+        ("rules/two.py", "from spmd", "import elsewhere\nfrom spmd", "a b b_grad"),
+    ],
+)
+def test_only_the_ops_that_a_change_can_reach_are_run(empty, file, old, new, reached):
+    def version(folder):
+        config = Config((Path("ops.yaml"),), rules=Path("rules"))
+        ops = load_project(Config((Path(folder, "ops.yaml"),)), bodies=False).ops
+        return Version(ops, Snapshot(Path(folder)), config)
+
+    entries = op("a", rule="A"), op("b", rule="B"), gradient("b", "BGrad"), op("c")
+    empty.write("ops.yaml", "".join(entries))
+    empty.write("rules/two.py", TWO_BODIES)
+    empty.write(
+        "rules/table.py", "TABLE = {}\ndef fill(k): TABLE[k] = 'i->i'\nfill('a')"
+    )
+    shutil.copytree(".", "../old")
+    empty.edit(file, old, new)
+    assert reached_ops(version("../old"), version(".")) == set(reached.split())
 
 
 def test_an_input_added_in_the_middle(shop):

@@ -7,9 +7,10 @@ import json
 
 from ... import terminal
 from ...config import Config
-from ...diagnostics import Diagnostics
+from ...diagnostics import Diagnostic, Diagnostics, listed
 from . import report
 from .changes import compare
+from .renamed_ops import former_names
 from .snapshots import open_base
 from .strategies import with_strategies
 from .versions import base_version, working_version
@@ -39,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--fail-on-loss",
         action="store_true",
-        help="exit with 1 if an op lost its rule or a strategy, or was removed with its rule",
+        help="exit with 1 if an op lost its rule, its working body or a strategy, or was removed with its rule",
     )
 
 
@@ -47,12 +48,13 @@ def run(args: argparse.Namespace, config: Config) -> int:
     head, notes = working_version(config), Diagnostics()
     with open_base(args.base) as snapshot:
         base = base_version(snapshot, head, args, notes)
-        changes = list(compare(base, head))
+        former = former_names(base, head)
+        changes = list(compare(base, head, former))
         if args.strategies:
-            changes = with_strategies(changes, base, head, notes)
+            changes = with_strategies(changes, base, head, former, notes)
     terminal.print_diagnostics(notes.items, github=args.github)
     if args.json:
-        keys = JSON_KEYS + ("summary", "notations") * args.strategies
+        keys = (*JSON_KEYS, "summary", "notations") if args.strategies else JSON_KEYS
         objects = [{key: getattr(c, key) for key in keys} for c in changes]
         print(json.dumps(objects, indent=2))
     elif args.markdown:
@@ -60,4 +62,12 @@ def run(args: argparse.Namespace, config: Config) -> int:
         print(report.as_markdown(changes, args.base, remarks), end="")
     else:
         terminal.print_styled(report.as_text(changes))
-    return int(args.fail_on_loss and any(change.is_loss for change in changes))
+    losers = list(dict.fromkeys(change.op for change in changes if change.is_loss))
+    if not (args.fail_on_loss and losers):
+        return 0
+    message = (
+        f"{listed(losers)} lost a rule, a working body or a strategy: restore it,"
+        " or if the loss is meant, accept this change without --fail-on-loss"
+    )
+    terminal.print_diagnostics([Diagnostic("error", None, message)], args.github)
+    return 1

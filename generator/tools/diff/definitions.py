@@ -7,6 +7,7 @@ the file that a definition stands in make no difference.
 from __future__ import annotations
 
 import ast
+import re
 import symtable
 import warnings
 from collections.abc import Iterator, Mapping
@@ -18,6 +19,23 @@ OWN = "<rules>"
 
 Dotted = tuple[str, ...]  # a module, and then attributes
 _Scope = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+# Modules that are the same on both sides, and whose results depend only on their arguments.
+_PURE = (
+    *(
+        "spmd",
+        "__future__",
+        "bisect",
+        "collections",
+        "dataclasses",
+        "enum",
+        "fractions",
+    ),
+    *("functools", "itertools", "math", "operator", "re", "string", "types", "typing"),
+)
+_READS_ELSEWHERE = re.compile(
+    rf"^# uses (?!({'|'.join(_PURE)})\b)"
+    r"|\b(open|eval|exec|globals|get_rule|__import__)\(|\b__file__\b"
+)
 
 
 class Definition(NamedTuple):
@@ -51,6 +69,13 @@ class Module:
             function.decorator_list = [
                 use for use in function.decorator_list if not self._is_rule(use)
             ]
+        # What importing the file runs, beyond its imports and its plain definitions.
+        self.effects = [
+            statement
+            for statement in tree.body
+            if not isinstance(statement, ast.Import | ast.ImportFrom)
+            and (not isinstance(statement, ast.FunctionDef) or statement.decorator_list)
+        ]
 
     def definition(self, statement: ast.stmt) -> Definition:
         if statement not in self._definitions:
@@ -88,6 +113,9 @@ class Module:
                     yield alias.asname or alias.name, (*source, alias.name)
 
 
+_Step = Dotted | tuple[Module, ast.stmt]  # a name to look up, or a statement to read
+
+
 class Library:
     """The modules of the user's rules folder and of the shipped one."""
 
@@ -95,13 +123,39 @@ class Library:
         self._own_name = own_name
         self._files = {_module_name(*key): (key, data) for key, data in files.items()}
         self._modules: dict[Dotted, Module] = {}
+        self._on_import: dict[Dotted, tuple[list[str], list[Module]]] = {}
 
     def code_of(self, root: str, path: Path, line: int) -> list[str]:
         """The function defined on a line, then what it reaches, in the order of use."""
         module = self._module(_module_name(root, path))
-        function = module.functions[line]
-        texts, seen = [], set()
-        pending: list[Dotted | tuple[Module, ast.stmt]] = [(module, function)]
+        return self._reach([(module, module.functions[line])])[0]
+
+    def inputs_of(self, root: str, path: Path, line: int) -> list[str] | None:
+        """The function's code, and what runs when the files that it uses are imported.
+
+        None if any of that may read something else, such as a helper in another folder.
+        """
+        module = self._module(_module_name(root, path))
+        texts, modules = self._reach([(module, module.functions[line])])
+        for module in modules:
+            if module.name not in self._on_import:
+                self._on_import[module.name] = self._reach(self._import_steps(module))
+            more, imported = self._on_import[module.name]
+            texts += more
+            modules += (other for other in imported if other not in modules)
+        return None if any(map(_READS_ELSEWHERE.search, texts)) else texts
+
+    def _import_steps(self, module: Module) -> list[_Step]:
+        packages = (module.package[:n] for n in range(1, len(module.package) + 1))
+        return [
+            *(name for name in packages if name in self._files),
+            *((module, statement) for statement in module.effects),
+            *(target for targets in module.imports.values() for target in targets),
+        ]
+
+    def _reach(self, pending: list[_Step]) -> tuple[list[str], list[Module]]:
+        """The text of each statement that the steps lead to, and the modules passed."""
+        texts, seen, modules = [], set(), []
         while pending:
             item = pending.pop()
             if item in seen:
@@ -111,23 +165,24 @@ class Library:
                 case (Module() as owner, ast.stmt() as statement):
                     text, uses = owner.definition(statement)
                     texts.append(text)
+                    modules.append(owner)
                     pending += reversed(uses)
                 case _:
                     dotted = tuple(map(str, item))
                     found = self._resolve(dotted)
                     if found is None:
                         texts.append(f"# uses {'.'.join(dotted[:1] + dotted[1:][-1:])}")
-                    pending += reversed(found or [])
-        return list(dict.fromkeys(texts))
+                    else:
+                        modules.append(found[0])
+                        pending += reversed(self._look_up(*found))
+        return list(dict.fromkeys(texts)), list(dict.fromkeys(modules))
 
-    def _resolve(self, dotted: Dotted) -> list[Dotted | tuple[Module, ast.stmt]] | None:
-        """The statements and further names behind a name, or None if it is not ours."""
+    def _resolve(self, dotted: Dotted) -> tuple[Module, Dotted] | None:
+        """The module that a name lies in and the rest of the name, if it is ours."""
         for spelling in self._spellings(dotted):
             for length in range(len(spelling), 0, -1):
                 if spelling[:length] in self._files:
-                    return self._look_up(
-                        self._module(spelling[:length]), spelling[length:]
-                    )
+                    return self._module(spelling[:length]), spelling[length:]
         return None
 
     def _spellings(self, dotted: Dotted) -> Iterator[Dotted]:
@@ -137,12 +192,10 @@ class Library:
         if (OWN, dotted[0]) in self._files:
             yield (OWN, *dotted)
 
-    def _look_up(
-        self, module: Module, rest: Dotted
-    ) -> list[Dotted | tuple[Module, ast.stmt]]:
+    def _look_up(self, module: Module, rest: Dotted) -> list[_Step]:
         if not rest:  # the module itself is handed on, so any of it may be used
             return [(*module.name, name) for name in sorted(module.statements)]
-        found: list[Dotted | tuple[Module, ast.stmt]] = []
+        found: list[_Step] = []
         found += [(module, node) for node in module.statements.get(rest[0], ())]
         # The cut ends a cycle of imports that would lengthen the name for ever.
         found += [(*to, *rest[1:])[:32] for to in module.imports.get(rest[0], ())]
@@ -163,7 +216,7 @@ def _module_name(root: str, path: Path) -> Dotted:
 
 def _drop_docstrings(tree: ast.Module) -> None:
     for node in ast.walk(tree):
-        if isinstance(node, _Scope):
+        if isinstance(node, _Scope | ast.Module):
             node.body = [
                 statement
                 for statement in node.body

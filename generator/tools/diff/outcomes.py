@@ -43,7 +43,7 @@ class Outcome:
 
 
 class _Strategy(NamedTuple):
-    """It was found by placing the tensors in ``given``."""
+    """A strategy that a rule showed when the tensors in ``given`` were placed."""
 
     probe: Probe
     given: tuple[Slot, ...]
@@ -71,7 +71,7 @@ class _Sighting(NamedTuple):
 
     @property
     def topic(self) -> tuple[Any, ...]:
-        """Sightings on other calls, meshes, list elements and kinds of partial share it."""
+        """What groups sightings that differ only in call, mesh, list element or kind of partial."""
         use, given = self.strategy.probe[2], self.strategy.given
         dim = use if isinstance(use, int) else None
         return self.kind, given[0][1], dim, self.changed and self.changed[:2]
@@ -124,7 +124,9 @@ def _strategies(outcome: Outcome, positions: Positions) -> Iterator[_Strategy]:
                     slot = side, positions[side].get(position, -1), index
                     slots.append(slot)
                     if position in positions[side]:
-                        names[slot] = arg.name + f"[{index}]" * arg.type.is_list
+                        names[slot] = (
+                            f"{arg.name}[{index}]" if arg.type.is_list else arg.name
+                        )
                         placements[slot] = format_placement(_spec(tensor, mesh))
         if given := tuple(slots[i] for i in probe[1] if slots[i] in names):
             yield _Strategy(probe, given, names, placements)
@@ -167,7 +169,7 @@ def _summary(first: _Sighting, sightings: Sequence[_Sighting]) -> str:
         fate = f"{verb} {names[first.changed]} {placements[first.changed]}"
     else:
         fate = "stays partial" if isinstance(use, str) else "stays sharded"
-    where = f" on mesh {format_mesh(Mesh(mesh))}" * (mesh != (2,))
+    where = "" if mesh == (2,) else f" on mesh {format_mesh(Mesh(mesh))}"
     return f"{subject} {when} {fate}{where}"
 
 

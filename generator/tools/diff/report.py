@@ -97,13 +97,16 @@ def _subject(change: Change) -> str:
 
 
 def _rules(change: Change) -> list[str]:
-    return (
-        [str(change.before), change.rule] if change.change == "rule" else [change.rule]
-    )
+    """The op's rule, or the two names of whatever was renamed."""
+    if change.change in ("rule", "renamed"):
+        return [str(change.before), str(change.after)]
+    return [change.rule]
 
 
 def _details(change: Change) -> list[str]:
-    """A diff by argument or by line of code, a strategy, or a new rule's notations."""
+    """A diff by argument or by line of code, a strategy, a cause, or a new rule's notations."""
+    if change.cause:
+        return [printable(f" {change.cause}")]
     if change.summary:
         mark = "-" if change.is_loss else "+"
         return [printable(f"{mark}{change.before or change.after}")]
@@ -115,6 +118,7 @@ def _details(change: Change) -> list[str]:
 
 def _heading(change: Change) -> str:
     part = "strategies" if change.summary or change.notations else change.change
+    part = "lost body" if change.cause else part
     return f"The {part} of {_code(_subject(change))}:"
 
 
@@ -129,7 +133,7 @@ def _markdown_details(heading: str, changes: Iterable[Change]) -> str:
 def _code(text: str) -> str:
     """A code span, in which Markdown, HTML and mentions are plain text."""
     text = printable(text)
-    ticks, pad = _backticks(text, at_least=1), " " * ("`" in text)
+    ticks, pad = _backticks(text, at_least=1), " " if "`" in text else ""
     return f"{ticks}{pad}{text}{pad}{ticks}"
 
 

@@ -8,16 +8,19 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ...bodies import load_bodies
 from ...config import Config
-from ...diagnostics import Diagnostic, InputError
-from ...project import load_project
+from ...diagnostics import Diagnostics
+from ...project import bind_project
 from ..live_rules import load_rules
 from . import worker
+from .reach import has_engine
 from .snapshots import relative
 from .versions import Version
 
@@ -29,30 +32,33 @@ class SideFailed(Exception):
 
 
 class Side:
-    """``stack`` removes its scratch files."""
+    """The named ops of a version, ready to run. ``stack`` removes its scratch files."""
 
-    def __init__(self, version: Version, stack: ExitStack) -> None:
-        self.ops = {name: op for name, op in version.ops.items() if op.rule}
-        self._snapshot = version.snapshot
+    def __init__(
+        self, version: Version, names: Collection[str], stack: ExitStack
+    ) -> None:
+        project, snapshot = version.project, version.snapshot
+        self.ops = {name: op for name, op in project.ruled.items() if name in names}
+        self._snapshot = snapshot
         self._scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        tree = version.snapshot.check_out(self._scratch / "tree")
-        self._root = tree.root
+        self._root = snapshot.locate(Path()).resolve()
         # Helpers that are imported from the repository must come from this side of it.
-        self._path = [str(tree.root), *map(tree.counterpart, sys.path)]
+        self._path = [str(self._root), *map(snapshot.counterpart, sys.path)]
         self._config = version.config
-        self.rules = self._located(version.config).rules
-        self.has_own_engine = all(
-            (tree.root / file).is_file() for file in ("spmd/op.py", "generator/cli.py")
-        )
+        config = self._located(version.config)
+        self.rules = config.rules
+        self.has_own_engine = has_engine(snapshot)
         self._package = _PACKAGE
         if self.has_own_engine or not self.ops:
             self._path.append(str(self._scratch))
             return
-        try:
-            project = load_project(self._located(version.config), allow_doubts=True)
-        except InputError as error:
-            raise InputError(map(self._relocated, error.diagnostics)) from None
-        package = stack.enter_context(load_rules(project))
+        needed = {
+            name for op in self.ops.values() for name in project.sample_origins(op)
+        }
+        bodies = load_bodies(config.rules, Diagnostics())
+        on_disk = bind_project(config, project.written, bodies, Diagnostics())
+        ops = {name: op for name, op in on_disk.ops.items() if name in needed}
+        package = stack.enter_context(load_rules(replace(on_disk, ops=ops)))
         self._package = package.__name__
         self._path.append(str(Path(package.__path__[0]).parent))
 
@@ -66,7 +72,12 @@ class Side:
         flags: list[Any] = ["--out", out, "--ops", *config.ops]
         flags += ["--backward", *config.backward] if config.backward else []
         flags += ["--rules", config.rules] if config.rules else []
-        self._python("-m", "generator", *flags, *["--catalogue"] * config.catalogue)
+        flags += ["--catalogue"] if config.catalogue else []
+        self._python("-m", "generator", *flags)
+
+    def calls(self) -> Any:
+        """By op: its samples' calls, as the worker's ``calls`` gives them."""
+        return self.run("calls", (list(self.ops), self.rules and str(self.rules)))
 
     def run(self, job: str, argument: object) -> Any:
         """The result of one of the worker's functions."""
@@ -120,7 +131,3 @@ class Side:
             templates=None,
             baseline=None,
         )
-
-    def _relocated(self, item: Diagnostic) -> Diagnostic:
-        place = item.place and item.place._replace(file=self.worded(item.place.file))
-        return item._replace(place=place, message=self.worded(item.message))

@@ -4,49 +4,14 @@ from __future__ import annotations
 
 import os
 import subprocess
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple, Protocol
 
-from ...diagnostics import Diagnostics, InputError, suggest
+from ...diagnostics import InputError, suggest
 from ...model import Location
-from ...python_files import read_folder
 from ...reader.limits import FILE_BYTES
-
-
-class Tree(NamedTuple):
-    """A snapshot as files on disk. ``folders`` pairs the working tree's with their copies."""
-
-    root: Path
-    folders: tuple[tuple[Path, Path], ...]
-
-    def counterpart(self, folder: str) -> str:
-        """Its copy. A folder that has none, such as an environment, serves both sides."""
-        path = Path(os.path.realpath(folder))
-        for here, there in self.folders:
-            if path.is_relative_to(here) and (there / path.relative_to(here)).is_dir():
-                return str(there / path.relative_to(here))
-        return str(path)
-
-
-class Snapshot(Protocol):
-    """Paths are those of the working tree, as the user would give them."""
-
-    def name_of(self, path: Path) -> str:
-        """What to call the file in a message."""
-
-    def read(self, path: Path) -> bytes | None:
-        """The file, cut just past the size limit, or None if there is none."""
-
-    def python_files(self, folder: Path) -> dict[Path, bytes]:
-        """The Python files below a folder, by their paths within it."""
-
-    def vanished(self, suffixes: tuple[str, ...]) -> list[Path]:
-        """The files that the working tree no longer has."""
-
-    def check_out(self, scratch: Path) -> Tree:
-        """Put it on disk, in ``scratch`` if it is not there already."""
 
 
 @contextmanager
@@ -59,58 +24,26 @@ def open_base(base: str) -> Iterator[Snapshot]:
                 f"'{base}' is both a folder and a git revision:"
                 f" write './{base}' or '{base}^{{commit}}'",
             )
-        yield Folder(Path(base))
+        yield Snapshot(Path(base))
         return
     if tree is None:
         raise InputError.at(None, _why_not_a_revision(base))
-    command = ["git", "cat-file", "--batch", "--follow-symlinks"]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as git:
-        yield Revision(base, tree, git)
+    with tempfile.TemporaryDirectory(prefix="spmdgen_") as scratch:
+        yield Revision(base, tree, Path(scratch).resolve())
 
 
-class Folder:
+class Snapshot:
+    """A folder that holds the project. Methods take the working tree's paths."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
 
     def name_of(self, path: Path) -> str:
-        return self._locate(path).as_posix()
+        """What to call the file in a message."""
+        return self.locate(path).as_posix()
 
-    def read(self, path: Path) -> bytes | None:
-        try:
-            with self._locate(path).open("rb") as file:
-                return file.read(FILE_BYTES + 1)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        except OSError as error:
-            message = f"cannot read this file: {error.strerror}"
-            raise InputError.at(Location(self.name_of(path)), message) from None
-
-    def python_files(self, folder: Path) -> dict[Path, bytes]:
-        diagnostics, folder = Diagnostics(), self._locate(folder)
-        files = read_folder(folder, diagnostics) if folder.is_dir() else []
-        if diagnostics.failed:
-            raise InputError(diagnostics.items)
-        return {Path(name).relative_to(folder): data for name, data in files}
-
-    def vanished(self, suffixes: tuple[str, ...]) -> list[Path]:
-        if Path.cwd().is_relative_to(self.root.resolve()):
-            return []  # or the working tree's own files would pass for older ones
-        found = []
-        for parent, children, names in os.walk(self.root):
-            children[:] = sorted(child for child in children if child[0] != ".")
-            inside = Path(parent).relative_to(self.root)
-            found += [
-                inside / name for name in sorted(names) if name.endswith(suffixes)
-            ]
-        return [path for path in found if not os.path.lexists(path)]
-
-    def check_out(self, scratch: Path) -> Tree:
-        root = self.root.resolve()
-        return Tree(root, ((Path.cwd(), root),))
-
-    def _locate(self, path: Path) -> Path:
+    def locate(self, path: Path) -> Path:
+        """Where the file is on disk."""
         if self.root.samefile("."):
             return path
         located = self.root / relative(path)
@@ -121,80 +54,64 @@ class Folder:
             raise InputError.at(None, message)
         return located
 
-
-class Revision:
-    """``root`` is where the project was then, seen from the working folder."""
-
-    def __init__(self, base: str, tree: str, git: subprocess.Popen[bytes]) -> None:
-        self.root = Path()
-        self._base = base
-        self._tree = tree
-        self._git = git
-        self._top = Path(os.path.abspath(_way_to_top()))
-
-    def name_of(self, path: Path) -> str:
-        return f"{self._base}:{Path(os.path.relpath(self.root / relative(path))).as_posix()}"
-
     def read(self, path: Path) -> bytes | None:
-        found = self._object(path, b"blob")
-        return None if found is None else found[1]
+        """The file, cut just past the size limit, or None if there is none."""
+        try:
+            with self.locate(path).open("rb") as file:
+                return file.read(FILE_BYTES + 1)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            message = f"cannot read this file: {error.strerror}"
+            raise InputError.at(Location(self.name_of(path)), message) from None
 
     def python_files(self, folder: Path) -> dict[Path, bytes]:
-        found = self._object(folder, b"tree")
-        if found is None:
-            return {}
-        listing = _git("ls-tree", "-r", "-z", "--name-only", "--full-tree", found[0])
-        if listing is None:
-            raise self._unreadable(folder, "git cannot list it")
-        paths = [Path(name) for name in listing.split("\0") if name.endswith(".py")]
-        visible = (p for p in paths if not any(part[0] == "." for part in p.parts))
-        return {path: self.read(folder / path) or b"" for path in visible}
+        """The Python files below a folder, by their paths within it."""
+        paths = _files_below(self.locate(folder), (".py",))
+        return {path: self.read(folder / path) or b"" for path in paths}
 
     def vanished(self, suffixes: tuple[str, ...]) -> list[Path]:
-        listing = _git("ls-tree", "-r", "-z", "--full-tree", self._tree) or ""
-        entries = (entry.partition("\t") for entry in listing.split("\0"))
-        files = (
-            self._top / name
-            for mode, _, name in entries
-            if mode.startswith("100") and name.endswith(suffixes) and "\n" not in name
-        )
-        gone = (file for file in files if not os.path.lexists(file))
-        return [Path(os.path.relpath(file, self.root)) for file in gone]
+        """The files that the working tree no longer has."""
+        if Path.cwd().is_relative_to(self.root.resolve()):
+            return []  # or the working tree's own files would pass for older ones
+        return [p for p in _files_below(self.root, suffixes) if not os.path.lexists(p)]
 
-    def check_out(self, scratch: Path) -> Tree:
-        """Through an index of its own, so that the repository stays as it is."""
-        scratch.mkdir()
-        scratch = scratch.resolve()
-        index = {"GIT_INDEX_FILE": f"{scratch}.index", "GIT_LFS_SKIP_SMUDGE": "1"}
-        git = ("-c", "core.splitIndex=false", f"--work-tree={scratch}")
-        for command in (("read-tree", self._tree), ("checkout-index", "--all")):
+    def counterpart(self, folder: str) -> str:
+        """A folder's copy. One that has none, such as an environment, serves both sides."""
+        path = Path(os.path.realpath(folder))
+        for here, there in self._copies():
+            if path.is_relative_to(here) and (there / path.relative_to(here)).is_dir():
+                return str(there / path.relative_to(here))
+        return str(path)
+
+    def _copies(self) -> list[tuple[Path, Path]]:
+        return [(Path.cwd(), self.locate(Path()).resolve())]
+
+
+class Revision(Snapshot):
+    """A git revision, checked out in ``scratch``.
+
+    ``root`` is where the project was then, seen from the working folder.
+    """
+
+    def __init__(self, base: str, tree: str, scratch: Path) -> None:
+        super().__init__(Path())
+        self._base = base
+        self._top = Path(os.path.abspath(_way_to_top()))
+        self._copy = scratch / "tree"
+        self._copy.mkdir()
+        # An index of its own leaves the repository as it is.
+        index = {"GIT_INDEX_FILE": str(scratch / "index"), "GIT_LFS_SKIP_SMUDGE": "1"}
+        git = ("-c", "core.splitIndex=false", f"--work-tree={self._copy}")
+        for command in (("read-tree", tree), ("checkout-index", "--all")):
             if _git(*git, *command, env=os.environ | index) is None:
                 raise self._unreadable(Path(), f"git {command[0]} failed")
-        root = scratch / self._inside(Path())
-        root.mkdir(parents=True, exist_ok=True)
-        return Tree(root, ((Path.cwd(), root), (self._top, scratch)))
 
-    def _object(self, path: Path, kind: bytes) -> tuple[str, bytes] | None:
-        """The id and contents of what the revision has at a path, if it is of that kind."""
-        requests, answers = self._git.stdin, self._git.stdout
-        assert requests and answers
-        requests.write(os.fsencode(f"{self._tree}:{self._inside(path)}\n"))
-        requests.flush()
-        line = answers.readline()
-        if line.endswith(b" missing\n"):
-            return None
-        if not line:
-            raise self._unreadable(path, "git failed")
-        header = line.split()
-        size = int(header[-1])
-        data = answers.read(min(size, FILE_BYTES + 1))
-        for left in range(size + 1 - len(data), 0, -FILE_BYTES):
-            answers.read(min(left, FILE_BYTES))
-        if header[0] in (b"symlink", b"dangling", b"loop"):
-            raise self._unreadable(path, "it is a link to nothing in the repository")
-        return (header[0].decode(), data) if header[1] == kind else None
+    def name_of(self, path: Path) -> str:
+        inside = Path(os.path.relpath(self.root / relative(path)))
+        return f"{self._base}:{inside.as_posix()}"
 
-    def _inside(self, path: Path) -> str:
+    def locate(self, path: Path) -> Path:
         absolute = Path(os.path.abspath(self.root / relative(path)))
         if not absolute.is_relative_to(self._top):
             raise self._unreadable(path, "it lies outside the repository")
@@ -202,12 +119,40 @@ class Revision:
         for folder in [inside, *inside.parents][:-1]:
             if os.path.exists(self._top / folder / ".git"):
                 raise self._unreadable(path, f"'{folder}' is a repository of its own")
-        if "\n" in str(inside):
-            raise self._unreadable(path, "its name holds a line break")
-        return inside.as_posix() if inside.parts else ""
+        located = self._copy / inside
+        is_dangling = located.is_symlink() and not located.exists()
+        if is_dangling or not Path(os.path.realpath(located)).is_relative_to(
+            self._copy
+        ):
+            raise self._unreadable(path, "it is a link to nothing in the repository")
+        return located
+
+    def vanished(self, suffixes: tuple[str, ...]) -> list[Path]:
+        files = _files_below(self._copy, suffixes)
+        plain = (
+            self._top / path for path in files if not (self._copy / path).is_symlink()
+        )
+        gone = (file for file in plain if not os.path.lexists(file))
+        return [Path(os.path.relpath(file, self.root)) for file in gone]
+
+    def _copies(self) -> list[tuple[Path, Path]]:
+        return [*super()._copies(), (self._top, self._copy)]
 
     def _unreadable(self, path: Path, cause: str) -> InputError:
         return InputError.at(None, f"cannot read '{path}' at '{self._base}': {cause}")
+
+
+def _files_below(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    """By their paths within the folder, sorted, except hidden ones."""
+    found = []
+    for parent, children, names in os.walk(folder):
+        children[:] = [child for child in children if not child.startswith(".")]
+        if wanted := [
+            n for n in names if n.endswith(suffixes) and not n.startswith(".")
+        ]:
+            inside = Path(parent).relative_to(folder)
+            found += [inside / name for name in wanted]
+    return sorted(found)
 
 
 def _way_to_top() -> str:

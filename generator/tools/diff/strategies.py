@@ -7,69 +7,82 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Any
 
-from ...diagnostics import Diagnostics, InputError
+from ...diagnostics import Diagnostics, InputError, listed
 from ...model import Op
 from .changes import Change
 from .counterparts import carried
 from .outcomes import Outcome, differences
+from .reach import reached_ops
 from .sides import Side, SideFailed
 from .versions import Version
 from .worker import Kept, Values
 
-_NAMED = 12  # ops in one warning
 _NO_BODY = "MissingBodyError"
 
 
 def with_strategies(
-    changes: Sequence[Change], base: Version, head: Version, notes: Diagnostics
+    changes: Sequence[Change],
+    base: Version,
+    head: Version,
+    former: Mapping[str, str],
+    notes: Diagnostics,
 ) -> list[Change]:
     """Add to the changes, by op. ``notes`` is told of each op that is not compared."""
+    # An op that lost its body has lost every strategy, which needs no second line.
+    names = reached_ops(base, head) - {c.op for c in changes if c.change == "body-lost"}
+    then_named = {name: former.get(name, name) for name in names}
     with ExitStack() as stack:
-        old, new = Side(base, stack), Side(head, stack)
+        old, new = Side(base, set(then_named.values()), stack), Side(head, names, stack)
         pool = stack.enter_context(ThreadPoolExecutor(2))
         earlier = pool.submit(_base_samples, old, notes)
         samples = _samples(new)
         before = earlier.result()
         calls = {
-            name: _calls(old.ops.get(name), op, before.get(name), samples.get(name))
-            for name, op in new.ops.items()
+            name: _calls(
+                old.ops.get(was), new.ops[name], before.get(was), samples.get(name)
+            )
+            for name, was in sorted(then_named.items())
         }
-        answered = pool.submit(_answers, old, calls, 0, "the base")
+        old_calls = {then_named[name]: pairs for name, pairs in calls.items()}
+        answered = pool.submit(_answers, old, old_calls, 0, "the base")
         now, then = _answers(new, calls, 1, "the working tree"), answered.result()
 
     found = [
         (
             c._replace(notations=samples[c.op][1])
-            if c.change in ("added", "gained") and isinstance(samples[c.op], tuple)
+            if c.change in ("added", "gained")
             else c
         )
         for c in changes
     ]
     passed_over: dict[str, list[str]] = {}
     for name, op in sorted(new.ops.items()):
+        old_op = old.ops.get(then_named[name], op)
+        old_answers = then.get(then_named[name]) or [{}] * len(calls[name])
         outcomes = [
-            (Outcome(old.ops.get(name, op), pair[0], was), Outcome(op, pair[1], is_))
-            for pair, was, is_ in zip(
-                calls[name], then.get(name) or [{}] * len(calls[name]), now[name]
-            )
+            (Outcome(old_op, pair[0], was), Outcome(op, pair[1], is_))
+            for pair, was, is_ in zip(calls[name], old_answers, now[name])
         ]
         found += differences(outcomes)
         if op.takes_tensors and (cause := _obstacle(outcomes, samples.get(name))):
             passed_over.setdefault(new.worded(cause), []).append(name)
-    for cause, names in passed_over.items():
-        more = f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
-        listed = ", ".join(names[:_NAMED]) + more
-        notes.warning(None, f"the strategies of {listed} are not compared: {cause}")
+    for cause, ops in passed_over.items():
+        notes.warning(
+            None, f"the strategies of {listed(ops)} are not compared: {cause}"
+        )
     return sorted(found, key=lambda change: change.op)
 
 
 def _samples(side: Side) -> Any:
     try:
         side.generate()
-        return side.run("calls", side.rules and str(side.rules))
+        found = side.calls()
+        for cause in (each for each in found.values() if isinstance(each, str)):
+            raise SideFailed(side.worded(cause))
     except SideFailed as error:
         message = f"cannot read the working tree's samples: {error}"
         raise InputError.at(None, message) from None
+    return found
 
 
 def _base_samples(side: Side, notes: Diagnostics) -> Any:
@@ -81,7 +94,7 @@ def _base_samples(side: Side, notes: Diagnostics) -> Any:
     if side.has_own_engine:
         return {}  # nothing that is promised lists another version's samples
     try:
-        return side.run("calls", side.rules and str(side.rules))
+        return side.calls()
     except SideFailed as error:
         notes.warning(None, f"the base's samples are left out: {error}")
         return {}
@@ -92,7 +105,7 @@ def _calls(
 ) -> list[tuple[Values, ...]]:
     """Each distinct call, with the values that the base takes and that the head takes."""
     theirs: list[Values] = before[0] if isinstance(before, tuple) else []
-    ours: list[Values] = after[0] if isinstance(after, tuple) else []
+    ours: list[Values] = after[0]
     pairs = [pair[::-1] for pair in carried(ours, new, old or new)]
     pairs += carried(theirs, old, new) if old else []
     return list({repr(pair): pair for pair in pairs}.values())
@@ -122,8 +135,6 @@ def _answers(
 def _obstacle(outcomes: Sequence[tuple[Outcome, Outcome]], samples: Any) -> str | None:
     """Why a loss could go unseen, if it could."""
     if not outcomes:
-        if isinstance(samples, str):
-            return f"the samples fail with {samples}"
         if samples and samples[0]:
             return "no sample fits both signatures"
         return "there are no samples (`spmdgen new OP --samples` starts them)"

@@ -16,13 +16,15 @@ from ...project import bind_project, load_project
 from ...python_files import check_rules_folder
 from ...reader import Source, read_ops
 from .definitions import OWN, SHIPPED, Library
-from .renames import former_root, former_rules, vanished_op_files, with_former_files
-from .snapshots import Folder, Revision, Snapshot
+from .moved_files import former_root, former_rules, vanished_op_files, with_former_files
+from .snapshots import Revision, Snapshot
 
 _RULES_IN_CHECKOUT = Path("spmd/rules")
 
 
 class Version:
+    """The project as a snapshot holds it. A body that does not fit is no error here."""
+
     def __init__(
         self, ops: Mapping[str, Op], snapshot: Snapshot, config: Config
     ) -> None:
@@ -34,18 +36,19 @@ class Version:
         if rules:
             self._add(OWN, snapshot, rules)
         # Only in spmdgen's own repository are the shipped bodies part of the change.
-        here = Folder(Path())
+        here = Snapshot(Path())
         if not _RULES_IN_CHECKOUT.is_dir():
             self._add(SHIPPED, here, SHIPPED_RULES)
-        elif not self._add(SHIPPED, snapshot, _RULES_IN_CHECKOUT) and isinstance(
-            snapshot, Folder
+        elif not self._add(SHIPPED, snapshot, _RULES_IN_CHECKOUT) and not isinstance(
+            snapshot, Revision
         ):
             self._add(SHIPPED, here, _RULES_IN_CHECKOUT)
+        config = replace(config, rules=rules and snapshot.locate(rules))
         self.project = bind_project(config, ops, self._bodies, Diagnostics())
         self.ops = self.project.ops
 
-    def code_of(self, rule: str) -> str | None:
-        """The body of a rule with all that it reaches, or None if there is no body."""
+    def code_of(self, rule: str, name: str | None = None) -> str | None:
+        """A rule's body and all that it reaches, if it has one. ``name`` is for its ``def``."""
         body = self._bodies.get(rule)
         if body is None:
             return None
@@ -56,8 +59,20 @@ class Version:
         except RecursionError:
             raise InputError.at(body.place, "this body is nested too deeply") from None
         # Nothing calls a body by its function's name, so a new name is no change.
-        texts[0] = texts[0].replace(f"def {body.node.name}(", f"def {rule}(", 1)
+        texts[0] = texts[0].replace(f"def {body.node.name}(", f"def {name or rule}(", 1)
         return "\n".join(texts)
+
+    def inputs_of(self, op: Op) -> list[str] | None:
+        """All the code that can alter the op's answers, or None if some lies elsewhere."""
+        body = self.project.body_of(op)
+        if body is None:
+            return []
+        try:
+            return self._library.inputs_of(
+                *self._origins[body.place.file], body.node.lineno
+            )
+        except RecursionError:
+            return None
 
     def _add(self, root: str, snapshot: Snapshot, folder: Path) -> bool:
         files = snapshot.python_files(folder)
@@ -88,11 +103,11 @@ class Version:
 
 
 def working_version(config: Config) -> Version:
-    """Bodies are not bound: a change that breaks one is just what a reviewer must see."""
+    """A change that breaks a body is just what a reviewer must see, so it is let through."""
     diagnostics = Diagnostics()
     if not check_rules_folder(config.rules, diagnostics):
         raise InputError(diagnostics.items)
-    return Version(load_project(config, bodies=False).ops, Folder(Path()), config)
+    return Version(load_project(config, bodies=False).written, Snapshot(Path()), config)
 
 
 def base_version(
@@ -154,7 +169,7 @@ def _refuse_to_pass_blindly(
 ) -> None:
     """With no op file, the base is a wrong folder, or from before the project began."""
     names = ", ".join(map(str, config.ops))
-    if isinstance(base, Folder):
+    if not isinstance(base, Revision):
         raise InputError.at(None, f"'{base.root}' holds none of the op files ({names})")
     for path, ops in vanished_op_files(base) if flags.fail_on_loss else ():
         if any(op.rule for op in ops.values()):

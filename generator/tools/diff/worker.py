@@ -29,16 +29,20 @@ KINDS = ("sum", "avg", "max", "min", "prod", "any", "all")
 HARDER_MESHES = ((3,), (5,), (2, 2))
 
 
-def calls(package: Any, rules: str | None) -> dict[str, Any]:
-    """By op: its samples' calls and the notations that they get, or why there are none."""
+def calls(package: Any, wanted: tuple[list[str], str | None]) -> dict[str, Any]:
+    """By op: its samples' calls and the notations that they get, or why there are none.
+
+    ``wanted`` holds the ops' names, and the rules folder.
+    """
     from spmd import Mesh, TensorSpec
     from spmd.simulator.ground_truth import draw_blind
     from spmd.verify.files import user_declarations
     from spmd.verify.lookup import samples_of
 
+    names, rules = wanted
     declared = user_declarations(rules)
     found: dict[str, Any] = {}
-    for name in package.REGISTRY.entries:
+    for name in names:
         rule, listed, notations = package.get_rule(name), [], []
         try:
             samples = samples_of(rule, declared, use_paddle=False)
