@@ -22,7 +22,8 @@ from typing import Any, NamedTuple
 from spmd import Mesh, get_rule
 from spmd.core.spec import flatten
 from spmd.discover import Discovery, Request, discover
-from spmd.discover.candidate import compile_body, rule_with
+from spmd.discover.body.emitter import load
+from spmd.discover.body.function import rule_with
 from spmd.engine import strategies
 from spmd.op import Op, Rule, op_of
 from spmd.simulator.errors import BrokenSamples
@@ -86,7 +87,7 @@ def measure(name: str) -> Outcome:
         seconds = time.process_time() - started + sum(map(_seconds, workers))
         if not found.source:
             return Outcome(name, seconds, failure=found.reason)
-        discovered = rule_with(op_of(rule), compile_body(found.source, "body"))
+        discovered = rule_with(op_of(rule), load(found.source, "body"))
         calls = (v for v in _calls(samples, workers) if v.source() not in found.calls)
         unseen = list(itertools.islice(calls, UNSEEN))
         judged = _judge(op_of(rule), discovered, given, unseen, workers)
@@ -132,7 +133,7 @@ def _judge(
     offered = functools.partial(_placements, ignored=like.options.ignore)
     unsound, poorer, refused, new_strings = "", 0, 0, 0
     for variant in unseen:
-        if refuses(variant):
+        if refuses(replace(variant, op=op)):
             is_new = not _strings(variant) <= shown
             refused, new_strings = refused + (not is_new), new_strings + is_new
             continue

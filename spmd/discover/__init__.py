@@ -1,12 +1,12 @@
 """Write a rule's body from its kernel. Internal: ``new OP --discover`` is the way in.
 
-observations, moves     valid calls, made by varying the samples
-frames, matching        terms that fit their shapes; sizing and formulas do the rest
-trials                  one strategy on one call, for splitting and linearity
-describing              one notation for many calls
-guards, fitting         the branches, and the checks that refuse all other calls
-search                  the loop, until fresh calls change nothing
-spelling, writing       the text, which ``discovery`` hands to the verifier
+1. ``observe`` runs the kernel on variations of the samples, whole and in pieces.
+2. ``fit`` finds the notations, branches and guards that keep every strategy which worked.
+3. ``draft`` turns that fit into a ``body``: values that can be called, and are printed once.
+4. ``verdict`` has the verifier judge the printed text.
+
+``search`` repeats the first three until fresh calls change nothing. ``discovery`` drives it
+all, and takes each counterexample of the verifier back to the search.
 """
 
 from .discovery import Discovery, Request, discover

@@ -4,137 +4,238 @@ from __future__ import annotations
 
 import itertools
 import random
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
 
-from ..op import Op
-from ..variations import KernelProbe, Variant, Walk, redrawn
-from ..variations import bold_moves as moves
-from ..variations.walk import in_turn
-from .candidate import draft_of
-from .describing import Describer
-from .fitting import Fit, Fitter
-from .guards import ladders_for
-from .observations import Observation, Observer
-from .trials import Trials
-from .writing import Draft
+from ..variations import (
+    Crossings,
+    Variant,
+    Walk,
+    bold_moves,
+    constants_of,
+    rare_values,
+    redrawn,
+)
+from ..variations.walk import Move, in_turn
+from .body.function import Draft
+from .body.guards import Forbidden, Guard
+from .draft.assembly import draft_of
+from .fit.branches import BodyFit, Guards, Outcomes
+from .fit.fitter import BodyFitter
+from .fit.notations import NotationFitter
+from .fit.refinements import Refinement, refinements
+from .fit.restrictions import Aspect, restrictions_for
+from .observe.observations import Observation, Observer, arguments_of
+from .observe.trials import Trials
 
 _ROUNDS = 10
 _NEAR, _FAR, _PER_BRANCH = 260, 120, 40  # calls
+_PER_REFINEMENT = 12  # calls to start from
+_USUAL = 150  # calls that tell a law of the shapes from a coincidence
 _TWINNED = 16  # witnesses in a round
-_LARGE = 20_000  # elements: an example beyond this is replaced by a smaller one
+_LARGE = (
+    20_000  # elements: the calls that lead from a sample to a small one are dropped
+)
+_LARGEST = 400_000  # elements: a sample beyond this is replaced by a small call like it
 _QUICK = 0.004  # seconds: a slower kernel is given fewer calls
+_LEAST_EFFORT = 0.25
+_MOST_RELATIONS = (
+    0,
+    2,
+)  # guards on shapes, before broadcasts and then ranks are given up
 
 
 class Search:
+    """``examples`` are the samples that the body must take, or smaller calls like them."""
+
     def __init__(
         self,
-        examples: Sequence[Variant],
-        run: KernelProbe,
+        samples: Sequence[Variant],
+        observer: Observer,
         seed: int,
         progress: Callable[[str], None],
     ) -> None:
-        self.op: Op = examples[0].op
-        self.observer, self.trials = Observer(run), Trials(run)
-        self._run, self._progress = run, progress
-        accepts = self.observer.accepts
-        self.examples = [e for e in examples if e.elements <= _LARGE and accepts(e)]
-        starts = [redrawn(e) if accepts(redrawn(e)) else e for e in examples]
-        starts += filter(accepts, map(moves.unstructured, map(redrawn, examples)))
-        self.walk = Walk(list(dict.fromkeys(starts)), accepts, seed, moves.MOVES)
+        self.op = samples[0].op
+        self.observer, self.trials = observer, Trials(observer)
+        self._constants = constants_of(observer.sample.options.kernel)
+        self._crossings = Crossings(self._constants)
+        self._progress, self._seed, self._rng = progress, seed, random.Random(seed)
+        accepts = observer.accepts
+        self.examples = [s for s in samples if s.elements <= _LARGEST and accepts(s)]
+        starts = [redrawn(s) if accepts(redrawn(s)) else s for s in samples]
+        starts += filter(accepts, map(bold_moves.unstructured, map(redrawn, samples)))
+        starts += [off for start in starts if (off := self._switched_off(start))]
+        self._starts = list(dict.fromkeys(starts))
+        self.walk = Walk(self._starts, accepts, seed, bold_moves.MOVES)
         self.examples = self.examples or list(filter(accepts, self.walk.bases))
-        for variant in [v for v in self.observer.seen if v.elements > _LARGE]:
-            if variant not in self.examples:
-                del self.observer.seen[variant]
-        shown = [self.observer.seen[example] for example in self.examples]
-        self.describer = Describer(self.op.signature, self.trials, shown)
-        self._rng = random.Random(seed)
-        self._challenged: set[object] = set()
+        self.examples += [off for e in self.examples if (off := self._switched_off(e))]
+        kept = {*self.examples, *self.walk.parents}
+        observer.forget(
+            [v for v in observer.seen if v.elements > _LARGE and v not in kept]
+        )
+        self._shown = [observer.seen[example] for example in self.examples]
+        self.notations = NotationFitter(self.op.signature, self.trials, self._shown)
+        self._done: set[object] = set()  # the challenges that need no repeating
+        self._fit: BodyFit | None = None
 
     @property
     def seen(self) -> list[Observation]:
         return list(self.observer.seen.values())
 
-    def fits(self) -> Iterator[tuple[Fit, Draft]]:
-        """The fit that fresh calls no longer change, and then more timid ones."""
-        self._take(
-            in_turn(map(self.walk.near, list(self.walk.parents))),
-            _NEAR * len(self.walk.bases),
-        )
-        self._take(self.walk.far(2 * _FAR), _FAR)
-        self._ladders = ladders_for(self.examples, self.walk.parents[:150])
-        found = self._settled()
-        if found is None:
-            return
-        yield found
-        fit = found[0]
-        if any(description.polynomial for description in fit.branches.values()):
-            self.describer.is_linear_allowed = False
-            if without := self._settled():
-                yield without
-        for timid in _without_a_split(fit):
-            yield timid, draft_of(self.op, timid, self.observer)
+    def vary(self) -> None:
+        """Observe calls near the samples, and further off."""
+        walk = self.walk
+        self._take(in_turn(map(walk.near, list(walk.parents))), _NEAR * len(walk.bases))
+        self._take(walk.far(2 * _FAR), _FAR)
+        self._restrictions = restrictions_for(self.examples, walk.parents[:_USUAL])
+        if ties := _ties({r: r.guards[0] for r in self._restrictions}):
+            for start in filter(walk.parents.__contains__, self._starts):
+                self._take(walk.near(start, [bold_moves.untie]), _PER_BRANCH)
+            if len(self.observer.admitted(ties)) < _PER_BRANCH:
+                self._walk_within(ties, _PER_BRANCH)
+        self._fitter = BodyFitter(self.notations, self.observer, self.examples)
 
-    def _settled(self) -> tuple[Fit, Draft] | None:
-        fit: Fit | None = None
+    def settle(self) -> tuple[BodyFit, Draft] | None:
+        """The fit that fresh calls no longer change. It may be asked again after more calls."""
         before = None
         for _ in range(_ROUNDS):
-            fitter = Fitter(self.describer, self.examples, self._ladders, self.seen)
-            same = fitter.again(fit) if fit else None
-            fit = fitter.widen(same) if same else fitter.fit()
-            if fit is None:
+            found = self._fit and self._fitter.refit(self._fit)
+            found = found or self._fitter.narrowest(self._restrictions)
+            if found is None:
                 return None
-            tidy = fitter.tidy(fit)
-            draft = draft_of(self.op, tidy, self.observer)
-            if (draft.code, tidy.checks) == before:
-                return tidy, draft
-            before = draft.code, tidy.checks
+            self._fit = self._refined(self._fitter.widen(found))
+            fit, draft = self._readable(self._fitter.tidy(self._fit))
+            if (draft.code, fit.guards) == before:
+                return fit, draft
+            before = draft.code, fit.guards
             self._progress(
-                f"fitted a body to {len(tidy.worth)} calls; trying it on more"
+                f"fitted a body to {len(fit.worth)} calls; trying it on more"
             )
-            self._challenge(tidy)
+            ties = _ties(fit.guards)
+            refused = set().union(*map(self.observer.refused, ties))
+            if any(self.observer.seen.get(base) in refused for base in self.walk.bases):
+                self.walk = self._walk_within(ties, _FAR)
+            self._challenge(fit)
         return None
 
-    def _challenge(self, fit: Fit) -> None:
-        """A strategy may have outlived its counterexample only by being in another branch."""
-        walk = self.walk
-        own = [seen for found in fit.branches.values() for seen in found.witnesses]
-        witnesses = dict.fromkeys([*own, *self.trials.witnesses])
-        for seen in [s for s in witnesses if s not in self._challenged][:_TWINNED]:
-            self._challenged.add(seen)
-            self._take(walk.twins(seen.variant), _PER_BRANCH)
-        for branch in fit.branches:
+    def _switched_off(self, call: Variant) -> Variant | None:
+        """The call with its dropout off. One run of that refutes what many draws might not."""
+        seen = self.observer.seen
+        if call not in seen or not seen[call].draws:
+            return None
+        for position, value in enumerate(call.values):
+            if isinstance(value, (bool, float)):
+                off = call.with_value(
+                    position, not value if type(value) is bool else 0.0
+                )
+                if (
+                    self.observer.accepts(off)
+                    and seen[off].is_telling
+                    and not seen[off].draws
+                ):
+                    return off
+        return None
 
-            def is_within(variant: Variant, branch: object = branch) -> bool:
-                return fit.branch_of(variant) == branch and fit.admits(variant)
+    def _walk_within(self, guards: Sequence[Guard], count: int) -> Walk:
+        """Vary the samples anew, among the calls that pass the guards.
 
-            parents = list(filter(is_within, walk.parents))
-            if parents and fit.keys and (fit.keys, branch) not in self._challenged:
-                self._challenged.add((fit.keys, branch))
-                self._take(walk.near(parents[0]), 2 * _PER_BRANCH)
-            # Rare data can pass by luck, so it is tried at several sizes.
-            for move, count in (
-                (moves.markers, 6),
-                (moves.other_values, 1),
-                (moves.stretch, 1),
+        A kernel that loops over one tensor and indexes another takes sizes that do not
+        match, and then the first walk has left the calls that its author meant.
+        """
+
+        def accepts(variant: Variant) -> bool:
+            arguments = arguments_of(variant)
+            is_within = all(guard.holds(arguments) for guard in guards)
+            return is_within and self.observer.accepts(variant)
+
+        starts = list(filter(accepts, self._starts)) or self.examples
+        walk = Walk(starts, accepts, self._seed, bold_moves.MOVES)
+        self._take(in_turn(map(walk.near, list(walk.parents))), count)
+        self._take(walk.far(2 * count), count)
+        return walk
+
+    def _readable(self, fit: BodyFit) -> tuple[BodyFit, Draft]:
+        """A kernel takes many odd calls by luck, which are not worth a row of guards."""
+        best = fit, draft_of(self.op, fit, self.observer)
+        for most, has_fixed_ranks in zip(_MOST_RELATIONS, (False, True)):
+            if _relations(best[1]) > most and (
+                plain := self._fitter.plainer(fit, has_fixed_ranks)
             ):
-                for parent in self._rng.sample(parents, min(count, len(parents))):
-                    self._take(walk.near(parent, [move]), _PER_BRANCH)
-            count = max(_FAR // len(fit.branches), _PER_BRANCH)
-            self._take(walk.far(2 * count, is_within), count)
+                draft = draft_of(self.op, plain, self.observer)
+                if _relations(draft) < _relations(best[1]):
+                    best = plain, draft
+        return best
+
+    def _refined(self, fit: BodyFit) -> BodyFit:
+        for refinement in refinements(fit, self._shown, self._constants.numbers):
+            change = refinement.change
+            if self._is_new(getattr(change, "guards", change)):
+                self._visit(refinement, fit)
+                fit = self._fitter.refit(fit) or fit
+            if finer := self._fitter.refine(fit, change):
+                return self._refined(self._fitter.widen(finer))
+        return fit
+
+    def _visit(self, refinement: Refinement, fit: BodyFit) -> None:
+        parents = list(filter(fit.admits, self.walk.parents))
+        some = self._rng.sample(parents, min(_PER_REFINEMENT, len(parents)))
+        for start in (*self.examples, *some):
+            self._take(
+                self.walk.near(start, [refinement.move], _LARGEST // 2), _PER_BRANCH
+            )
+
+    def _challenge(self, fit: BodyFit) -> None:
+        """A strategy may have outlived its counterexample only by being in another branch."""
+        own = [seen for found in fit.branches.values() for seen in found.witnesses]
+        witnesses = filter(self._is_new, [*own, *self.trials.witnesses])
+        for seen in itertools.islice(witnesses, _TWINNED):
+            self._take(self.walk.twins(seen.variant), _PER_BRANCH)
+        for branch in fit.branches:
+            self._challenge_branch(fit, branch)
+
+    def _challenge_branch(self, fit: BodyFit, branch: Outcomes) -> None:
+        def is_within(variant: Variant) -> bool:
+            return fit.admits(variant) and fit.branch_of(variant) == branch
+
+        walk = self.walk
+        parents = list(filter(is_within, walk.parents))
+        if parents and fit.selectors and self._is_new((fit.selectors, branch)):
+            self._take(walk.near(parents[0]), 2 * _PER_BRANCH)
+        # Rare data can pass by luck, so it is tried at several sizes.
+        crossings = self._crossings
+        moves: list[tuple[Move, int]] = [
+            (bold_moves.markers, 6),
+            (bold_moves.other_values, 1),
+            (bold_moves.stretch, 1),
+            (crossings.sizes, 1),
+            (crossings.attributes, 1),
+            (crossings.values, 1),
+            (rare_values, 1),
+        ]
+        for move, count in moves:
+            is_due = self._is_new((fit.selectors, branch, move))
+            for parent in (
+                parents[:1] + self._rng.sample(parents, min(count - 1, len(parents)))
+                if is_due
+                else ()
+            ):
+                self._take(walk.near(parent, [move]), _PER_BRANCH)
+        count = max(_FAR // len(fit.branches), _PER_BRANCH)
+        self._take(walk.far(2 * count, is_within), count)
+
+    def _is_new(self, challenge: object) -> bool:
+        is_new = challenge not in self._done
+        self._done.add(challenge)
+        return is_new
 
     def _take(self, variants: Iterable[Variant], count: int) -> None:
-        effort = min(max(_QUICK / max(self._run.seconds, _QUICK), 0.25), 1)
+        effort = max(_QUICK / max(self.observer.runner.seconds, _QUICK), _LEAST_EFFORT)
         for _ in itertools.islice(variants, int(count * effort)):
             pass  # the observer has seen it
 
 
-def _without_a_split(fit: Fit) -> Iterator[Fit]:
-    """Those that take most on trust go first."""
-    splits = {u: s for d in fit.branches.values() for u, s in d.splits.items()}
-    for unit in sorted(splits, key=lambda u: not (splits[u].local or splits[u].kind)):
-        branches = {
-            branch: replace(d, splits={u: s for u, s in d.splits.items() if u != unit})
-            for branch, d in fit.branches.items()
-        }
-        yield Fit(fit.checks, fit.keys, branches)
+def _ties(guards: Guards) -> list[Guard]:
+    return [g for r, g in guards.items() if g and r.aspect is Aspect.COINCIDENCE]
+
+
+def _relations(draft: Draft) -> int:
+    return sum(isinstance(guard, Forbidden) for guard in draft.guards)

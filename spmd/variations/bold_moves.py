@@ -6,6 +6,7 @@ can only cost a strategy, and in mutation testing the unchanged rule tells wheth
 
 from __future__ import annotations
 
+import itertools
 import random
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,6 +18,7 @@ from .shape_moves import Attempts, changing, inserting
 from .variant import Spot, Variant
 
 _LONG = (67, 130, 259, 520)  # past the usual blocks and windows
+_MOST_UNTIED = 8  # dimensions of one size
 
 
 def broadcast(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
@@ -37,6 +39,19 @@ def stretch(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
         size = variant.numbers[tie[0]]
         lengths = (n for long in reversed(_LONG) for n in (long, long // size * size))
         yield (v for n in lengths for v in _few(changing(variant, tie, n, rng)))
+
+
+def untie(variant: Variant, rng: random.Random) -> Iterator[Attempts]:
+    """Make one or two of some equal sizes differ from the rest, while all else stays."""
+    for count in (1, 2):
+        for tie in variant.ties:
+            dims = [spot for spot in tie if spot.dim is not None][:_MOST_UNTIED]
+            size = variant.numbers[tie[0]]
+            for spots in itertools.combinations(
+                dims if len(dims) > count else (), count
+            ):
+                news = (size + 1, 2 * size, max(size - 1, 2))
+                yield (variant.with_numbers(dict.fromkeys(spots, n)) for n in news)
 
 
 def deepen(variant: Variant, rng: random.Random) -> Iterator[Attempts]:

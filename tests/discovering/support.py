@@ -1,7 +1,9 @@
 """Discover a fused kernel's body in memory, and judge it."""
 
 from spmd.discover import Request, discover
-from spmd.discover.candidate import compile_body, offered, rule_with
+from spmd.discover.body.emitter import load
+from spmd.discover.body.function import rule_with
+from spmd.discover.shipped import offered
 from spmd.op import op_of
 from spmd.simulator.runner import Workers
 from spmd.simulator.sample import Samples
@@ -23,9 +25,7 @@ def discovered(signature, kernel, examples, **options):
             Settings(),
             Workers(judge, prober),
         )
-    return found, found.source and rule_with(
-        op_of(rule), compile_body(found.source, "body")
-    )
+    return found, found.source and rule_with(op_of(rule), load(found.source, "body"))
 
 
 def lost(rule, fused):

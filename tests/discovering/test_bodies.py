@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from spmd.discover.formulas import Formula, find
 from spmd.verify import call, floats
 
 from .kernels import KERNELS
@@ -44,24 +43,4 @@ def test_a_list_whose_shapes_a_kernel_takes_on_trust():
     examples = [call([floats(4, 6), floats(4, 6)])]
     found, _ = discovered("total(Tensor[] xs) -> Tensor out", total, examples)
     assert "xs needs tensors of one shape" in found.source
-    assert "'*...->...', linear='xs'" in found.source
-
-
-@pytest.mark.parametrize(
-    "source",
-    [
-        "n // 2",
-        "n * k",
-        "2 * n - k + 1",
-        "min(n, k)",
-        "(n + k - 1) // k",
-        "(n - k) // s + 1",
-    ],
-)
-def test_a_size_is_found_as_a_person_would_write_it(source):
-    rng = np.random.default_rng(0)
-    columns = {name: rng.integers(1, top, 50) for name, top in zip("nks", (30, 9, 4))}
-    atoms = [Formula(name, c, (name,) * (name == "n")) for name, c in columns.items()]
-    target = eval(source, {"min": np.minimum, **columns})
-    assert find(target, atoms).source == source
-    assert find(rng.integers(1, 30, 50), atoms) is None
+    assert '"*...->...", linear="xs"' in found.source

@@ -37,7 +37,7 @@ def test_a_body_its_gradient_and_its_samples(workspace):
     workspace.run("new", "f")  # its stub gives way
 
     out = workspace.run("new", "f", "--discover").out
-    assert "f_grad: sound" in out and "other values of how than 'sum'" in out
+    assert "f_grad: sound" in out and 'other values of how than "sum"' in out
     body = (workspace.root / "rules/f.py").read_text()
     assert '@rule("F", "FGrad")' in body
     assert 'notation("...a->...", reduce={"a": "sum"})' in body
@@ -72,7 +72,12 @@ def test_from_a_kernel_in_one_command(workspace):
 @pytest.mark.parametrize(
     ("kernel", "sample", "args", "cause"),
     [
-        ("lambda x: x * np.random.rand()", "floats(3, 4)", "Tensor x", "random"),
+        (
+            "lambda x: x * np.random.default_rng().random()",
+            "floats(3, 4)",
+            "Tensor x",
+            "random",
+        ),
         (
             "lambda x, s: np.einsum(s, x)",
             'floats(3, 4), "ij->j"',
@@ -85,7 +90,7 @@ def test_from_a_kernel_in_one_command(workspace):
             "Tensor x, IntArray shape",
             "general reshape",
         ),
-        ("lambda x: (x > 1e9).sum(-1)", "floats(3, 4)", "Tensor x", "never changes"),
+        ("lambda x: (x * 0 > 1).sum(-1)", "floats(3, 4)", "Tensor x", "never changes"),
     ],
 )
 def test_a_refusal_leaves_the_usual_stub(workspace, kernel, sample, args, cause):
@@ -99,7 +104,7 @@ def test_with_no_general_body_the_stub_has_each_notation(workspace):
     for _ in range(2):  # the second run knows the stub for its own
         workspace.run("new", "f", "--discover", status=1)
     stub = (workspace.root / "rules/f.py").read_text()
-    assert stub.count('#     notation("a(bc)->a(bc)", sizes={"c": 2}') == 1
+    assert stub.count('notation("a(bc)->a(bc)", sizes={"c": 2}') == 1
 
 
 def test_bad_input_changes_nothing(workspace):

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from spmd import terms
 from spmd.discover import Discovery, Request, discover
 from spmd.op import Rule
 from spmd.simulator.runner import Workers
@@ -19,6 +18,7 @@ from spmd.verify.files import user_declarations
 from .... import terminal
 from ....config import DEFAULT_RULES, Config
 from ....diagnostics import InputError, printable
+from ....files import locked, write_all
 from ....model import Op
 from ....project import Project, load_project
 from ....targets.python_syntax import function_name
@@ -27,8 +27,6 @@ from ...verify import session
 from ..starters import BODY_GLOBALS, find_op, users_of
 from .files import BodyFile, with_samples
 
-_NAMES_IN_A_BODY = {*terms.__all__, "SpmdError", "letters", "normalize_axis"}
-_NAMES_IN_A_BODY |= {"len", "max", "min", "sum", *BODY_GLOBALS}
 _ALIKE_SHOWN = 3
 
 
@@ -52,16 +50,21 @@ def run(name: str, config: Config) -> int:
         found = Discovery(
             reason=f"{gradient.name} names the same rule, which does not serve it"
         )
-    if not found.source:
-        target.write_stub(found.notations)
-        terminal.print_styled(_failure(op, found, target.path))
-        return 1
-    samples = Path(project.samples[name].file)
-    is_own = samples.resolve().is_relative_to(folder.resolve())
-    with with_samples(samples, name, found.samples if is_own else ()) as added:
-        target.write(found.source)
-    if gradient and is_served and gradient.rule != op.rule:
-        BodyFile(gradient, project, folder).remove_stub()
+    with locked(Path()):
+        target.check()  # it may have been edited meanwhile
+        if not found.source:
+            write_all({target.path: target.stub(found.notes)})
+            terminal.print_styled(_failure(op, found, target.path))
+            return 1
+        files: dict[Path, bytes | None] = {target.path: target.contents(found.source)}
+        samples, added = Path(project.samples[name].file), 0
+        if samples.resolve().is_relative_to(folder.resolve()) and samples.is_file():
+            data, added = with_samples(samples, name, found.samples)
+            files |= {samples: data} if added else {}
+        if gradient and is_served and gradient.rule != op.rule:
+            stub = BodyFile(gradient, project, folder)
+            files |= {stub.path: None} if stub.is_stub() else {}
+        write_all(files)
     terminal.print_styled(_success(op, found, target.path, samples, added))
     return 0
 
@@ -114,7 +117,7 @@ def _discover(
     name: str,
 ) -> Discovery:
     """In a process of its own, which alone imports the user's files."""
-    function = function_name(name, _NAMES_IN_A_BODY)
+    function = function_name(name, BODY_GLOBALS)
     request = Request(
         get_rule(name), function, get_rule(gradient) if gradient else None
     )
@@ -147,5 +150,5 @@ def _success(
 
 def _failure(op: Op, found: Discovery, body: Path) -> Iterator[tuple[str, str | None]]:
     yield f"found no body for {op.name}: {found.reason}", "red"
-    comments = ", with each sample's notation as a comment" * bool(found.notations)
+    comments = ", with each sample's notation as a comment" if found.notes else ""
     yield f"started {body}{comments}", None

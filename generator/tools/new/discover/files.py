@@ -1,4 +1,4 @@
-"""Put what discovery found in the rules folder, and lose nothing that a person wrote."""
+"""The files that discovery's results go into. Nothing that a person wrote is lost."""
 
 from __future__ import annotations
 
@@ -6,9 +6,10 @@ import ast
 import io
 import os
 import tokenize
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
+
+import spmd.verify
 
 from ....diagnostics import InputError
 from ....model import Location, Op
@@ -16,10 +17,9 @@ from ....project import Project
 from ....renderer import Templates
 from ....targets.formatter import format_python
 from ..places import file_stem
-from ..starters import body_text, create, is_as_started
+from ..starters import body_text, is_as_started
 
 _HEADING = "Discovery found no general body. For each sample alone, it found:"
-_HELPERS = ("bools", "call", "drawn", "floats", "ints")
 
 
 class BodyFile:
@@ -39,69 +39,60 @@ class BodyFile:
         return is_as_started(self.path, self._op, self._project)
 
     def check(self) -> None:
-        if os.path.lexists(self.path) and not self.is_stub():
-            place = self._body.place if self._body else Location(str(self.path))
-            cause = (
-                f"'{self._rule}' already has a body"
-                if self._body
-                else "this file exists"
-            )
-            raise InputError.at(place, f"{cause}: move it away to discover another")
+        """Refuse to replace anything but a stub."""
+        if not os.path.lexists(self.path) or self.is_stub():
+            return
+        advice = "move it away to discover another"
+        if self._body is None:
+            raise InputError.at(Location(str(self.path)), f"this file exists: {advice}")
+        cause = f"'{self._rule}' already has a body"
+        raise InputError.at(self._body.place, f"{cause}: {advice}")
 
-    def write(self, source: str) -> None:
-        self.check()  # it may have been edited meanwhile
-        draft = self.path.with_name(f".{self.path.name}.{os.getpid()}")
-        create({draft: format_python(self.path.name, source)})
-        draft.replace(self.path)
+    def contents(self, source: str) -> bytes:
+        return format_python(self.path.name, source).encode()
 
-    def write_stub(self, notations: Sequence[str]) -> None:
-        self.write(self._stub([_HEADING, *notations] if notations else ()))
-
-    def remove_stub(self) -> None:
-        if self.is_stub():
-            self.path.unlink()
-
-    def _stub(self, notes: Sequence[str]) -> str:
+    def stub(self, notes: Sequence[str]) -> bytes:
         templates = Templates("new", self._project.config.templates)
+        notes = [_HEADING, *notes] if notes else ()
         text = body_text(self._op, self._rule, self._project, templates, notes)
-        return format_python(self.path.name, text)
+        return self.contents(text)
 
 
-@contextmanager
-def with_samples(file: Path, op: str, lines: Sequence[str]) -> Iterator[int]:
-    """Append those of the lines that are new, and take them back if the block fails."""
+def with_samples(file: Path, op: str, calls: Sequence[str]) -> tuple[bytes, int]:
+    """A samples file with those of the calls that are new appended, and their number."""
     data = file.read_bytes()
-    encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
-    tree = ast.parse(data)
-    known = {ast.unparse(node) for node in ast.walk(tree) if isinstance(node, ast.Expr)}
-    lines = [line for line in lines if ast.unparse(ast.parse(line)) not in known]
-    if not lines:
-        yield 0
-        return
-    gap = "\n" * (3 - data.endswith((b"\n", b"\r")))
-    text = gap + format_python(file.name, _function(tree, op, lines))
-    text = text.replace("\n", "\r\n") if b"\r\n" in data else text
     try:
-        with open(file, "ab") as stream:
-            stream.write(text.encode(encoding.removesuffix("-sig"), "backslashreplace"))
-        yield len(lines)
-    except BaseException:
-        if file.stat().st_size > len(data):
-            os.truncate(file, len(data))
-        raise
+        tree = ast.parse(data, file)
+    except (SyntaxError, ValueError):  # it is being edited, so it is left alone
+        return data, 0
+    known = {ast.unparse(n) for n in ast.walk(tree) if isinstance(n, ast.Call)}
+    calls = [call for call in calls if ast.unparse(ast.parse(call)) not in known]
+    declaration = _declaration(tree, op)
+    if not calls or declaration is None:
+        return data, 0
+    gap = "\n\n" if data.endswith((b"\n", b"\r")) else "\n\n\n"
+    text = gap + format_python(file.name, _function(tree, declaration, calls))
+    text = text.replace("\n", "\r\n") if b"\r\n" in data else text
+    encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+    added = text.encode(encoding.removesuffix("-sig"), "backslashreplace")
+    return data + added, len(calls)
 
 
-def _function(tree: ast.Module, op: str, lines: Sequence[str]) -> str:
-    """Declared as the op's first samples are, and so with the same kernel and options."""
-    first = next(
-        decorator
-        for node in tree.body
-        for decorator in getattr(node, "decorator_list", ())
-        if isinstance(decorator, ast.Call)
-        and any(getattr(arg, "value", None) == op for arg in decorator.args)
-        and not ast.unparse(decorator.func).endswith(("kernel_of", "answers"))
-    )
-    decorator = ast.unparse(ast.Call(first.func, [ast.Constant(op)], first.keywords))
+def _declaration(tree: ast.Module, op: str) -> str | None:
+    """The decorator of the op's first samples, and so their kernel and options."""
+    for node in tree.body:
+        for decorator in getattr(node, "decorator_list", ()):
+            if (
+                isinstance(decorator, ast.Call)
+                and any(getattr(arg, "value", None) == op for arg in decorator.args)
+                and not ast.unparse(decorator.func).endswith(("kernel_of", "answers"))
+            ):
+                alone = ast.Call(decorator.func, [ast.Constant(op)], decorator.keywords)
+                return ast.unparse(alone)
+    return None
+
+
+def _function(tree: ast.Module, declaration: str, calls: Sequence[str]) -> str:
     taken = {getattr(node, "name", getattr(node, "id", "")) for node in ast.walk(tree)}
     name = "discovered_calls"
     while name in taken:
@@ -113,10 +104,14 @@ def _function(tree: ast.Module, op: str, lines: Sequence[str]) -> str:
         for alias in node.names
         if alias.asname is None
     }
-    lacking = [h for h in _HELPERS if h not in imported and f"{h}(" in "".join(lines)]
+    nodes = (node for call in calls for node in ast.walk(ast.parse(call)))
+    used = {node.id for node in nodes if isinstance(node, ast.Name)}
     statements = [
-        '"""Variations that told one body from another, and values that the others lack."""',
-        *[f"from spmd.verify import {', '.join(lacking)}\n"] * bool(lacking),
-        *lines,
+        '"""Variations that told one body from another, and values that the others lack."""'
     ]
-    return f"@{decorator}\ndef {name}():\n" + "".join(f"    {s}\n" for s in statements)
+    if lacking := sorted(used.intersection(spmd.verify.__all__) - imported):
+        statements.append(f"from spmd.verify import {', '.join(lacking)}\n")
+    statements += (f"yield {call}" for call in calls)
+    return f"@{declaration}\ndef {name}():\n" + "".join(
+        f"    {s}\n" for s in statements
+    )

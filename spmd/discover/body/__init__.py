@@ -1,0 +1,1 @@
+"""A body as values: expressions, statements and guards, and the emitter that prints them."""

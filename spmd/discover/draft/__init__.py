@@ -1,0 +1,1 @@
+"""Turn a fit into a draft: each notation's arguments, the branches, guards and docstring."""
