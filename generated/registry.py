@@ -349,7 +349,7 @@ REGISTRY = Registry(__name__, {
     "group_norm_grad": Entry("GroupNormGradInferSpmd", "backward", forward="group_norm", body="shipped"),
     "gru_unit": Entry("GruUnitInferSpmd", "forward", backward="gru_unit_grad", body="shipped"),
     "gru_unit_grad": Entry("GruUnitGradInferSpmd", "backward", forward="gru_unit", body="shipped"),
-    "gumbel_softmax": Entry("SoftmaxInferSpmd", "forward", backward="gumbel_softmax_grad", body="shipped"),
+    "gumbel_softmax": Entry("GumbelSoftmaxInferSpmd", "forward", backward="gumbel_softmax_grad", body="shipped"),
     "gumbel_softmax_grad": Entry("SoftmaxGradInferSpmd", "backward", forward="gumbel_softmax", body="shipped"),
     "hardshrink": Entry("ElementwiseUnaryInferSpmd", "forward", backward="hardshrink_grad", body="shipped"),
     "hardshrink_grad": Entry("ElementwiseUnaryGradInferSpmd", "backward", forward="hardshrink", body="shipped"),

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import os
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -18,7 +20,7 @@ from .simulator.workers import Worker
 from .verify.check import check
 from .verify.driver import Settings
 from .verify.files import user_declarations
-from .verify.stated import Answer, NotStated, answers_of, disagreement
+from .verify.stated import Answer, NotStated, answers_of, disagreement, is_stated
 
 __all__ = ["answer_test", "check_binding", "check_soundness"]
 
@@ -43,12 +45,10 @@ def check_soundness(rule: Rule, rules: str | Path | None = None) -> None:
     and where the kernel's framework or device is missing.
     """
     __tracebackhide__ = True
-    limit = os.environ.get("SPMDGEN_LIMIT") or str(Settings.limit)
-    if not limit.isdecimal() or int(limit) < 1:
-        cause = f"SPMDGEN_LIMIT must be a whole number from 1 up, not {limit!r}"
-        pytest.fail(cause, pytrace=False)
     # A missed placement fails no test, so none is looked for.
-    settings = Settings(limit=int(limit), misses=False)
+    settings = Settings(
+        limit=_limit(), misses=False, explore=_explores(op_of(rule).name)
+    )
     # A user's kernel may depend on what the test has set up, so it gets a new process.
     with Worker() as own:
         worker = _shipped_kernels() if rules is None else own
@@ -60,6 +60,26 @@ def check_soundness(rule: Rule, rules: str | Path | None = None) -> None:
         place = "{}:{}: ".format(*report.place) if report.place else ""
         again = f"python -m generator verify {report.op}"
         pytest.fail(f"{place}{report}\n  see: {again}", pytrace=False)
+
+
+def _limit() -> int:
+    __tracebackhide__ = True
+    limit = os.environ.get("SPMDGEN_LIMIT") or str(Settings.limit)
+    if not limit.isdecimal() or int(limit) < 1:
+        cause = f"SPMDGEN_LIMIT must be a whole number from 1 up, not {limit!r}"
+        pytest.fail(cause, pytrace=False)
+    return int(limit)
+
+
+def _explores(op: str) -> bool:
+    """SPMDGEN_EXPLORE is the share of ops that are explored. Their names decide which."""
+    __tracebackhide__ = True
+    text = os.environ.get("SPMDGEN_EXPLORE") or "1"
+    with contextlib.suppress(ValueError):
+        if 0 <= (share := float(text)) <= 1:
+            return zlib.crc32(op.encode()) < share * 2**32
+    cause = f"SPMDGEN_EXPLORE must be a number from 0 to 1, not {text!r}"
+    pytest.fail(cause, pytrace=False)
 
 
 @functools.cache
@@ -89,7 +109,7 @@ def answer_test(
         except (MissingBodyError, NotStated) as error:
             pytest.skip(f"{answer.place}: {error}")
         except SpmdError as error:
-            if not answer.outputs:
+            if not is_stated(rule, answer):
                 pytest.skip(f"{answer.place}: no outputs are stated yet, and {error}")
             fault = str(error)
         if fault is not None:

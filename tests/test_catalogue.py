@@ -17,6 +17,11 @@ SETS = [
     ["", "fused_", "inconsistent/static_"],
     ["legacy/static_"],
 ]
+# Their kernels communicate, so no device's run can be judged alone.
+UNVERIFIED = {
+    "c_softmax_with_cross_entropy",
+    "c_softmax_with_multi_label_cross_entropy",
+}
 
 
 def read(folder, prefixes):
@@ -103,12 +108,18 @@ def test_lint_finds_nothing():
 
 def test_the_catalogue_is_large_sound_and_misses_nothing_unexplained():
     require("paddle")
-    few = "--mesh", "2", "--limit", "6"  # the generated tests try the rest
+    few = (
+        "--mesh",
+        "2",
+        "--limit",
+        "6",
+        "--no-explore",
+    )  # the generated tests try the rest
     done = python("-m", "generator", "verify", "--json", *few, cwd=ROOT)
     assert done.returncode == 0, done.stderr
     rows = json.loads(done.stdout)
     assert [row["op"] for row in rows if row["missed"] and not row["declined"]] == []
-    assert sum(row["status"] == "sound" for row in rows) >= 0.95 * len(rows)
+    assert {row["op"] for row in rows if row["status"] != "sound"} == UNVERIFIED
     kinds = [REGISTRY.entries[row["op"]].kind for row in rows if row["shards"]]
     assert kinds.count("forward") >= 420 and kinds.count("backward") >= 300
 

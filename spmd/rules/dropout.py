@@ -2,12 +2,16 @@
 
 from spmd import Notation, TensorSpec, letters, notation, rule
 
+_SETTLED_FIRST = (
+    "A pending sum passes only if nothing is drawn: Paddle's own runtime may give its"
+    " shares two masks."
+)
 
-@rule("DropoutFwdInferSpmd")
+
+@rule("DropoutFwdInferSpmd", declines=_SETTLED_FIRST)
 def dropout(
     x: TensorSpec, seed_tensor: TensorSpec | None, /, *, p: float, is_test: bool
 ) -> Notation:
-    """A pending sum passes only if nothing is drawn: its shares might get two masks."""
     dims, drops = letters(x.ndim), p != 0 and not is_test
     return notation(
         [dims, seed_tensor and "_" * seed_tensor.ndim],
@@ -23,7 +27,7 @@ def dropout_grad(out_grad: TensorSpec, /) -> Notation:
     return notation("...,_->...,...")
 
 
-@rule("FusedDropoutAddSpmd")
+@rule("FusedDropoutAddSpmd", declines=_SETTLED_FIRST)
 def dropout_add(
     x: TensorSpec,
     y: TensorSpec,

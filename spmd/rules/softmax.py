@@ -13,6 +13,14 @@ def softmax(x: TensorSpec, /, *, axis: int) -> Notation:
     return notation([dims], [dims], whole="K")
 
 
+@rule("GumbelSoftmaxInferSpmd")
+def gumbel_softmax(x: TensorSpec, /, *, axis: int) -> Notation:
+    if not x.ndim:
+        return softmax(x, axis=axis)
+    dims = along(x.ndim, axis, "K")
+    return notation([dims], [dims], whole="K", random=dims)
+
+
 @rule("FusedSoftmaxMaskInferSpmd")
 def masked_softmax(x: TensorSpec, mask: TensorSpec, /) -> Notation:
     return notation("bhqk,b1qk->bhqk", whole="k")

@@ -15,8 +15,6 @@ from .driver import Settings
 from .files import user_declarations
 from .report import Report
 
-Check = Callable[[Rule, Declarations, Settings, Workers], Report]
-
 
 def check_all(
     get_rule: Callable[[str], Rule],
@@ -24,15 +22,14 @@ def check_all(
     folder: Path | None,
     settings: Settings,
     jobs: int,
-    check: Check = check,
 ) -> Iterator[Report]:
     """Reports in the order in which they finish. This process imports no user's file.
 
-    Raises BrokenSamples if a samples file cannot be imported, and WorkerLost.
+    Raises WorkerLost.
     """
     is_shipped = folder is None or not any(folder.rglob("*_samples.py"))
     is_shipped = is_shipped or any(_has_shipped_body(get_rule(n)) for n in names)
-    checker = _Checker(get_rule, folder, settings, check)
+    checker = _Checker(get_rule, folder, settings)
     return run_all(checker, names, jobs, ["paddle"] * is_shipped)
 
 
@@ -46,14 +43,13 @@ class _Checker:
         get_rule: Callable[[str], Rule],
         folder: Path | None,
         settings: Settings,
-        check: Check,
     ) -> None:
         self._get_rule, self._folder = get_rule, folder
-        self._settings, self._check = settings, check
+        self._settings = settings
 
     def __call__(self, name: str) -> Report:
         rule = self._get_rule(name)
-        return self._check(rule, self._declared, self._settings, self._workers)
+        return check(rule, self._declared, self._settings, self._workers)
 
     @functools.cached_property
     def _declared(self) -> Declarations:

@@ -15,9 +15,9 @@ from ..simulator.errors import BrokenSamples, Unavailable, brief
 from ..simulator.runner import Workers
 from ..simulator.sample import Call, Kernel, Sample, Samples
 from ..simulator.workers import Worker, WorkerLost, device_worker
+from . import exploration
 from .declarations import Declarations, check_device, check_tolerance
 from .driver import Settings
-from .exploration import explore
 from .files import user_declarations
 from .lookup import on_device, samples_of
 from .report import Report
@@ -36,13 +36,14 @@ def verify(
     timeout: float = Settings.timeout,
     tolerance: float | None = None,
     device: str | None = None,
+    explore: bool = True,
 ) -> Report:
     """Check ``rule``, as ``get_rule`` gives it, against ``kernel`` on ``calls``.
 
     Without ``calls``, both come from the samples files in the folder ``rules``, or from the
     catalogue. ``limit`` scales how many placements are tried, and ``timeout`` is the
     seconds that one run of the kernel may take. ``tolerance`` and ``device`` replace the
-    samples' own.
+    samples' own. Variations of the calls are tried too, unless ``explore`` is false.
     """
     check_tolerance(tolerance)
     check_device(device)
@@ -52,7 +53,9 @@ def verify(
         declared.samples[name] = [Samples(list(calls).copy, kernel)]
     elif kernel is not None:
         declared.kernels[name] = kernel
-    settings = Settings(seed, limit, timeout, tolerance=tolerance, device=device)
+    settings = Settings(
+        seed, limit, timeout, tolerance=tolerance, device=device, explore=explore
+    )
     with Worker() as worker:
         is_own = kernel is not None or rules is not None
         return check(rule, declared, settings, Workers(worker, worker), is_own)
@@ -116,7 +119,7 @@ def _check(
         report = verification.run()
         variations: list[Sample] = []
         if settings.explore and report.status != "unsound":
-            explored = explore(verification)
+            explored = exploration.explore(verification)
             report, variations = explored.added_to(report), explored.calls
         if report.status == "sound" and settings.misses:
             report = replace(report, misses=verification.find_misses(variations))

@@ -40,7 +40,7 @@ class Settings:
     device: str | None = None  # in place of the samples'
     misses: bool = True  # look for placements that are resharded without need
     evidence: bool = True  # without it, "sound" says only that nothing failed
-    explore: bool = False  # also try variations of the samples
+    explore: bool = True  # also try variations of the samples
 
 
 class Driver(abc.ABC):

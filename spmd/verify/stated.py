@@ -107,6 +107,12 @@ def answers_of(rule: Rule, rules: str | Path | None) -> list[Answer]:
     return found
 
 
+def is_stated(rule: Rule, stated: Answer) -> bool:
+    """Whether it gives the outputs. For an op that has none, ``""`` does."""
+    has_none = not op_of(rule).signature.outputs
+    return bool(stated.outputs) or (has_none and stated.outputs is not None)
+
+
 def disagreement(rule: Rule, stated: Answer) -> str | None:
     """How the rule's answer differs, if it does. Raises SpmdError for a faulty statement."""
     op = op_of(rule)
@@ -119,14 +125,14 @@ def disagreement(rule: Rule, stated: Answer) -> str | None:
         flags = [f"--want={name}={format_tensor(t)}" for name, t in asked.items()]
         wanted = [asked.get(output.name) for output in signature.outputs]
         result = spmd.reverse(rule, wanted, *values)
-    if not stated.outputs:
+    if not is_stated(rule, stated):
         raise NotStated(
             f"no outputs are stated yet; the rule answers {_as_keywords(op, result)}"
         )
 
     given = {arg.name: value for arg, value in zip(signature.args, values)}
     inputs = given | _operands(stated.inputs, signature.tensors, result.inputs, mesh)
-    outputs = _operands(stated.outputs, signature.outputs, result.outputs, mesh)
+    outputs = _operands(stated.outputs or "", signature.outputs, result.outputs, mesh)
     lines = [
         *_differences("requires", signature.tensors, result.inputs, inputs),
         *_differences("gives", signature.outputs, result.outputs, outputs),

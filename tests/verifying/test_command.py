@@ -1,6 +1,7 @@
 """`verify` on a user's project, with no framework."""
 
 import json
+import re
 import shlex
 
 import pytest
@@ -67,7 +68,9 @@ class Project:
         return python(*words, cwd=self.folder)
 
     def verify(self, *words):
-        return self.python("-m", "generator", "verify", "--limit", "20", *words)
+        return self.python(
+            "-m", "generator", "verify", "--limit", "20", "--no-explore", *words
+        )
 
 
 @pytest.fixture
@@ -152,3 +155,118 @@ def test_bad_input_is_an_error_not_a_finding(project, file, old, new, words, mes
     done = project.verify(*words)
     assert (done.returncode, message in done.stderr) == (2, True), done.stderr
     assert "Traceback" not in done.stderr
+
+
+MORE_OPS = """
+- op: {name}
+  args: (Tensor x)
+  output: Tensor(out)
+  infer_meta: {{spmd_rule: {rule}}}
+"""
+MORE_BODIES = """
+from spmd import MissingBodyError, notation, rule
+
+@rule("Each")
+def each(x):
+    return notation("...->...")
+
+@rule("Placeholder")
+def placeholder(x):
+    raise MissingBodyError("write the body of Placeholder")
+"""
+MORE_SAMPLES = """
+import numpy as np
+from spmd.verify import call, floats, samples
+
+@samples("misspelt", "started", kernel=np.tanh)
+@samples("flat", kernel=np.zeros_like)
+@samples("kernelless")
+@samples("stated", unverified="its kernel communicates")
+def calls():
+    yield call(floats(4))
+"""
+# Each op's rule, what its report says, and how its generated test ends.
+UNVERIFIED = {
+    "misspelt": ("Eahc", "Eahc has no body. Write a function", "FAILED"),
+    "started": ("Placeholder", "write the body of Placeholder", "FAILED"),
+    "bare": ("Each", "it has no samples. Give it some", "FAILED"),
+    "flat": ("Each", "give data on which it changes", "FAILED"),
+    "kernelless": ("Each", "its samples name no kernel", "FAILED"),
+    "stated": ("Each", "its kernel communicates", "SKIPPED"),
+}
+
+
+def outcomes_of_soundness_tests(project, explore="0"):
+    project.python("-m", "generator")
+    command = "-m", "pytest", "generated", "-v", "-k", "soundness"
+    done = python(
+        *command, cwd=project.folder, SPMDGEN_EXPLORE=explore, SPMDGEN_LIMIT="50"
+    )
+    return dict(re.findall(r"test_(\w+)\.py::test_soundness (\w+)", done.stdout))
+
+
+def add_ops(project, rules):
+    entries = (MORE_OPS.format(name=name, rule=rule) for name, rule in rules.items())
+    (project.folder / "ops.yaml").write_text(OPS + "".join(entries))
+    (project.folder / "rules/more.py").write_text(MORE_BODIES)
+
+
+def test_only_a_stated_reason_lets_an_unverified_op_pass(project):
+    add_ops(project, {name: rule for name, (rule, _, _) in UNVERIFIED.items()})
+    (project.folder / "rules/more_samples.py").write_text(MORE_SAMPLES)
+    done = project.verify("--json", *UNVERIFIED)
+    rows = {row["op"]: row for row in json.loads(done.stdout)}
+    assert done.returncode == 1, done.stderr
+    for name, (_, said, outcome) in UNVERIFIED.items():
+        assert (rows[name]["status"], said in rows[name]["reason"]) == (
+            "unverified",
+            True,
+        )
+        assert rows[name]["excused"] == (outcome == "SKIPPED")
+    assert project.verify("stated").returncode == 0
+    expected = {name: outcome for name, (_, _, outcome) in UNVERIFIED.items()}
+    passed = {"weigh": "PASSED", "weigh_grad": "PASSED"}
+    assert outcomes_of_soundness_tests(project) == expected | passed
+
+
+def test_a_lint_baseline_excuses_an_op_without_samples(project):
+    add_ops(project, {"bare": "Each"})
+    (project.folder / "pyproject.toml").write_text(
+        '[tool.spmdgen]\nbaseline = "lint.json"'
+    )
+    baseline = {"spmdgen-baseline": 1, "findings": ["missing-samples bare"]}
+    (project.folder / "lint.json").write_text(json.dumps(baseline))
+    done = project.verify("bare")
+    assert (done.returncode, "bare: unverified" in done.stdout) == (
+        0,
+        True,
+    ), done.stderr
+    assert outcomes_of_soundness_tests(project)["bare"] == "SKIPPED"
+
+
+def test_a_samples_file_that_fails_to_import_fails_only_its_own_ops(project):
+    add_ops(project, dict.fromkeys(["typo", "listed", "absent"], "Each"))
+    files = {
+        "a": '@samples("typo", kernel=f)\ndef calls(:\n    yield call(mode="weigh")',
+        "b": 'import absent_module\nOPS = ["listed"]\n@samples(*OPS)\ndef calls(): ...',
+        "c": 'raise ModuleNotFoundError(name="jax")\n@samples("absent")\ndef calls(): ...',
+    }
+    for name, text in files.items():
+        (project.folder / f"rules/{name}_samples.py").write_text(text)
+    assert project.verify("weigh").returncode == 0
+    done = project.verify()
+    assert (done.returncode, "weigh: sound" in done.stdout) == (2, True)
+    assert done.stderr.count("a_samples.py:2:1: error: SyntaxError") == 1, done.stderr
+    assert outcomes_of_soundness_tests(project) == {
+        **dict.fromkeys(["weigh", "weigh_grad"], "PASSED"),
+        **dict.fromkeys(["typo", "listed"], "FAILED"),
+        "absent": "SKIPPED",
+    }
+
+
+def test_it_explores_unless_told_not_to(project):
+    project.edit("weigh_samples.py", "x * w", "x * w if len(x) <= 40 else x * w.sum()")
+    assert project.verify("weigh", "--no-explore").returncode == 0
+    done = project.python("-m", "generator", "verify", "weigh")
+    assert (done.returncode, "paste:    yield call(" in done.stdout) == (1, True)
+    assert outcomes_of_soundness_tests(project, explore="")["weigh"] == "FAILED"

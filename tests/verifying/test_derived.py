@@ -116,7 +116,11 @@ def test_a_state_is_not_compared_and_reaches_its_own_device(kernels):
     def judged(signature, kernel, forward=None):
         group = Samples([call(floats(4, 2))].copy, kernel)
         rule = described(signature, "bk->bk,~b", forward)
-        return check(rule, Declarations({"f": [group]}, kernels), Settings(limit=20))
+        return check(
+            rule,
+            Declarations({"f": [group]}, kernels),
+            Settings(limit=20, explore=False),
+        )
 
     forward = judged(FORWARD, remembering)
     assert (forward.status, forward.ignored) == ("sound", ("state",)), forward

@@ -35,7 +35,7 @@ def judged():
 
         def judged(rule, kernel, *calls, seed=0, **options):
             group = Samples(list(calls).copy, kernel, **options)
-            settings = Settings(seed, limit=20)
+            settings = Settings(seed, limit=20, explore=False)
             return check(
                 rule, Declarations({"f": [group]}), settings, Workers(worker, worker)
             )
@@ -380,7 +380,7 @@ def test_a_gradient_may_be_zero_if_its_forward_op_is_not():
     rule = described(signature, "a->a", UNARY)
     for kernel, status in (np.sign, "sound"), (np.zeros_like, "unverified"):
         declared = Declarations({"f": [Samples([call(floats(4))].copy, kernel)]})
-        assert check(rule, declared, Settings(limit=4)).status == status
+        assert check(rule, declared, Settings(limit=4, explore=False)).status == status
 
 
 def test_another_sample_may_supply_the_evidence(judged):
@@ -409,7 +409,9 @@ def test_weak_samples_of_a_gradient_are_mended_through_its_forward_op():
     for whole, status in ("", "unsound"), ("a", "sound"):
         rule = described(signature, "ab->ab", UNARY, whole=whole)
         assert (
-            check(rule, Declarations({"f": [group]}), Settings(limit=10)).status
+            check(
+                rule, Declarations({"f": [group]}), Settings(limit=10, explore=False)
+            ).status
             == status
         )
 

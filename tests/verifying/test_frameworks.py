@@ -7,7 +7,7 @@ from spmd import get_rule
 from spmd.simulator.runner import Workers
 from spmd.simulator.sample import Samples
 from spmd.simulator.workers import Worker
-from spmd.verify import call, floats, paddle_kernel, verify
+from spmd.verify import call, drawn, floats, paddle_kernel, verify
 from spmd.verify.check import check
 from spmd.verify.declarations import Declarations
 from spmd.verify.driver import Settings
@@ -26,7 +26,7 @@ def judged():
 
         def judged(rule, kernel, *tensors, **options):
             group = Samples([call(*tensors)].copy, kernel, **options)
-            settings = Settings(limit=4, mesh=(2,))
+            settings = Settings(limit=4, mesh=(2,), explore=False)
             declared = Declarations({"f": [group]})
             return check(rule, declared, settings, Workers(worker, worker))
 
@@ -139,3 +139,130 @@ def test_an_op_that_only_the_caller_has_registered_is_verified():
     assert verify(rule, [call(floats(2, 4))], kernel=kernel, limit=4).status == "sound"
     rule = described(UNARY, "ab->ab")
     assert verify(rule, [call(np.eye(4))], kernel=running, limit=4).status == "unsound"
+
+
+FEW = {"limit": 4, "mesh": (2,)}
+
+
+class AuxiliaryLoss(torch.autograd.Function):
+    """Gives ``loss`` a gradient of 1, whatever reaches the output."""
+
+    @staticmethod
+    def forward(ctx, x, loss):
+        return x.clone()
+
+    @staticmethod
+    def backward(ctx, grad):
+        return grad, grad.new_ones(())
+
+
+@jax.custom_vjp
+def centred_gradient(x):
+    return x * 2
+
+
+centred_gradient.defvjp(lambda x: (x * 2, None), lambda _, g: (g - g.mean(0),))
+
+
+def test_a_custom_backward_is_run_on_each_device(verdict):
+    signature = "f(Tensor x, Tensor loss) -> Tensor out"
+    sample = call(floats(4, 6), floats())
+    report = verdict(described(signature, "ab,->ab"), AuxiliaryLoss.apply, sample)
+    assert "the gradient of loss, after its pending reduction" in report.reason
+    assert "actual:   2." in report.failure.text
+    whole = described(signature, "ab,->ab", shard="")
+    assert verdict(whole, AuxiliaryLoss.apply, sample).status == "sound"
+
+    for kept, status in ("b", "unsound"), ("a", "sound"):
+        rule = described(UNARY, "ab->ab", whole=kept)
+        report = verdict(rule, centred_gradient, call(floats(4, 6)), settings=FEW)
+        assert report.status == status, report
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "kernel"),
+    [
+        ("ik,kj->ij", {"reduce": {"k": "sum"}, "linear": "x*y"}, torch.matmul),
+        ("ik,kj->ij", {"reduce": {"k": "avg"}}, lambda x, y: torch.mm(x, y) / len(y)),
+        ("ik,kj->ij", {"reduce": {"k": "sum"}}, paddle.matmul),
+    ],
+)
+def test_a_true_derivative_passes(verdict, text, options, kernel):
+    rule = described("f(Tensor x, Tensor y) -> Tensor out", text, **options)
+    report = verdict(rule, kernel, call(floats(2, 4), floats(4, 3)), settings=FEW)
+    assert (report.status, report.notes) == ("sound", ()), report
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        lambda acc, x: (acc.add_(torch.cumsum(x, 1)), None)[1],
+        lambda acc, x: (acc.add_(paddle.cumsum(x, 1)), None)[1],
+        lambda acc, x: acc + jax.numpy.cumsum(x, 1),  # the new value, as in sharded
+    ],
+)
+def test_a_frameworks_writes_are_seen(verdict, kernel):
+    for whole, status in ("b", "sound"), ("a", "unsound"):
+        signature = "f(Tensor acc, Tensor x) ->"
+        rule = described(signature, "ab,ab->", whole=whole, mutates=["acc"])
+        report = verdict(rule, kernel, call(floats(2, 4), floats(2, 4)), settings=FEW)
+        assert report.status == status, report
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        lambda x, _: torch.nn.functional.dropout(x),
+        lambda x, _: paddle.nn.functional.dropout(x),
+        lambda x, key: x * jax.random.bernoulli(key, 0.5, x.shape),
+    ],
+)
+def test_a_frameworks_draws_are_seeded(verdict, kernel):
+    key = jax.random.key(0) if "key" in kernel.__code__.co_varnames else None
+    for random, status in ("a", "sound"), ("", "unsound"):
+        signature = "f(Tensor x, Tensor? key) -> Tensor out"
+        rule = described(signature, "a,->a", random=random)
+        report = verdict(rule, kernel, call(floats(8), key), settings=FEW)
+        assert report.status == status, report
+
+
+def test_a_key_for_each_row_may_be_split(verdict):
+    def kernel(x, keys):
+        return x + jax.vmap(lambda key: jax.random.normal(key, x.shape[1:]))(keys)
+
+    keys = drawn(lambda rng: jax.random.split(jax.random.key(rng.integers(99)), 4))
+    for whole, status in ("b", "sound"), ("", "unsound"):
+        signature = "f(Tensor x, Tensor keys) -> Tensor out"
+        rule = described(signature, "ab,a->ab", whole=whole, random="")
+        report = verdict(rule, kernel, call(floats(4, 2), keys), settings=FEW)
+        assert report.status == status, report
+
+
+@pytest.mark.parametrize("dtype", ["float8_e5m2", "float8_e4m3fn"])
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        lambda x: x.astype("float32").cumsum(1).astype(x.dtype),
+        lambda x: torch.cumsum(x.float(), 1).to(x.dtype),
+        lambda x: jax.numpy.cumsum(x.astype("float32"), 1),
+        lambda x: paddle.cumsum(paddle.cast(x, "float32"), 1),
+    ],
+)
+def test_float8_reaches_the_kernel(verdict, kernel, dtype):
+    for whole, status in ("b", "sound"), ("a", "unsound"):
+        rule = described(UNARY, "ab->ab", whole=whole)
+        report = verdict(rule, kernel, call(floats(2, 8, dtype=dtype)), settings=FEW)
+        assert report.status == status, report
+
+
+def test_tensors_are_put_on_the_device(verdict):
+    rule, sample = described(UNARY, "a->a"), call(floats(4))
+    for kernel in torch.tanh, jax.numpy.tanh, paddle.tanh:
+        assert (
+            verdict(rule, kernel, sample, device="cpu", settings=FEW).status == "sound"
+        )
+    report = verdict(rule, jax.numpy.tanh, sample, device="cpu:99", settings=FEW)
+    assert (report.status, report.unavailable) == ("unverified", True)
+    assert report.reason == "jax has no device 'cpu:99' here"
+    report = verify(rule, [sample], kernel=np.tanh, device="cuda:99")
+    assert "device= needs a kernel that takes torch's" in report.reason

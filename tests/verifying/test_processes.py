@@ -6,11 +6,12 @@ import shlex
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 
 import pytest
 
-from spmd.simulator.workers import Worker, job
+from spmd.simulator.workers import Worker, device_worker, job
 from tests.conftest import ROOT
 
 from .test_command import Project
@@ -29,7 +30,7 @@ from spmd.verify import call, floats, verify
 print("started")
 
 def judge(kernel):
-    report = verify(get_rule("relu"), [call(floats(4))], kernel=kernel, limit=4, timeout=3)
+    report = verify(get_rule("relu"), [call(floats(4))], kernel=kernel, limit=4, timeout=3, explore=False)
     print(report.status, report.reason, *report.notes)
 """
 
@@ -227,3 +228,29 @@ def test_a_worker_that_dies_between_jobs_is_replaced():
         assert list(worker.map(spoil, [0], 30)) == [None]
         assert list(worker.map(abs, [-1], 30)) == [1]
         assert not worker.is_near
+
+
+def test_each_gpu_has_one_worker_which_is_no_fork(monkeypatch, tmp_path):
+    def seen(_):
+        names = "CUDA_VISIBLE_DEVICES", "XLA_PYTHON_CLIENT_PREALLOCATE"
+        return *map(os.environ.get, names), "serve_afresh" in sys.orig_argv[2]
+
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with device_worker("cuda") as first, device_worker("cuda") as second:
+        found = [outcome for w in (first, second) for outcome in w.map(seen, [0], 60)]
+    assert found == [("3", "false", True), ("5", "false", True)]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGSTOP])
+def test_the_server_stops_whatever_state_it_is_in(project, number):
+    text = f"""
+from spmd.simulator.workers import Worker, server
+server._SECONDS_TO_STOP = 0.5
+(pid,) = Worker().map(lambda _: os.getppid(), [0], 60)
+os.kill(pid, {int(number)})
+server.stop_server()
+print(pid)
+"""
+    (pid,) = script(project, text)
+    wait_for(lambda: not is_alive(pid))

@@ -224,7 +224,7 @@ KINDS = {
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_wrong_rule_is_caught_and_the_right_one_passes(kind):
     kernel, sample, wrong, right = KINDS[kind]
-    caught = verify(wrong, [sample], kernel=kernel)
+    caught = verify(wrong, [sample], kernel=kernel, explore=False)
     assert caught.status == "unsound", caught
     passed = verify(right, [sample], kernel=kernel)
     assert passed.status == "sound", passed
@@ -236,7 +236,7 @@ def test_the_wrong_rule_is_caught_and_the_right_one_passes(kind):
 )
 def test_some_faults_show_only_on_a_larger_mesh(kind, mesh):
     kernel, sample, wrong, _ = KINDS[kind]
-    assert verify(wrong, [sample], kernel=kernel).failure.mesh == mesh
+    assert verify(wrong, [sample], kernel=kernel, explore=False).failure.mesh == mesh
 
 
 def test_a_failure_shows_the_smallest_case_with_its_numbers():

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from spmd.verify.batch import check_all
-from spmd.verify.check import check
 from spmd.verify.report import Report
 
 from ...config import Config
@@ -24,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "  spmdgen verify                      every op, on all cores\n"
         "  spmdgen verify matmul matmul_grad\n"
         "  spmdgen verify matmul --limit 2000  try more placements\n"
-        "  spmdgen verify matmul --explore     and calls that the samples lack"
+        "  spmdgen verify --no-explore         only the calls in the samples"
     )
     add = parser.add_argument
     add("names", nargs="*", metavar="OP", help="default: every op with a rule")
@@ -35,8 +34,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--explore",
-        action="store_true",
-        help="also try variations of the samples: other axes, flags, numbers, ranks and sizes",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="also try variations of the samples: other attributes, sizes and values",
     )
     session.add_flags(parser)
 
@@ -52,7 +52,6 @@ def run(args: argparse.Namespace, config: Config) -> int:
             config.rules,
             replace(settings, explore=args.explore),
             args.jobs,
-            check,
         )
         reports = session.gather(finished, len(names))
 

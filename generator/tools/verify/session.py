@@ -162,11 +162,14 @@ def _follow_ups(
         return {}
     project = given_flags(args)
     words = ["python", "-m", "generator", *command, report.op]
-    if failure.paste:
-        words.append("--explore")
-    else:
-        mesh = format_mesh(Mesh(failure.mesh))
-        words += ["--sample", str(failure.sample), "--mesh", mesh]
+    # A variation is found again only from the same samples, on the same meshes.
+    sample, mesh = (
+        (args.sample, args.mesh) if failure.paste else (failure.sample, failure.mesh)
+    )
+    if sample is not None:
+        words += ["--sample", str(sample)]
+    if mesh is not None:
+        words += ["--mesh", format_mesh(Mesh(mesh))]
     for flag in ("seed", "limit", "timeout"):
         if getattr(args, flag) != getattr(Settings, flag):
             words += [f"--{flag}", str(getattr(args, flag))]

@@ -1,0 +1,23 @@
+import pytest
+
+from spmd.simulator.runner import Workers
+from spmd.simulator.sample import Samples
+from spmd.simulator.workers import Worker
+from spmd.verify.check import check
+from spmd.verify.declarations import Declarations
+from spmd.verify.driver import Settings
+
+
+@pytest.fixture(scope="module")
+def verdict():
+    """Verify an op named ``f`` on its samples alone, in a worker that the module shares."""
+    with Worker() as worker:
+
+        def verdict(rule, kernel, *calls, settings=None, **options):
+            declared = Declarations(
+                {"f": [Samples(list(calls).copy, kernel, **options)]}
+            )
+            chosen = Settings(**{"limit": 8, "explore": False, **(settings or {})})
+            return check(rule, declared, chosen, Workers(worker, worker))
+
+        yield verdict
