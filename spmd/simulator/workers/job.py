@@ -127,12 +127,10 @@ class Job(NamedTuple):
                 send(channel, outcome)
 
 
-def serve(channel: Connection) -> None:
+def serve(channel: Connection, work: Callable[[Any], Any] | None = None) -> None:
     """Answer each job with None once it is loaded, and then with its outcomes."""
-    _process.runs_jobs = (
-        True  # even while it imports, for a file that verifies at import
-    )
-    work = None
+    # Even while it imports, for a file that verifies at import.
+    _process.runs_jobs = True
     while True:
         packed = channel.recv_bytes()
         try:

@@ -131,7 +131,7 @@ class Worker:
                         raise outcome.again()
                     yield outcome
         finally:
-            if done < len(tasks) or self._unportable:  # it is busy, or a copy
+            if done < len(tasks):  # it is still busy
                 self.close()
 
     def _begin(self, job: Job) -> bool:
@@ -141,28 +141,47 @@ class Worker:
                 return True
             except _Unportable as error:
                 self.stay_close(str(error))
+        if self._child is not None and job.work is self._work:
+            with contextlib.suppress(_Unportable):  # the copy has the work already
+                self._send_to_copy(job)
+                return True
         if not self.exposed:
-            self._child = _Copy.if_alone(job)
+            self.close()
+            self._child, self._work = _Copy.if_alone(job), job.work
             if self._child is None:
                 self.exposed = f"{self._unportable}, and this process has threads"
         return not self.exposed
 
     def _send(self, job: Job) -> None:
         is_used = self._child is not None
-        is_loaded = is_used and job.work is self._work
-        try:
-            packed = pack(job._replace(work=None, warm_up=None) if is_loaded else job)
-        except Exception as error:
-            raise _Unportable(f"it cannot be pickled ({error})") from error
+        packed = self._packed(job)
         self._child, self._work = self._child or self._start(), job.work
-        with contextlib.suppress(OSError):  # if it is dead, reading tells how
-            self._child.channel.send_bytes(packed)
-        (refusal,) = self._receive(1, SECONDS_TO_IMPORT)
+        refusal = self._deliver(packed)
         if is_used and isinstance(refusal, Death):  # an earlier kernel spoilt its heap
             self._send(job)
         elif refusal is not None:
             cause = refusal.cause if isinstance(refusal, Death) else repr(refusal.error)
             raise _Unportable(f"a new process cannot load it ({cause})")
+
+    def _send_to_copy(self, job: Job) -> None:
+        if self._deliver(self._packed(job)) is not None:
+            raise _Unportable
+
+    def _packed(self, job: Job) -> bytes:
+        is_loaded = self._child is not None and job.work is self._work
+        try:
+            return pack(job._replace(work=None, warm_up=None) if is_loaded else job)
+        except Exception as error:
+            raise _Unportable(f"it cannot be pickled ({error})") from error
+
+    def _deliver(self, packed: bytes) -> Raised | Death | None:
+        """None once the child has loaded the job."""
+        assert self._child is not None
+        with contextlib.suppress(OSError):  # if it is dead, reading tells how
+            self._child.channel.send_bytes(packed)
+        refusal: Raised | Death | None
+        (refusal,) = self._receive(1, SECONDS_TO_IMPORT)
+        return refusal
 
     def _receive(self, count: int, timeout: float) -> Iterator[Any]:
         """Up to ``count`` outcomes. There are fewer if the process ends."""
@@ -224,29 +243,35 @@ def how_it_ended(status: int) -> str:
 
 
 class _Copy:
-    """A fork of the caller, for one job."""
+    """A fork of the caller, for one piece of work. Closing its leash ends it."""
 
-    def __init__(self, pid: int, channel: Connection) -> None:
-        self._pid = pid
-        self.channel = self.leash = channel
+    def __init__(self, pid: int, channel: Connection, leash: Connection) -> None:
+        self._pid, self.channel, self.leash = pid, channel, leash
 
     @classmethod
     def if_alone(cls, job: Job) -> _Copy | None:
         if threading.active_count() > 1 or _native_threads() > 1:
             return None
-        ours, theirs = bounded_pipe()
+        (channel, their_channel), (leash, their_leash) = bounded_pipe(), bounded_pipe()
+
+        def main() -> None:
+            channel.close()
+            leash.close()
+            threading.Thread(target=_end_with, args=[their_leash], daemon=True).start()
+            job.run(their_channel)
+            jobs.serve(their_channel, job.work)
+
         sys.stderr.flush()
         if (pid := os.fork()) == 0:
-            ours.close()
-            threading.Thread(target=_end_with, args=[theirs], daemon=True).start()
-            live_as_worker(functools.partial(job.run, theirs))
-        theirs.close()
-        return cls(pid, ours)
+            live_as_worker(main)
+        their_channel.close()
+        their_leash.close()
+        return cls(pid, channel, leash)
 
     def end(self) -> int:
-        os.kill(self._pid, signal.SIGKILL)
-        self.channel.close()
-        return _wait_for(self._pid)
+        with self.channel, self.leash:
+            os.kill(self._pid, signal.SIGKILL)
+            return _wait_for(self._pid)
 
 
 def _wait_for(pid: int) -> int:
