@@ -23,6 +23,8 @@ def embedding() -> Iterator[Call]:
 def c_embedding() -> Iterator[Call]:
     yield call(floats(6, 2, dtype="float32"), ints(4, 3, high=6), vocab_size=6)
     yield call(floats(5, 4, dtype="float32"), ints(6, high=9), start_index=3)
+    yield call(floats(1, 3, dtype="float32"), ints(4, high=3), start_index=1)
+    yield call(floats(3, 1, dtype="float32"), ints(4, high=3))
 
 
 @kernel_of("c_embedding_grad")

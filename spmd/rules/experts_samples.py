@@ -89,6 +89,7 @@ def moe_gate_dispatch_auto() -> Iterator[Call]:
     yield call(X, GATES, BIAS, 2, 3, True)
     yield call(X, GATES, None, 1, 4, False)
     yield call(X, GATES, None, 2, 3, False)
+    yield call(X, GATES, None, 1, 2, True)
 
 
 @kernel_of("moe_gate_dispatch_auto")

@@ -39,11 +39,11 @@ def batched_gemm_kernel(
 ) -> Any:
     """The wheel has no CPU kernel."""
     trans_lhs, trans_rhs = rest
-    owners = np.repeat(np.eye(len(sizes)), sizes, axis=0)
+    owners = np.repeat(range(len(sizes)), sizes)
     if trans_lhs:
-        return np.einsum("se,sk,sn->ekn", owners, lhs, rhs)
+        return np.stack([lhs[owners == e].T @ rhs[owners == e] for e in range(len(sizes))])
     weights = rhs.swapaxes(1, 2) if trans_rhs else rhs
-    return np.einsum("se,sk,ekn->sn", owners, lhs, weights)
+    return np.einsum("sk,skn->sn", lhs, weights[owners])
 
 
 @samples("fc")

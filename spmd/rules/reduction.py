@@ -101,8 +101,8 @@ def prod_grad(
 @rule("ArgMaxInferSpmdDynamic", "ArgMinInferSpmdDynamic")
 def argmax(x: TensorSpec, /, *, axis: int, keepdims: bool, flatten: bool) -> Notation:
     dims, out, _ = reduced(x.ndim, () if flatten else [axis], keepdims)
-    if not dims:  # a scalar counts as a vector of one element
-        return notation([""], ["1" if keepdims else ""], shape_only=["x"])
+    if not dims:  # along an axis, a scalar counts as a vector of one element
+        return notation([""], ["1" if keepdims and not flatten else ""], shape_only=["x"])
     return notation([dims], [out])
 
 

@@ -127,6 +127,7 @@ def positions() -> Iterator[Call]:
     yield call(floats(3, 4), 0, keepdims=True, flatten=True)
     yield call(floats(), 0)
     yield call(floats(), 0, keepdims=True)
+    yield call(floats(), 0, keepdims=True, flatten=True)
 
 
 def _position(op: str, x: Array, axis: int, keep: bool, flat: bool, dtype: str) -> Any:

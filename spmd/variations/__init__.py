@@ -10,7 +10,6 @@ chooses those that verify explores, which keep the examples' ``invariants``.
 from .constants import constants_of
 from .crossings import Crossings
 from .examples import read_examples, redrawn
-from .probe import KernelProbe
 from .rare_values import rare_values
 from .selection import Variations
 from .variant import Variant
@@ -18,7 +17,6 @@ from .walk import Walk
 
 __all__ = [
     "Crossings",
-    "KernelProbe",
     "Variant",
     "Variations",
     "Walk",

@@ -21,6 +21,11 @@ WINDOWS: list[tuple[tuple[int, int], tuple[int, int], dict[str, Any]]] = [
     ((3, 4), (2, 2), {"global_pooling": True, "ceil_mode": True, "strides": [1, 2]}),
     ((2, 4), (2, 2), {"global_pooling": True, "data_format": "last"}),
     ((4, 5), (1, 4), {"padding_algorithm": "SAME", "strides": [1, 2]}),
+    ((5, 7), (2, 3), {}),
+    ((5, 7), (2, 3), {"ceil_mode": True}),
+    ((4, 5), (3, 2), {"ceil_mode": True, "paddings": [1, 0], "strides": [2, 2]}),
+    ((4, 6), (2, 2), {"padding_algorithm": "VALID", "paddings": [1, 1]}),
+    ((2, 4), (1, 2), {"global_pooling": True, "adaptive": True}),
 ]
 
 
@@ -47,6 +52,7 @@ def _windows(count: int) -> Iterator[tuple[Recipe, dict[str, Any]]]:
 
 def _pools(count: int) -> Iterator[Call]:
     kinds = ["max", "avg", "avg", "avg", "max", "max", "avg", "avg"]
+    kinds += ["avg", "max", "avg", "max", "avg"]
     for (x, attributes), kind in zip(_windows(count), kinds, strict=True):
         yield call(x, pooling_type=kind, **attributes)
 
