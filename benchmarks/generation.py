@@ -33,7 +33,7 @@ subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(used.ru_utime + used.ru_stime, used.ru_maxrss)
 """
-BODY = 'from spmd import rule\n\n@rule("AnyOp")\ndef any_op(*tensors): ...\n'
+BODY = 'from spmd import rule\n\n@rule("AnyOp")\ndef any_op(*tensors): return None\n'
 
 
 class Cost(NamedTuple):
@@ -72,7 +72,7 @@ def _real_input(source: Path, scratch: Path, repeats: int) -> Iterator[str]:
         ("Cold", GENERATE, remove_output),
         ("After editing one op", GENERATE, edit_one_op),
         ("No change", GENERATE, None),
-        ("`--check`", (*GENERATE, "--check"), None),
+        ("`--check`, which redoes all the work", (*GENERATE, "--check"), None),
     ]
     _measure(folder, GENERATE)  # fills Python's bytecode cache
     costs: list[list[Cost]] = [[] for _ in cases]
@@ -119,6 +119,7 @@ def _copy(entry: dict[str, Any], number: int) -> dict[str, Any]:
 
 def _measure(folder: Path, args: tuple[str, ...]) -> Cost:
     variables = {**os.environ, "PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": ""}
+    variables["SPMDGEN_CACHE"] = str(folder / "cache")
     done = subprocess.run(
         [sys.executable, "-c", LAUNCHER, sys.executable, *args],
         cwd=folder,

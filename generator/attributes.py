@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from spmd.core.signature import python_name
 
@@ -37,22 +37,26 @@ def check_attrs(op: Op, body: Body | None, diagnostics: Diagnostics) -> bool:
 
 def attribute_doubts(op: Op, body: Body) -> Iterator[Diagnostic]:
     """An error for each attribute that the body may misread, or miss under another name."""
-    yield from _mistyped(op, body)
-    defaults = _defaults_used(op, body)
+    reads = body.reads(op) if op.attributes else {}
+    if body.shipped:
+        yield from _mistyped(op, body, reads)
+    defaults = _defaults_used(op, body, reads)
     pairs = {
         (name, arg.name)
-        for arg in _unread(op, body)
+        for arg in _unread(op, reads)
         for name in defaults
         # A float, such as an epsilon, is no axis or flag under another name.
         if arg.type.base != "float" or "float" in _types_of(body, name)
     }
     # The catalogue's own ops show which attributes its bodies have no need of.
-    for peer in catalogue.sampled_ops(body.rules, op.name) if body.shipped else ():
+    for peer in (
+        catalogue.sampled_ops(body.rules, op.name) if body.shipped and pairs else ()
+    ):
+        if body.fits(peer):
+            harmless = {arg.name for arg in _unread(peer, body.reads(peer))}
+            pairs = {pair for pair in pairs if pair[1] not in harmless}
         if not pairs:
             break
-        if body.fits(peer):
-            harmless = {arg.name for arg in _unread(peer, body)}
-            pairs = {pair for pair in pairs if pair[1] not in harmless}
     for arg in op.attributes:
         if choices := {n: d for n, d in defaults.items() if (n, arg.name) in pairs}:
             yield Diagnostic("error", arg.place, _describe(op, arg, choices))
@@ -87,12 +91,12 @@ def mapping_for(op: Op, body: Body) -> str | None:
     return f"spmd_attrs: {{{', '.join(pairs)}}}"
 
 
-def _mistyped(op: Op, body: Body) -> Iterator[Diagnostic]:
+def _mistyped(op: Op, body: Body, reads: Mapping[str, str]) -> Iterator[Diagnostic]:
     """The text "N" is true, so a flag that is spelt as text must not reach a bool."""
     assert op.rule
     for arg in op.attributes:
-        name = body.reads(op).get(arg.name) if arg.type.base == "str" else None
-        types = _types_of(body, name) if name and body.shipped else set()
+        name = reads.get(arg.name) if arg.type.base == "str" else None
+        types = _types_of(body, name) if name else set()
         if types & {"bool", "int", "float"} and "str" not in types:
             message = (
                 f"'{arg.name}' of '{op.name}' is text, but the body of '{op.rule.text}'"
@@ -102,9 +106,9 @@ def _mistyped(op: Op, body: Body) -> Iterator[Diagnostic]:
             yield Diagnostic("error", arg.place, message)
 
 
-def _defaults_used(op: Op, body: Body) -> dict[str, ast.expr]:
+def _defaults_used(op: Op, body: Body, reads: Mapping[str, str]) -> dict[str, ast.expr]:
     """The body's parameters that keep their defaults, though ``spmd_attrs`` does not say so."""
-    settled = {*body.reads(op).values(), *map(python_name, op.renamed)}
+    settled = {*reads.values(), *map(python_name, op.renamed)}
     args = body.node.args
     return {
         parameter.arg: default
@@ -113,8 +117,8 @@ def _defaults_used(op: Op, body: Body) -> dict[str, ast.expr]:
     }
 
 
-def _unread(op: Op, body: Body) -> list[Argument]:
-    read = {*body.reads(op), *op.renamed.values()}
+def _unread(op: Op, reads: Mapping[str, str]) -> list[Argument]:
+    read = {*reads, *op.renamed.values()}
     return [arg for arg in op.attributes if arg.name not in read]
 
 

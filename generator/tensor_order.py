@@ -104,12 +104,15 @@ def _with_catalogue(op: Op, body: Body, pairings: list[Pairing]) -> list[Pairing
         return []
     found = list(pairings)
     for peer in catalogue.sampled_ops(body.rules, op.name):
+        is_alike = _names(op) == _names(peer)
+        if is_alike and not op.order:
+            return []
         compared = [
             pairing
             for own, theirs in _counterparts(op, peer, body)
             for pairing in _pair([arg.name for arg in theirs], own, own)
         ]
-        if _names(op) == _names(peer):
+        if is_alike:
             return [pairing._replace(is_crossed=False) for pairing in found + compared]
         found += compared
     return found

@@ -26,7 +26,7 @@ def find_changes(folder: Path, output: Output) -> list[Change]:
             current = old and old.replace(b"\r\n", b"\n")
             text, row = stamp(path, text), output.rows.get(path)
             new = seal(path, _encode(text), row)
-            # The shipped templates emit what black would, so most runs never load it.
+            # A file that is up to date as rendered needs no formatter, which is slow to load.
             if output.formatter and new != current:
                 new = seal(path, _encode(output.formatter(path, text)), row)
             if new != current:

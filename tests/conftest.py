@@ -43,3 +43,11 @@ def shared():
     if not SHARED.is_dir():
         _missing("PaddlePaddle's op files and recorded calls are not in ../shared")
     return SHARED
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache_folder(tmp_path_factory):
+    """The generator's record of its last run stays out of the user's home."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPMDGEN_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

@@ -20,6 +20,7 @@ from ..renderer import Templates
 from . import Output
 from .formatter import format_python
 from .python_syntax import (
+    WIDTH,
     annotation,
     bracketed,
     function_name,
@@ -72,11 +73,18 @@ def build(project: Project) -> Output:
         files,
         patterns,
         problems,
-        format_python,
+        format_python if project.config.templates else _format_if_needed,
         templates.unused(),
         _ROWS,
         ("tests/test_",),
     )
+
+
+def _format_if_needed(path: str, text: str) -> str:
+    """The shipped templates lay code out as black does, but for long lines and escapes."""
+    lines = [] if path == "registry.py" else text.splitlines()  # it has "fmt: off"
+    is_plain = all(len(line) <= WIDTH for line in lines) and "\\" not in text
+    return text if is_plain else format_python(path, text)
 
 
 def _refuse_shadowing(out: Path) -> None:

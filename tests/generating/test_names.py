@@ -104,10 +104,13 @@ def test_generated_code_compiles_and_keeps_the_defaults(name, attributes):
     ops = read_ops([Source("ops.yaml", data.encode(), "forward")], diagnostics)
     assert diagnostics.items == []
 
-    files = target.build(bind_project(Config(()), ops, None, diagnostics)).files
+    output = target.build(bind_project(Config(()), ops, None, diagnostics))
+    files = output.files
     for path in (path for path in files if path.endswith(".py")):
         compile(files[path], path, "exec")
     stub = black.format_str(files[f"stubs/{module_name(name)}.py"], mode=black.Mode())
+    path = f"stubs/{module_name(name)}.py"
+    assert output.formatter(path, files[path]) == stub
     function, namespace = ast.parse(stub).body[-1].name, {}
     exec(stub, namespace)  # noqa: S102
     parameters = inspect.signature(namespace[function]).parameters
