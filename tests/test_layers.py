@@ -67,7 +67,7 @@ STANDARD_LIBRARY_ONLY = [
     "runtime",
     "terms",
 ]
-READ_TABLES = ["engine", "sharding", "torch"]
+READ_TABLES = ["engine"]
 FILES = sorted(f for top in ("spmd", "generator") for f in (ROOT / top).rglob("*.py"))
 
 

@@ -6,7 +6,7 @@ Every new shape runs this code, so it has loops where a comprehension would cost
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ..core.mesh import Axes, Coordinate, Mesh, count_pieces, smallest_piece
@@ -193,6 +193,15 @@ class BoundCall:
         Each lies after the kernel as an answer asks for it before.
         """
         return self.table.written
+
+    def writing(self, numbers: Iterable[int]) -> BoundCall:
+        """This call, as if ``mutates`` also named those tensors. Not for a transposed one."""
+        arguments = self.table.factor_map.arguments
+        positions = tuple(sorted({arguments[n].key.position for n in numbers}))
+        parsed = self.notation.parsed.with_mutates(positions)
+        return BoundCall(
+            self.frame, self.notation._replace(parsed=parsed), self.entries
+        )
 
     @property
     def constant_writes(self) -> list[int]:

@@ -49,6 +49,7 @@ class ParsedNotation:
     ) -> None:
         self.text = text
         self.options = options
+        self._mutating: dict[tuple[int, ...], ParsedNotation] = {}
         self.names = {"input": input_names, "output": output_names}
         sides = "".join(text.split()).split("->")
         if len(sides) != 2:
@@ -88,6 +89,14 @@ class ParsedNotation:
 
     def option(self, name: str) -> Any:
         return self.options.get(name, OPTIONS[name].default)
+
+    def with_mutates(self, positions: tuple[int, ...]) -> ParsedNotation:
+        """One object for equal arguments, since the engine's caches go by identity."""
+        if positions not in self._mutating:
+            options = {**self.options, "mutates": (*self.option("mutates"), *positions)}
+            names = self.names["input"], self.names["output"]
+            self._mutating[positions] = ParsedNotation(self.text, *names, options)
+        return self._mutating[positions]
 
     def refuse(self, cause: str) -> NoReturn:
         raise RuleError(f"notation {self.text!r}: {cause}")

@@ -6,10 +6,13 @@ The gradient of each crossing is the opposite crossing, at the gradient's placem
 from __future__ import annotations
 
 import abc
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from .function import Autodiff, Tensors
+
+# From the inputs that got no gradient on this device, to those whose gradient stays None.
+Unused = Callable[[list[bool]], list[bool]]
 
 
 class Seen(NamedTuple):
@@ -33,13 +36,20 @@ class Border(NamedTuple):
         return Border(self.gradient, self.placements, 1 / self.scale)
 
 
-class Crossing(Autodiff):
+class Boundary(Autodiff):
     @abc.abstractmethod
     def see(self, tensor: Any) -> Seen: ...
 
     @abc.abstractmethod
+    def replicated(self, mesh: Any, ndim: int) -> Any:
+        """The placements of a tensor that every device has whole."""
+
+    @abc.abstractmethod
     def to_local(self, tensor: Any, seen: Seen, mesh: Any, placements: Any) -> Any:
-        """This device's part of a tensor once it is placed so. A plain one is a replica."""
+        """This device's part of a tensor once it is placed so. A plain one is a replica.
+
+        It is outside the autograd graph, and shares the tensor's memory if nothing moves.
+        """
 
     @abc.abstractmethod
     def from_local(self, local: Any, mesh: Any, placements: Any, shape: Any) -> Any: ...
@@ -48,39 +58,65 @@ class Crossing(Autodiff):
     def home(self, seen: Seen, gradient: Any) -> Any:
         """A gradient, sharded as its tensor is."""
 
+    @abc.abstractmethod
+    def zeros_like(self, local: Any) -> Callable[[], Any]:
+        """What makes zeros like a tensor later, without keeping it alive."""
+
+    @abc.abstractmethod
+    def crossing(
+        self,
+        outputs: Tensors,
+        pullback: Callable[[Tensors], Tensors],
+        inputs: Tensors,
+        needs_none: bool = False,
+    ) -> Tensors:
+        """Put ``outputs`` in the graph after ``inputs``.
+
+        An unused output's gradient is None if ``needs_none``, and otherwise None or zeros.
+        """
+
+    def takes_none(self, tensor: Any) -> bool:
+        """Whether autograd can be handed None for this tensor's gradient."""
+        return True
+
     def enter(
         self,
         mesh: Any,
         borders: Sequence[Border],
         tensors: Tensors,
         seen: Sequence[Seen],
-        tracked: Collection[int],
+        tracked: Sequence[int],
+        unused: Unused | None = None,
     ) -> list[Any]:
         """The ``tracked`` ones cross as one, so a device that leaves one unused adds zeros."""
-        parts = list(tensors)
-        for number, tensor in enumerate(tensors):
-            if number not in tracked:
-                parts[number] = self.to_local(
-                    tensor, seen[number], mesh, borders[number][0]
-                )
+        parts = [
+            self.to_local(tensor, how, mesh, border[0])
+            for tensor, how, border in zip(tensors, seen, borders)
+        ]
         if not tracked:
             return parts
+        local = [parts[number] for number in tracked]
+        wholes = [tensors[number] for number in tracked]
+        may_drop = list(map(self.takes_none, wholes))
+        zeros = list(map(self.zeros_like, local))
 
-        def forward(wholes: Tensors) -> tuple[Tensors, Tensors]:
-            pairs = zip(tracked, wholes)
+        def pullback(gradients: Tensors) -> Tensors:
+            absent = [may and g is None for g, may in zip(gradients, may_drop)]
+            dropped = unused(absent) if unused else [False] * len(absent)
+            present, opposite, shapes = [], [], []
+            for number, gradient, make, drop in zip(tracked, gradients, zeros, dropped):
+                if gradient is None and not drop:
+                    gradient = make()
+                present.append(_scaled(gradient, borders[number]))
+                opposite.append(borders[number].transposed())
+                shapes.append(seen[number].shape)
+            found = self.leave(mesh, opposite, present, shapes)
             return [
-                self.to_local(t, seen[n], mesh, borders[n][0]) for n, t in pairs
-            ], ()
+                None if gradient is None else self.home(seen[number], gradient)
+                for number, gradient in zip(tracked, found)
+            ]
 
-        def pullback(_: Tensors, gradients: Tensors) -> Tensors:
-            crossed = [borders[number] for number in tracked]
-            scaled = list(map(_scaled, gradients, crossed))
-            opposite = [border.transposed() for border in crossed]
-            shapes = [seen[number].shape for number in tracked]
-            found = self.leave(mesh, opposite, scaled, shapes)
-            return [self.home(seen[number], g) for number, g in zip(tracked, found)]
-
-        entered = self.differentiable(forward, pullback, [tensors[n] for n in tracked])
+        entered = self.crossing(local, pullback, wholes, needs_none=True)
         for number, part in zip(tracked, entered):
             parts[number] = part
         return parts
@@ -92,41 +128,54 @@ class Crossing(Autodiff):
         parts: Tensors,
         shapes: Sequence[Any],
         sources: Tensors = (),
+        differentiable: int = 0,
     ) -> list[Any]:
-        """``sources`` are the kernel's inputs, if any of them needs a gradient."""
+        """``differentiable`` has a bit for each part that another device may differentiate.
+
+        A kernel may answer an empty shard with new zeros. This process must still take part in
+        the backward pass, so such a part is tied to ``sources``, the kernel's inputs.
+        """
         placed: list[Any] = [None] * len(parts)
-        tracked, inputs = [], []
+        tracked, inputs, is_tied = [], [], False
         for number, part in enumerate(parts):
             if part is None:
                 continue
             border = borders[number]
             placed[number] = self.from_local(part, mesh, border[0], shapes[number])
-            if border.gradient is not None and self.needs_gradient(part):
-                tracked.append(number)
-                inputs.append(part)
-        if not tracked and any(0 in source.shape for source in sources):
-            # A kernel may answer an empty shard with new zeros. This process must still
-            # take part in the backward pass, or the others would wait for it.
-            present = [n for n, part in enumerate(parts) if part is not None]
-            tracked = [n for n in present if self.see(parts[n]).is_inexact]
-            inputs = [*(parts[number] for number in tracked), *sources]
+            if border.gradient is None:
+                continue
+            if not self.needs_gradient(part):
+                if not (differentiable >> number & 1 and self.see(part).is_inexact):
+                    continue
+                is_tied = True
+            tracked.append(number)
+            inputs.append(part)
         if not tracked:
             return placed
-        outputs, extra = [placed[n] for n in tracked], len(inputs) - len(tracked)
+        if is_tied:
+            inputs += sources
+        count = len(inputs)
 
-        def pullback(_: Tensors, gradients: Tensors) -> Tensors:
-            crossed = [borders[number] for number in tracked]
-            opposite = [border.transposed() for border in crossed]
-            seen = list(map(self.see, gradients))
+        def pullback(gradients: Tensors) -> Tensors:
+            used = [n for n, gradient in enumerate(gradients) if gradient is not None]
+            crossed = [borders[tracked[n]] for n in used]
+            given = [gradients[n] for n in used]
+            seen = list(map(self.see, given))
             again = [n for n, gradient in enumerate(seen) if gradient.needs_gradient]
-            found = self.enter(mesh, opposite, gradients, seen, again)
-            return [*map(_scaled, found, crossed), *[None] * extra]
+            opposite = [border.transposed() for border in crossed]
+            entered = self.enter(mesh, opposite, given, seen, again)
+            found: list[Any] = [None] * count
+            for number, gradient, border in zip(used, entered, crossed):
+                found[number] = _scaled(gradient, border)
+            return found
 
-        left = self.differentiable(lambda _: (outputs, ()), pullback, inputs)
+        left = self.crossing([placed[n] for n in tracked], pullback, inputs)
         for number, tensor in zip(tracked, left):
             placed[number] = tensor
         return placed
 
 
 def _scaled(gradient: Any, border: Border) -> Any:
-    return gradient if border.scale == 1 else gradient * border.scale
+    return (
+        gradient if border.scale == 1 or gradient is None else gradient * border.scale
+    )

@@ -1,6 +1,7 @@
 """``sharded`` where each device is a process that sees its own shards: PyTorch and Paddle.
 
-All that can be is worked out once, as a ``Step``, since the rest is paid for at every call.
+A call looks up its ``Step``, enters the shards, runs the kernel under an ``Observer``, leaves
+with the outputs, and puts the arguments that were written back where they were.
 """
 
 from __future__ import annotations
@@ -8,43 +9,46 @@ from __future__ import annotations
 import abc
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..core.errors import SpmdError
 from ..core.mesh import Coordinate
+from ..core.operands import leaves, refill
 from ..core.spec import TensorSpec
 from ..engine import Transposed
 from ..op import CACHE_SIZE
-from .boundary import Border, Crossing, Seen
-from .calls import Call, unpack
+from .backward import Backward
+from .boundary import Border, Seen
+from .calls import Call
+from .check import Checkable, Runs
+from .effects import Observer
 from .function import Sharded, Tensors
 from .plan import Given, Plan
+from .step import History, Step
 
 # From the side ("inputs" or "outputs"), a tensor's number and a spec, to placements.
 Writer = Callable[[str, int, TensorSpec], Any]
 
-
-class Step(NamedTuple):
-    """A plan, for this process."""
-
-    plan: Plan
-    mesh: Any
-    inputs: list[Border]
-    outputs: list[Border]
-    attributes: dict[str, Any]
-    local_shapes: list[tuple[int, ...]]  # of the outputs
-    moved: list[int]  # the inputs that the kernel gets copies of
-    tracked: dict[int, None]  # an ordered set: the inputs that get gradients
+_OWN_SEED = (
+    "The rule says that shards draw apart, but the kernel does not draw from the framework's"
+    " default generator, so they would draw alike. Let it draw from that one, with no fixed"
+    " seed, or give each device a seed of its own with local="
+)
 
 
-class Eager(Crossing, Sharded):
+class Eager(Checkable, Sharded):
     def __init__(self, *settings: Any) -> None:
         super().__init__(*settings)
         self._steps = functools.lru_cache(CACHE_SIZE, typed=True)(self._step)
-
-    @abc.abstractmethod
-    def is_local(self, value: Any) -> bool:
-        """Whether this is a tensor that is not distributed."""
+        self._observer = Observer(self.op.name, self.kernel, self.probes)
+        # A switch that the body does not read may still change what the kernel writes.
+        self._switches = [
+            number
+            for number, arg in enumerate(self.op.signature.attributes)
+            if arg.type in ("bool", "str") and not (arg.is_list or self.is_read[number])
+        ]
+        if self._backward is not None:
+            self._gradient.checks = False  # the forward op's check covers its gradients
 
     @abc.abstractmethod
     def coordinate(self, mesh: Any) -> Coordinate | None:
@@ -57,41 +61,172 @@ class Eager(Crossing, Sharded):
     def writer(self, plan: Plan, seen: Sequence[Seen]) -> Writer: ...
 
     @abc.abstractmethod
-    def version(self, local: Any) -> int:
-        """A number that changes when the tensor is changed in place."""
+    def can_write_back(self, seen: Seen) -> bool:
+        """Whether a tensor can be given the placements that this one has."""
+
+    @abc.abstractmethod
+    def assign(self, tensor: Any, local: Any | None) -> None:
+        """Count a write to the caller's tensor, and copy ``local`` into its shard if given."""
+
+    @abc.abstractmethod
+    def rebase(self, tensor: Any, source: Any) -> None:
+        """Let autograd take the tensor's present value for that of ``source``."""
+
+    def observer(self) -> Observer:
+        return self._observer
+
+    def written(self, plan: Plan) -> tuple[int, ...]:
+        """The inputs that the kernel is declared to write."""
+        return plan.written
+
+    def tie(
+        self, tensors: Tensors, inputs: Tensors, outputs: Tensors, placed: list[Any]
+    ) -> None:
+        """Let autograd notice later changes to the tensors of a call that it has recorded."""
 
     def homing(self, tensor: Any) -> Callable[[Any], Any]:
         return functools.partial(self.home, self.see(tensor))
 
+    def apply(self, call: Call, tensors: Tensors) -> Any:
+        if self.checks and not all(map(self.probes.is_local, tensors)):
+            seen = tuple(map(self.see, tensors))
+            needed = tuple(tensor.needs_gradient for tensor in seen)
+            if self._backward is not None:  # its forward pass needs no gradient
+                seen = tuple(tensor._replace(needs_gradient=False) for tensor in seen)
+            step = self.step(call, tensors, seen)
+            run = functools.partial(Sharded.apply, self, call)
+            self.check_once(call, step, tensors, Runs(run, run), needed)
+        return Sharded.apply(self, call, tensors)
+
     def run(self, call: Call, tensors: Tensors) -> Any:
-        if all(map(self.is_local, tensors)):
-            return self.kernel(*call.values(tensors))
-        if any(map(self.is_tensor, call.attributes)):
-            self._check_attributes(call)
+        observer, given = self.observer(), tensors
         seen = tuple(map(self.see, tensors))
+        plain = [number for number, how in enumerate(seen) if how.mesh is None]
+        if len(plain) == len(seen):
+            values = call.values(map(self.ready, tensors))
+            return observer.run_directly(lambda: self.kernel(*values))
+        if plain or any(map(self.is_tensor, call.attributes)):
+            given = self.replicas(call, tensors, seen, plain)
         step = self.step(call, tensors, seen)
-        plan = step.plan
+        plan, mesh = step.plan, step.mesh
         self.log(call, plan)
-        inputs = self.enter(step.mesh, step.inputs, tensors, seen, step.tracked)
-        returned = self._run_kernel(call, step, inputs)
-        outputs = plan.read_outputs(
-            call.signature, returned, step.local_shapes, self.is_local
+        unused = functools.partial(observer.unused_everywhere, step)
+        inputs = self.enter(mesh, step.inputs, given, seen, step.tracked, unused)
+        if step.written:
+            self.copy_written(step, tensors, seen, inputs)
+        values = call.values(inputs, step.attributes)
+        returned, outputs, written = observer.run(
+            step,
+            inputs,
+            lambda: self.kernel(*values),
+            lambda returned: plan.read_outputs(
+                call.signature, returned, step.local_shapes, self.probes.is_local
+            ),
         )
+        if plan.random_axes and not written:
+            run = functools.partial(self.run, call)
+            self.probe_seed(call, step, tensors, Runs(run, run))
         shapes = plan.whole_shapes(outputs, tensors)
-        sources = inputs if step.tracked else ()
-        placed = self.leave(step.mesh, step.outputs, outputs, shapes, sources)
-        return plan.pack(unpack(call.signature, returned), placed)
+        differentiable = observer.differentiable(step) if step.tracked else 0
+        if written:
+            placed = self._leave_written(
+                step, tensors, seen, inputs, outputs, shapes, written, differentiable
+            )
+        else:
+            placed = self.leave(
+                mesh, step.outputs, outputs, shapes, inputs, differentiable
+            )
+            if step.tracked:
+                self.tie(tensors, inputs, outputs, placed)
+        return plan.pack_returned(call.signature, returned, placed)
+
+    def ready(self, tensor: Any) -> Any:
+        """A plain tensor as a kernel can take it."""
+        return tensor
+
+    def replicas(
+        self, call: Call, tensors: Tensors, seen: Sequence[Seen], plain: Sequence[int]
+    ) -> Tensors:
+        """``tensors``, once the plain ones and the attributes are known to be replicas."""
+        mesh, signature = self.one_mesh(seen), call.signature
+        each = refill(call.outline, range(len(tensors)))
+        name_of = {
+            n: a.name for a, e in zip(signature.tensors, each) for n in leaves([e])
+        }
+        names, found = [name_of[n] for n in plain], [tensors[n] for n in plain]
+        for arg, value in zip(signature.attributes, call.attributes):
+            if not self.is_tensor(value):
+                continue
+            if self.needs_gradient(value) or not self.probes.is_local(value):
+                raise SpmdError(
+                    f"{self.op.name}: '{arg.name}' is distributed or needs a gradient,"
+                    " so the YAML must declare it a Tensor"
+                )
+            names.append(arg.name)
+            found.append(value)
+        checked = dict(zip(plain, self.observer().check_replicas(mesh, found, names)))
+        return [checked.get(number, tensor) for number, tensor in enumerate(tensors)]
+
+    def probe_seed(self, call: Call, step: Step, tensors: Tensors, runs: Runs) -> None:
+        """A kernel that leaves the generators alone draws nothing, or has a seed of its own.
+
+        Only the first gives one device's answer, so that tells them apart.
+        """
+        plan, history = step.plan, step.history
+        if history.has_drawn or history.is_probed or not self.probes.may_wait():
+            return
+        history.is_probed = True
+        is_exempt = (
+            plan.call.is_transposed or plan.answer.has_local_attrs or self.checks
+        )
+        if is_exempt or not plan.active:
+            return
+        if difference := self.difference(
+            call, step, tensors, runs, with_gradients=False
+        ):
+            raise SpmdError(f"{self.op.name}: {difference}. {_OWN_SEED}")
+
+    def copy_written(
+        self, step: Step, tensors: Tensors, seen: Sequence[Seen], inputs: list[Any]
+    ) -> None:
+        """A written input that moves may still share memory with the caller's, and must not."""
+        for number in step.moved.intersection(step.written):
+            if any(t is tensors[number] for n, t in enumerate(tensors) if n != number):
+                raise SpmdError(
+                    f"{self.op.name}: '{step.plan.call.input_names[number]}' is written, has"
+                    " to be resharded, and is passed twice, so the kernel would see two"
+                    " copies. Place it as the rule asks, or pass a clone"
+                )
+            inputs[number] = inputs[number].clone()
+
+    def write_back(
+        self, step: Step, number: int, tensor: Any, seen: Seen, new: Any
+    ) -> None:
+        """Give the caller's tensor the value that the kernel wrote to its input ``new``."""
+        local, mesh = None, step.mesh
+        if number in step.moved:
+            placed = self.from_local(
+                new, mesh, step.inputs[number].placements, seen.shape
+            )
+            home = seen.placements or self.replicated(mesh, len(seen.shape))
+            local = self.to_local(placed, self.see(placed), mesh, home)
+        self.assign(tensor, local)
 
     def step(self, call: Call, tensors: Tensors, seen: tuple[Seen, ...]) -> Step:
         attributes = key = self.for_rule(call)
         for value in attributes:
             if type(value) is tuple:  # the cache tells 1 from 1.0 only at the top level
                 key += value
+        for number in self._switches:
+            key += (call.attributes[number],)
         try:
-            hash(key)
-        except TypeError:  # the rule's checks convert it, or say what is wrong
+            return self._steps(seen, call.outline, *key)
+        except SpmdError:
+            raise
+        except (
+            TypeError
+        ):  # unhashable: the rule's checks convert it, or say what is wrong
             return self._step(seen, call.outline, *attributes)
-        return self._steps(seen, call.outline, *key)
 
     def one_mesh(self, seen: Sequence[Seen]) -> Any:
         meshes = [tensor.mesh for tensor in seen if tensor.mesh is not None]
@@ -113,24 +248,32 @@ class Eager(Crossing, Sharded):
                 found[number] = Border(found[number].placements, gradient, scale)
             return found
 
-        inputs, unread = borders("inputs"), plan.call.table.unread
-        moved = [
+        inputs, written = borders("inputs"), self.written(plan)
+        moved = frozenset(
             number
             for number, (old, new) in enumerate(zip(plan.call.tensors, plan.inputs))
             if old != new
-            or seen[number].placements not in (None, inputs[number].placements)
-        ]
+            or (seen[number].mesh and seen[number].placements != inputs[number][0])
+        )
+        for number in moved.intersection(written):
+            if not self.can_write_back(seen[number]):
+                raise SpmdError(
+                    f"{self.op.name}: the kernel writes '{plan.call.input_names[number]}',"
+                    " whose placement cannot be made again afterwards. Reshard it first"
+                )
+        is_read = [not unread for unread in plan.call.unread]
         return Step(
             plan,
             mesh,
+            coordinate,
             inputs,
             borders("outputs"),
             plan.answer.local_attrs(coordinate),
             [spec.local_shape(coordinate) for spec in plan.outputs],
             moved,
-            dict.fromkeys(
-                n for n, t in enumerate(seen) if t.needs_gradient and not unread[n]
-            ),
+            written,
+            tuple(n for n, how in enumerate(seen) if how.needs_gradient and is_read[n]),
+            History(),
         )
 
     def _step(self, seen: tuple[Seen, ...], outline: Any, *attributes: Any) -> Step:
@@ -139,26 +282,67 @@ class Eager(Crossing, Sharded):
         given = [self.read(mesh, tensor) for tensor in seen]
         return self.prepare(mesh, seen, self.plan(call, given))
 
-    def _run_kernel(self, call: Call, step: Step, inputs: Tensors) -> Any:
-        values = call.values(inputs, step.attributes)
-        if not step.moved:
-            return self.kernel(*values)
-        copies = [inputs[number] for number in step.moved]
-        versions = list(map(self.version, copies))
-        returned = self.kernel(*values)
-        if versions != list(map(self.version, copies)):
+    def _leave_written(
+        self,
+        step: Step,
+        tensors: Tensors,
+        seen: Sequence[Seen],
+        inputs: Tensors,
+        outputs: Tensors,
+        shapes: Sequence[Any],
+        written: dict[int, bool],
+        differentiable: int,
+    ) -> list[Any]:
+        """A write that autograd recorded leaves as an output, which the caller's tensor becomes.
+
+        An output that is a written input is the caller's tensor, as on one device.
+        """
+        callers = {id(inputs[number]): tensors[number] for number in written}
+        parts = [None if id(output) in callers else output for output in outputs]
+        borders, shapes = list(step.outputs), list(shapes)
+        for number, is_recorded in written.items():
+            is_elsewhere = differentiable >> len(parts) & 1
+            border = step.inputs[number]
+            borders.append(border._replace(scale=1 / border.scale))
+            shapes.append(seen[number].shape)
+            parts.append(inputs[number] if is_recorded or is_elsewhere else None)
+        placed = self.leave(step.mesh, borders, parts, shapes, inputs, differentiable)
+        for number, source in zip(written, placed[len(outputs) :]):
+            if source is not None and self.needs_gradient(source):
+                self._check_rebasing(step, number, tensors[number], seen[number])
+        for number, source in zip(written, placed[len(outputs) :]):
+            self.write_back(step, number, tensors[number], seen[number], inputs[number])
+            if source is not None and self.needs_gradient(source):
+                self.rebase(tensors[number], source)
+        if step.tracked:
+            self.tie(tensors, inputs, parts[: len(outputs)], placed)
+        return [callers.get(id(output), new) for output, new in zip(outputs, placed)]
+
+    def _check_rebasing(self, step: Step, number: int, tensor: Any, seen: Seen) -> None:
+        name = step.plan.call.input_names[number]
+        if seen.mesh is None:
+            cause = "is a plain tensor. Make it a distributed one"
+        elif tensor.is_leaf and seen.needs_gradient:
+            cause = (
+                "is a leaf that needs a gradient. Write it with gradients switched off"
+            )
+        else:
+            return
+        raise SpmdError(
+            f"{self.op.name}: autograd records the kernel's write to '{name}', which {cause}"
+        )
+
+    def run_with_backward(
+        self, backward: Backward, call: Call, tensors: Tensors
+    ) -> Any:
+        """A backward op has no gradient for a write, so autograd must not depend on one."""
+        tracked = list(filter(self.needs_gradient, tensors))
+        versions = list(map(self.probes.version, tracked))
+        returned = super().run_with_backward(backward, call, tensors)
+        is_changed = versions != list(map(self.probes.version, tracked))
+        if is_changed and not all(map(self.probes.is_local, tensors)):
             raise SpmdError(
-                f"{self.op.name}: the kernel changed an argument in place that had to be"
-                " resharded, so it changed a copy. Place that argument as the rule asks"
+                f"{self.op.name}: the kernel changed an argument in place that needs a"
+                " gradient, which a backward kernel cannot give. Return the new value instead"
             )
         return returned
-
-    def _check_attributes(self, call: Call) -> None:
-        for arg, value in zip(call.signature.attributes, call.attributes):
-            if self.is_tensor(value) and (
-                self.needs_gradient(value) or not self.is_local(value)
-            ):
-                raise SpmdError(
-                    f"{self.op.name}: '{arg.name}' is distributed or needs a gradient,"
-                    " so the YAML must declare it a Tensor"
-                )

@@ -55,7 +55,8 @@ class Sharded(Autodiff):
         self.op = op = op_of(rule)
         self.checks = check or os.environ.get("SPMDGEN_CHECK", "") not in ("", "0")
         self._settings = rule, kernel, backward, strict, check
-        for given in (kernel,) if backward is None else (kernel, backward):
+        self.kernels = (kernel,) if backward is None else (kernel, backward)
+        for given in self.kernels:
             if not callable(given):
                 raise SpmdTypeError(f"{op.name}: a kernel is a function, not {given!r}")
         self.kernel = kernel
@@ -99,7 +100,7 @@ class Sharded(Autodiff):
 
     def function(self) -> Kernel:
         """What the user calls."""
-        recipe = _made_again, (type(self), *self._settings)
+        recipe = type(self), *self._settings
         return public_function(self.op, self.entry(), recipe)
 
     def entry(self) -> Kernel:
@@ -119,8 +120,12 @@ class Sharded(Autodiff):
             self._refuse_others(entries)
         attributes = tuple(compress(values, self._attributes))
         call = Call(self.op.signature, shape, attributes)
+        return self.apply(call, tensors)
+
+    def apply(self, call: Call, tensors: Tensors) -> Any:
+        """``run``, with the backward kernel's gradient if there is one."""
         if self._backward is not None and any(map(self.needs_gradient, tensors)):
-            return self._run_with_backward(self._backward, call, tensors)
+            return self.run_with_backward(self._backward, call, tensors)
         return self.run(call, tensors)
 
     def for_rule(self, call: Call) -> tuple[Any, ...]:
@@ -176,7 +181,7 @@ class Sharded(Autodiff):
                         f" not a {type(item).__module__}.{type(item).__name__}"
                     )
 
-    def _run_with_backward(
+    def run_with_backward(
         self, backward: Backward, call: Call, tensors: Tensors
     ) -> Any:
         """The backward op is a sharded call of its own, on the tensors as they came."""
@@ -200,10 +205,6 @@ class Sharded(Autodiff):
 
         outputs = self.differentiable(forward, pullback, tensors)
         return pack(refill(outlines["outputs"], outputs))
-
-
-def _made_again(adapter: type[Sharded], *settings: Any) -> Kernel:
-    return adapter(*settings).function()
 
 
 def _closed_up(entries: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -54,7 +54,7 @@ class Plan:
         self.answer = answer
         self.inputs = flatten(answer.inputs)
         self.outputs = flatten(answer.outputs)
-        self.gradients = transpose(answer, call.table.unread)
+        self.gradients = transpose(answer, call.unread)
         self.written = call.written
         self.draws = call.draws
         self.random_axes = call.random_axes(answer)
@@ -62,11 +62,11 @@ class Plan:
         self.active = frozenset().union(*map(used_axes, self.inputs + self.outputs))
         self._shapes = [spec.shape for spec in self.outputs]
         self._are_known = not any(-1 in shape for shape in self._shapes)
+        self._has_one_output = answer.outputs == tuple(self.outputs[:1]) != ()
 
     def is_state(self, output: int) -> bool:
         """Whether that output is a buffer of each device's own, which is never moved."""
-        table = self.call.table
-        return not table.factor_map.states.keys().isdisjoint(table.outputs[output])
+        return self.call.state_owner(self.call.output_factors[output]) is not None
 
     def whole_shapes(self, outputs: Sequence[Any], inputs: Sequence[Any]) -> list[Any]:
         """A size that the rule does not know is read off the local outputs or whole inputs."""
@@ -86,7 +86,7 @@ class Plan:
 
     def obstacle(self, given: Sequence[Given]) -> Shortfall | None:
         """What would make this plan give a wrong value or gradient in any framework."""
-        for tensor, wanted, unread in zip(given, self.inputs, self.call.table.unread):
+        for tensor, wanted, unread in zip(given, self.inputs, self.call.unread):
             unfit = dict(tensor.unfit)
             for axis, kind in tensor.spec.placement.partial:
                 if unread or wanted.partial.get(axis) != kind:
@@ -119,6 +119,11 @@ class Plan:
 
         A framework trusts the placement that it is handed, so a misfit would go unnoticed.
         """
+        if self._has_one_output and is_local(returned):  # the usual case, quickly
+            _check_shape(
+                signature, signature.outputs[0].name, returned.shape, shapes[0]
+            )
+            return [returned]
         found: list[Any] = []
         entries = unpack(signature, returned)
         for arg, entry, spec in zip(signature.outputs, entries, self.answer.outputs):
@@ -150,12 +155,19 @@ class Plan:
         pairs = zip(entries, self.answer.outputs)
         return pack(refill([e if _has_gaps(e, s) else s for e, s in pairs], tensors))
 
+    def pack_returned(
+        self, signature: Signature, returned: Any, tensors: Sequence[Any]
+    ) -> Any:
+        """As ``pack``, from what the kernel returned."""
+        if self._has_one_output:
+            return tensors[0]
+        return self.pack(unpack(signature, returned), tensors)
+
     def _source(self, output: int, dim: int) -> tuple[int, int] | None:
         """An input and its dimension that are as long as that of an output."""
-        table = self.call.table
         if self.call.stated is None:
-            factor = table.outputs[output][dim]
-            for number, dims in enumerate(table.inputs):
+            factor = self.call.output_factors[output][dim]
+            for number, dims in enumerate(self.call.input_factors):
                 if factor in dims:
                     return number, dims.index(factor)
         return None

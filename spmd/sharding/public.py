@@ -9,51 +9,48 @@ from typing import Any
 from ..core.signature import python_name
 from ..op import REQUIRED, Op
 
+Function = Callable[..., Any]
 
-def named_after(op: Op, target: Callable[..., Any]) -> Callable[..., Any]:
-    """A function that calls ``target``, with a code object of its own under the op's name.
+
+def named_after(op: Op, function: Any) -> Function:
+    """Give a function the op's name, and a code object of its own.
 
     Compilers cache by code object, and profilers name by it.
     """
-
-    def sharded(*args: Any, **kwargs: Any) -> Any:
-        return target(*args, **kwargs)
-
-    sharded.__code__ = sharded.__code__.replace(co_name=op.name)
-    sharded.__name__ = sharded.__qualname__ = op.name
-    return sharded
+    function.__code__ = function.__code__.replace(co_name=op.name)
+    function.__name__ = function.__qualname__ = op.name
+    named: Function = function
+    return named
 
 
-def public_function(
-    op: Op, target: Callable[..., Any], recipe: tuple[Any, ...]
-) -> Callable[..., Any]:
-    """``target`` with the op's name and signature. ``recipe`` is how pickle makes it again.
+def public_function(op: Op, target: Function, recipe: tuple[Any, ...]) -> Function:
+    """``target`` with the op's name and signature. ``recipe`` is the adapter and its settings.
 
-    It is an object, as pickle saves a function by its name alone.
+    It is a bound method. pickle saves a plain function by its name alone, and ``torch.compile``
+    would count all callable objects against one limit on recompiling.
     """
 
-    class ShardedFunction:
-        __call__ = staticmethod(named_after(op, target))
+    def method(_: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return target(*args, **kwargs)
 
-        def __reduce__(self) -> tuple[Any, ...]:
-            return recipe
+    method.__doc__ = str(op.signature)
+    vars(method)["__signature__"] = _signature(op)
+    members = {
+        op.name: named_after(op, method),
+        "__reduce__": lambda _: (_owner, recipe),
+    }
+    bound: Function = getattr(type("sharded", (), members)(), op.name)
+    return bound
 
-        def __repr__(self) -> str:
-            return f"<sharded {op.signature}>"
 
-    function = ShardedFunction()
-    vars(function).update(
-        __name__=op.name,
-        __qualname__=op.name,
-        __doc__=str(op.signature),
-        __signature__=_signature(op),
-    )
-    return function
+def _owner(make: Function, *settings: Any) -> Any:
+    return make(*settings).function().__self__
 
 
 def _signature(op: Op) -> inspect.Signature:
+    """The first parameter is the method's owner."""
     empty, kind = inspect.Parameter.empty, inspect.Parameter.POSITIONAL_OR_KEYWORD
-    parameters: list[inspect.Parameter] = []
+    parameters = [inspect.Parameter("_sharded", inspect.Parameter.POSITIONAL_ONLY)]
     for arg, default in zip(op.signature.args, op.arguments((), {})):
         # Python lets no parameter without a default follow one that has a default.
         if default is REQUIRED and all(p.default is empty for p in parameters):

@@ -79,9 +79,9 @@ class Reporter:
 
 
 def _callers_level() -> int:
-    """The ``stacklevel`` of the nearest code that is not this package's."""
+    """The ``stacklevel`` of the nearest code that is neither this package's nor torch's."""
     level, frame = 0, inspect.currentframe()
-    while frame and frame.f_globals.get("__name__", "").startswith("spmd."):
+    while frame and frame.f_globals.get("__name__", "").startswith(("spmd.", "torch.")):
         level, frame = level + 1, frame.f_back
     return level
 

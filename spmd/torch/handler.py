@@ -2,39 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
-from torch._ops import OpOverload
 from torch.distributed.tensor import DTensor, Replicate
 
 from ..core.errors import SpmdError
 from ..core.mesh import Coordinate
-from ..core.operands import leaves, outline, refill
+from ..core.operands import leaves, map_leaves, outline, refill
 from ..core.signature import NONE
-from ..core.spec import flatten
-from ..engine import BoundCall, choose
+from ..engine import BoundCall
 from ..op import Rule
 from ..sharding.boundary import Seen
 from ..sharding.calls import Call
-from ..sharding.eager import Step
+from ..sharding.check import Runs
 from ..sharding.plan import IDENTITIES, Given, Plan
 from ..sharding.shortfalls import Shortfall
+from ..sharding.step import Step
+from . import compile_cache, private
 from .matching import Match, attribute
-from .outputs import as_meta, each_dtensor, everywhere, hollow, wrap
+from .private import OpOverload
+from .sharding import shards
 from .sharding.adapter import OnDTensors
+from .sharding.schema_writes import SchemaWrites
+from .sharding.traced import graph_break_on_error
 
 Passed = dict[str, Any]  # a call's arguments, under torch's names
 
-_STAYS = Shortfall(
-    "an argument that the op changes in place must stay where it is",
-    "Place that argument as the rule asks",
-)
 _LOCAL_ATTRIBUTE = Shortfall(
     "each device would need its own value of an attribute that the torch op lacks",
     "Give the op that argument",
 )
+_NUMBER = torch.empty(
+    0, device="cpu"
+)  # stands for a number that aten takes for a tensor
 
 
 class DispatchError(SpmdError, RuntimeError):
@@ -54,23 +57,38 @@ class Handler(OnDTensors):
         self._order = [parameter.name for parameter in match.parameters]
         self._keywords = [p.name for p in match.parameters if p.is_keyword_only]
         self._positional = self._order[: len(self._order) - len(self._keywords)]
+        self.schema_writes = SchemaWrites(
+            {
+                position: match.written[name]
+                for position, name in enumerate(self._tensor_names)
+                if name in match.written
+            }
+        )
         self._is_view = not match.written and any(
             returned.aliases is not None for returned in match.schema.returns
         )
 
+    @private.uncompiled
     def __call__(
         self, overload: OpOverload, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> Any:
         passed = {**self.match.defaults, **dict(zip(self._order, args)), **kwargs}
+        if private.fake_mode() is None:
+            returned = self._handle(passed)
+        else:
+            compile_cache.apply()
+            with graph_break_on_error():
+                returned = self._handle(passed)
+        if self._is_view:
+            return private.correct_aliasing(overload, args, kwargs, returned)
+        return returned
+
+    def _handle(self, passed: Passed) -> Any:
         try:
             with torch.no_grad():
-                returned = self._dispatch(passed)
+                return self._dispatch(passed, self.checks)
         except SpmdError as error:
-            raise DispatchError(f"{error} (in {overload})") from error
-        if self._is_view:
-            correct: Any = torch.utils._python_dispatch.return_and_correct_aliasing
-            return correct(overload, args, kwargs, returned)
-        return returned
+            raise DispatchError(f"{error} (in {self.match.overload})") from error
 
     def see(self, tensor: Any) -> Seen:
         if isinstance(tensor, torch.Tensor):
@@ -86,8 +104,6 @@ class Handler(OnDTensors):
         return NONE if value is None else attribute(value)
 
     def obstacle(self, plan: Plan, given: Sequence[Given]) -> Shortfall | None:
-        if self._moved_in_place(plan):
-            return _STAYS
         if plan.answer.has_local_attrs:
             defaults = self.op.defaults
             for coordinate in plan.call.mesh.coordinates():
@@ -96,90 +112,82 @@ class Handler(OnDTensors):
                         return _LOCAL_ATTRIBUTE
         return super().obstacle(plan, given)
 
-    def plan(self, call: Call, given: Sequence[Given], *also: Any) -> Plan:
-        if self.match.written:
-            bound = self.bind(call, given)
-            best = choose(bound, lambda a: not self._moved_in_place(Plan(bound, a)))
-            self._refuse_moving([self._moved_in_place(Plan(bound, best))])
-        return super().plan(call, given, *also)
-
-    def prepare(self, mesh: Any, seen: Sequence[Seen], plan: Plan) -> Step:
-        """DTensor may still lack that answer, or a strided shard be cut again."""
-        step = super().prepare(mesh, seen, plan)
-        moved = refill(plan.call.entries, (n in step.moved for n in range(len(seen))))
-        names = [n for n, m in zip(self._tensor_names, moved) if any(leaves([m]))]
-        self._refuse_moving([self._moved_in_place(plan), *names])
-        return step
-
-    def _moved_in_place(self, plan: Plan) -> str | None:
-        """A changed argument that would move, or whose replicas would come to differ."""
-        if not self.match.written:
-            return None
-        answer = plan.answer
-        active = {a for t in plan.inputs + plan.outputs for a in t.partial}
-        active.update(*(axes for t in plan.inputs + plan.outputs for axes in t.dims))
-        for name, old, new in zip(self._tensor_names, plan.call.entries, answer.inputs):
-            if name not in self.match.written or old is None:
-                continue
-            number = self.match.written[name]
-            output = None if number is None else answer.outputs[number]
-            if output is None:
-                is_kept = all(set().union(*t.dims) == active for t in flatten([new]))
-            else:
-                is_kept = output == new
-            if old != new or not is_kept:
-                return name
-        return None
-
-    def _refuse_moving(self, names: Sequence[str | None]) -> None:
-        for name in names:
-            if name in self.match.written:
-                raise SpmdError(
-                    f"{self.op.name}: it changes '{name}' in place, but that would have"
-                    " to be resharded first. Redistribute it before the call"
-                )
-
-    def _dispatch(self, passed: Passed) -> Any:
-        entries = [
-            None if name is None else passed[name] for name in self._tensor_names
-        ]
-        tensors = leaves(entries)
-        seen = tuple(map(self.see, tensors))
-        self._refuse_plain(tensors)
+    def _dispatch(self, passed: Passed, is_checked: bool = False) -> Any:
+        entries = [None if n is None else passed[n] for n in self._tensor_names]
+        operands = leaves(entries)
+        seen = tuple(map(self.see, operands))
+        self._refuse_plain(operands)
         if shortfall := self._beyond_the_rule(passed, entries):
             return self._replicated(passed, shortfall)
         call = Call(self.op.signature, outline(entries), self._attributes_of(passed))
         try:
-            step = self.step(call, tensors, seen)
+            step = self.step(call, operands, seen)
         except _NoneRefused as refused:
             return self._replicated(passed, refused.shortfall)
         self.log(call, step.plan)
         if step.mesh.get_coordinate() is None:
-            return self._absent(passed, step.mesh, [b.placements for b in step.outputs])
+            layouts = [border.placements for border in step.outputs]
+            return self._absent(passed, step.mesh, [x.placements for x in layouts])
 
-        parts = [self._part(step, n, t, seen[n]) for n, t in enumerate(tensors)]
-        pairs = zip(self._tensor_names, refill(entries, parts))
-        local = passed | {name: part for name, part in pairs if name}
-        for name, value in step.attributes.items():
-            if name in self._names:
-                old = passed[self._names[name]]
-                is_one = type(old) is int and type(value) is tuple and len(value) == 1
-                local[self._names[name]] = value[0] if is_one else value
-        returned = self._run(local)
+        def given(tensors: Sequence[Any]) -> Passed:
+            pairs = zip(self._tensor_names, refill(entries, tensors))
+            return passed | {name: entry for name, entry in pairs if name}
+
+        runs = Runs(
+            lambda tensors: self._dispatch(given(tensors)),
+            lambda tensors: self._run(given(tensors)),
+        )
+        if is_checked and all(map(self.is_tensor, operands)):
+            self.check_once(call, step, operands, runs, ())
+        parts = self._parts(call, step, operands, seen)
+        local, plan = given(parts) | self._local_attributes(passed, step), step.plan
+
+        def read(returned: Any) -> list[Any]:
+            if not self.match.outputs:
+                return []
+            shapes, is_local = step.local_shapes, self.probes.is_local
+            return plan.read_outputs(call.signature, returned, shapes, is_local)
+
+        inputs = [part if self.is_tensor(part) else _NUMBER for part in parts]
+        returned, outputs, written = self.observer().run(
+            step, inputs, lambda: self._run(local), read
+        )
+        if plan.random_axes and not written:
+            self.probe_seed(call, step, operands, runs)
+        for number in step.moved.intersection(written):
+            self.write_back(step, number, operands[number], seen[number], parts[number])
         if not self.match.outputs:
             return None
-        plan = step.plan
-        outputs = plan.read_outputs(
-            call.signature, returned, step.local_shapes, self.is_local
-        )
-        shapes = plan.whole_shapes(outputs, tensors)
+        shapes = plan.whole_shapes(outputs, operands)
         placed = [
-            None if part is None else wrap(part, step.mesh, border.placements, shape)
+            None if part is None else self.from_local(part, step.mesh, border[0], shape)
             for part, border, shape in zip(outputs, step.outputs, shapes)
         ]
         return self._results(
             passed, returned, refill(plan.answer.outputs, placed), step.mesh
         )
+
+    def _parts(
+        self, call: Call, step: Step, operands: Sequence[Any], seen: Sequence[Seen]
+    ) -> list[Any]:
+        given = operands
+        plain = [
+            n for n, operand in enumerate(operands) if self.probes.is_local(operand)
+        ]
+        if plain and not private.replicates_implicitly():
+            given = self.replicas(call, operands, seen, plain)
+        parts = [self._part(step, n, *pair) for n, pair in enumerate(zip(given, seen))]
+        self.copy_written(step, operands, seen, parts)
+        return parts
+
+    def _local_attributes(self, passed: Passed, step: Step) -> Passed:
+        local = {}
+        for name, value in step.attributes.items():
+            if name in self._names:
+                old = passed[self._names[name]]
+                is_one = type(old) is int and type(value) is tuple and len(value) == 1
+                local[self._names[name]] = value[0] if is_one else value
+        return local
 
     def _results(
         self, passed: Passed, returned: Any, placed: list[Any], mesh: Any
@@ -187,7 +195,7 @@ class Handler(OnDTensors):
         is_one = len(self.match.outputs) == 1
         for number, local in enumerate([returned] if is_one else returned):
             if placed[number] is None:  # the op must return something for it
-                placed[number] = everywhere(local, mesh)
+                (placed[number],) = map_leaves(lambda t: _replica(t, mesh), [local])
             elif isinstance(local, list) and len(local) > len(placed[number]):
                 placed[number] = refill(local, placed[number])
         for name, alias in self.match.written.items():
@@ -216,7 +224,8 @@ class Handler(OnDTensors):
     def _part(self, step: Step, number: int, tensor: Any, seen: Seen) -> Any:
         placements = step.inputs[number].placements
         if isinstance(tensor, DTensor) and seen.placements == placements:
-            return tensor.to_local()  # itself, so that a change or a view reaches it
+            # The shard itself, so that a change or a view reaches it.
+            return shards.arrived(private.shard_of(tensor))
         if isinstance(tensor, torch.Tensor):
             return self.to_local(tensor, seen, step.mesh, placements)
         here = step.mesh.get_coordinate()
@@ -231,11 +240,8 @@ class Handler(OnDTensors):
 
     def _refuse_plain(self, tensors: Sequence[Any]) -> None:
         """As DTensor does: it is too easily one device's own data."""
-        for tensor in filter(self.is_local, tensors):
-            if (
-                tensor.numel() != 1
-                and not DTensor._op_dispatcher._allow_implicit_replication
-            ):
+        for tensor in filter(self.probes.is_local, tensors):
+            if tensor.numel() != 1 and not private.replicates_implicitly():
                 raise SpmdError(
                     f"{self.op.name}: got mixed torch.Tensor and DTensor."
                     " Make a DTensor of every tensor"
@@ -260,28 +266,67 @@ class Handler(OnDTensors):
 
     def _replicated(self, passed: Passed, shortfall: Shortfall) -> Any:
         """Every device makes the very call, which is right whatever the op does."""
-        distributed = [
-            (name, tensor)
-            for name, value in passed.items()
-            for tensor in leaves([value])
-            if isinstance(tensor, DTensor)
-        ]
-        moved = [n for n, t in distributed if set(t.placements) != {Replicate()}]
-        self._refuse_moving(moved)
-        if moved:
+        distributed = [t for t in leaves(passed.values()) if isinstance(t, DTensor)]
+        if any(set(tensor.placements) != {Replicate()} for tensor in distributed):
             self.reporter.report(shortfall)
-        mesh = distributed[0][1].device_mesh
+        mesh = distributed[0].device_mesh
         if mesh.get_coordinate() is None:
             return self._absent(passed, mesh, [])
-        returned = self._run(each_dtensor(passed, lambda tensor: tensor.full_tensor()))
+        observer, whole = self.observer(), shards.replicated(mesh)
+
+        def gathered(name: str, tensor: Any) -> Any:
+            if isinstance(tensor, DTensor):
+                return self.to_local(tensor, self.see(tensor), mesh, whole)
+            if private.replicates_implicitly():
+                return tensor
+            return observer.check_replicas(mesh, [tensor], [name])[0]
+
+        local = _map_tensors(gathered, passed)
+        shard = private.shard_of(distributed[0])
+        returned = observer.run_alike(mesh, shard, lambda: self._run(local))
+        for name in self.match.written:
+            for tensor, new in zip(leaves([passed[name]]), leaves([local[name]])):
+                if isinstance(tensor, DTensor):
+                    home = private.layout_of(tensor)
+                    self.assign(tensor, shards.move(new, mesh, home))
         if not self.match.outputs:
             return None
         return self._results(passed, returned, [None] * len(self.match.outputs), mesh)
 
     def _absent(self, passed: Passed, mesh: Any, placements: list[Any]) -> Any:
         """What a process outside the mesh gets."""
-        metas = self._run(each_dtensor(passed, as_meta))
-        return hollow(metas, mesh, iter(placements))
+        metas = self._run(_map_tensors(lambda _, tensor: _as_meta(tensor), passed))
+        return _hollow(metas, mesh, iter(placements))
+
+
+def _map_tensors(function: Callable[[str, Any], Any], passed: Passed) -> Passed:
+    def each(name: str, value: Any) -> Any:
+        return function(name, value) if isinstance(value, torch.Tensor) else value
+
+    return {
+        name: map_leaves(functools.partial(each, name), [value])[0]
+        for name, value in passed.items()
+    }
+
+
+def _replica(local: Any, mesh: Any) -> DTensor:
+    return shards.wrap(local, mesh, shards.replicated(mesh), local.shape)
+
+
+def _as_meta(tensor: Any) -> Any:
+    if not isinstance(tensor, DTensor):
+        return tensor
+    return torch.empty(tensor.shape, dtype=tensor.dtype, device="meta")
+
+
+def _hollow(meta: Any, mesh: Any, placements: Iterator[Any]) -> Any:
+    """DTensors like these meta tensors that hold nothing; replicas, past ``placements``."""
+    if not isinstance(meta, torch.Tensor):
+        return meta and type(meta)(_hollow(item, mesh, placements) for item in meta)
+    local = torch.empty(0, dtype=meta.dtype, device=mesh.device_type)
+    return DTensor.from_local(
+        local, mesh, next(placements, None), shape=meta.shape, stride=meta.stride()
+    )
 
 
 class _NoneRefused(SpmdError):

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 import torch
-from torch._ops import OpOverload
 
 from ..core.errors import SpmdError
 from ..core.signature import Arg, python_name
 from ..op import Op
+from .private import OpOverload
 from .schema import SchemaArgument, read_schema
 
 Names = Mapping[str, str | None]
@@ -124,10 +124,8 @@ class Match:
         for returned, output in zip(returns, outputs):
             if returned.tensors != _declared_tensors(output):
                 self.refuse(f"it returns {returned.type} for '{output}'")
-        aliases = [returned.aliases for returned in returns]
         return range(len(outputs)), {
-            p.name: aliases.index(p.aliases) if p.aliases in aliases else None
-            for p in mutated
+            p.name: self.schema.returned_as(p) for p in mutated
         }
 
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch.distributed.device_mesh import DeviceMesh
 from torch.distributed.tensor import DTensor, Partial, Placement, Replicate, Shard
-from torch.distributed.tensor._dtensor_spec import DTensorSpec
 
 from ..core.errors import SpmdError, SpmdTypeError
 from ..core.mesh import Mesh
 from ..core.spec import TensorSpec
+from .private import layout_of
 
 # Not any and all: DTensor's bor and band work on the bits of integers.
 _REDUCE_OPS = {
@@ -62,14 +62,9 @@ def from_placements(
 
 def from_dtensor(tensor: DTensor) -> TensorSpec:
     _check_type(tensor, DTensor)
-    return read_spec(tensor._spec, from_device_mesh(tensor.device_mesh))
-
-
-def read_spec(spec: DTensorSpec, mesh: Mesh) -> TensorSpec:
-    tensor = from_placements(spec.shape, mesh, spec.placements)
-    if not DTensorSpec.is_default_device_order(spec.shard_order):
-        raise SpmdError(f"cannot read a shard order of its own: {spec.shard_order}")
-    return tensor
+    if order := layout_of(tensor).shard_order:
+        raise SpmdError(f"cannot read a shard order of its own: {order}")
+    return from_placements(tensor.shape, tensor.device_mesh, tensor.placements)
 
 
 def to_placements(tensor: TensorSpec) -> tuple[Placement, ...]:

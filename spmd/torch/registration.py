@@ -7,30 +7,23 @@ cache also holds an entry for every value of a float. So the op gets a handler o
 
 from __future__ import annotations
 
-from typing import Any
-
 import torch
-from torch._library.custom_ops import CustomOpDef
-from torch._ops import OpOverload, OpOverloadPacket
-from torch.distributed.tensor import DTensor
 
 from ..core.errors import SpmdError, SpmdTypeError
 from ..op import Rule, op_of
 from ..sharding.backward import gradient_rule
 from ..sharding.shortfalls import Shortfall
+from . import compile_cache, private
 from .handler import Handler
 from .matching import Match, Names
-from .schema import read_schema
+from .private import CustomOpDef, OpOverload, OpOverloadPacket
+from .schema import read_schema, sole_overload
 
 TorchOp = CustomOpDef | OpOverload | OpOverloadPacket
 
 _DECOMPOSED = Shortfall(
     "torch breaks this op into others before DTensor sees it, so the rule goes unused",
     "Register those ops, or call it through sharded()",
-)
-_RANDOM = Shortfall(
-    "DTensor does not coordinate the random numbers of an op that is registered",
-    "Seed devices that hold different shards differently, and replicas alike",
 )
 
 
@@ -59,12 +52,19 @@ def register(
     handlers = {
         overload: _handler(own, overload, names, strict) for own, overload in pairs
     }
-    _custom_handlers().update(handlers)
+    table = private.custom_handlers()
+    is_replacing = any(
+        isinstance(table.get(overload), Handler) for overload in handlers
+    )
+    table.update(handlers)
+    for overload, handler in handlers.items():
+        compile_cache.note(overload, handler.op, names)
+    if is_replacing:  # graphs that this process has compiled hold the earlier rule
+        torch.compiler.reset()
 
 
 def _handler(rule: Rule, overload: OpOverload, names: Names, strict: bool) -> Handler:
-    name = overload.name()  # type: ignore[no-untyped-call]
-    if not torch._C._dispatch_has_kernel(name):
+    if not private.is_dispatched(overload):
         raise SpmdError(
             f"{overload} is no op that torch dispatches: name another overload"
         )
@@ -76,31 +76,15 @@ def _handler(rule: Rule, overload: OpOverload, names: Names, strict: bool) -> Ha
             " place it ahead of the call: gather its inputs, or call it through sharded()"
         )
     handler = Handler(rule, Match(overload, op_of(rule), names), strict)
-    if overload._can_decompose() and overload.namespace == "aten":
+    if private.is_decomposed(overload) and overload.namespace == "aten":
         handler.reporter.report(_DECOMPOSED)
-    if torch.Tag.nondeterministic_seeded in overload.tags:
-        handler.reporter.report(_RANDOM)
     return handler
 
 
-def _custom_handlers() -> dict[OpOverload, Any]:
-    try:
-        return DTensor._op_dispatcher._custom_op_handlers
-    except AttributeError as error:
-        raise SpmdError(
-            f"register relies on a private part of DTensor that torch {torch.__version__}"
-            f" lacks ({error}). Use sharded(), which does not, or torch 2.13 or 2.14"
-        ) from None
-
-
 def _overload(op: TorchOp) -> OpOverload:
-    if isinstance(op, CustomOpDef):
-        op = op._opoverload
-    elif isinstance(op, OpOverloadPacket):
-        names = op.overloads()  # type: ignore[no-untyped-call]
-        op = op.default if names == ["default"] else op
-    if not isinstance(op, OpOverload):
+    overload = sole_overload(op)
+    if overload is None:
         raise SpmdTypeError(
             f"expected a torch.library.custom_op, or one overload of an op, not {op!r}"
         )
-    return op
+    return overload

@@ -6,10 +6,9 @@ from inspect import Parameter
 from typing import Any, Literal, NamedTuple
 
 import torch
-from torch._library.custom_ops import CustomOpDef
-from torch._ops import OpOverload, OpOverloadPacket
 
 from ..core.errors import SpmdError
+from .private import CustomOpDef, OpOverload, OpOverloadPacket
 
 
 class SchemaArgument(NamedTuple):
@@ -37,6 +36,13 @@ class Schema(NamedTuple):
         """The parameters that the op changes in place."""
         return tuple(parameter for parameter in self.parameters if parameter.is_written)
 
+    def returned_as(self, parameter: SchemaArgument) -> int | None:
+        """The position of the returned value that is a written parameter, if any is."""
+        aliases = [returned.aliases for returned in self.returns]
+        return (
+            aliases.index(parameter.aliases) if parameter.aliases in aliases else None
+        )
+
 
 def overload_of(kernel: object) -> OpOverload | None:
     """The overload behind a torch op or a custom op. Any other kernel has none."""
@@ -47,6 +53,13 @@ def overload_of(kernel: object) -> OpOverload | None:
             raise SpmdError(f"{kernel} has overloads: add one of .{', .'.join(names)}")
         kernel = kernel.default
     return kernel if isinstance(kernel, OpOverload) else None
+
+
+def sole_overload(kernel: object) -> OpOverload | None:
+    """As ``overload_of``, but None for an op of which only a call tells the overload."""
+    if isinstance(kernel, OpOverloadPacket) and kernel.overloads() != ["default"]:
+        return None
+    return overload_of(kernel)
 
 
 def read_schema(overload: OpOverload) -> Schema:

@@ -1,5 +1,6 @@
 """``spmd.paddle.sharded`` on four processes."""
 
+import ctypes
 import functools
 
 import numpy as np
@@ -11,6 +12,7 @@ from examples.block.paddle_loopback import launch
 from spmd import Mesh
 from spmd.core.operands import leaves
 from spmd.paddle import sharded
+from tests.specs import spec
 
 from . import cases, workers
 
@@ -51,13 +53,13 @@ def distribute(array, spec):
     )
 
 
-def whole(tensor):
-    return wholes([tensor])[0]
+def whole(tensor, size=64):
+    return wholes([tensor], size)[0]
 
 
-def wholes(tensors):
+def wholes(tensors, size=64):
     """Put together by numpy, since Paddle's own resharding crashes on an empty shard."""
-    sent, received = np.zeros((len(tensors), 64)), []
+    sent, received = np.zeros((len(tensors), size)), []
     for row, tensor in zip(sent, tensors):
         if tensor is not None:
             local = tensor._local_value().numpy()
@@ -122,11 +124,76 @@ class Paddle:
         return [str(y.placements) for y in outputs], found
 
 
+class Ranks:
+    """What effect_checks needs of a framework."""
+
+    xp = paddle
+    sharded = staticmethod(sharded)
+    seed = staticmethod(paddle.seed)
+    rank = property(lambda _: dist.get_rank())
+
+    def put(self, array, placed, needs_gradient=False):
+        tensor = distribute(array, spec(array.shape, placed))
+        tensor.stop_gradient = not needs_gradient
+        return tensor
+
+    def plain(self, array, needs_gradient=False):
+        return paddle.to_tensor(array, stop_gradient=not needs_gradient)
+
+    def local(self, tensor):
+        return tensor._local_value().numpy()
+
+    def whole(self, tensor):
+        if not tensor.is_dist():
+            return tensor.numpy()
+        return whole(tensor, size=tensor.size + tensor.ndim)
+
+    def each_rank(self, tensor):
+        found = []
+        dist.all_gather(found, tensor._local_value().astype("float64"))
+        return [part.numpy().tobytes() for part in found]
+
+    def identity(self, tensor):
+        return Copy.apply(tensor)
+
+    def backward(self, tensor, seed):
+        paddle.autograd.backward([tensor], [self.put(seed, "R,R")])
+
+    def is_layer(self, value):
+        return isinstance(value, paddle.nn.Layer)
+
+    def assign(self, tensor, values):
+        paddle.assign(values, tensor)
+        return True
+
+    def add_(self, tensor, values):
+        return tensor.add_(values) is tensor
+
+    def write_through_a_pointer(self, tensor, values):
+        source = values.numpy()
+        ctypes.memmove(tensor.data_ptr(), source.ctypes.data, source.nbytes)
+        return True
+
+
+class Copy(paddle.autograd.PyLayer):
+    """Paddle's own clone would reshard a partial tensor."""
+
+    @staticmethod
+    def forward(ctx, tensor):
+        local, mesh = tensor._local_value().clone(), tensor.process_mesh
+        return dtensor_from_local(local, mesh, tensor.placements)
+
+    @staticmethod
+    def backward(ctx, gradient):
+        return gradient
+
+
 def work(options):
-    from . import paddle_checks
+    from . import effect_checks, paddle_checks
 
     meshes = {Mesh((2,)): None, Mesh((2, 2)): options.sample}
     checks = cases.sweeps(meshes, Paddle()) | workers.checks_in(paddle_checks)
+    checks |= workers.checks_in(effect_checks, Ranks())
     workers.run_checks(checks, options, dist.get_rank())
 
 

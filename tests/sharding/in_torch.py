@@ -14,6 +14,7 @@ from torch.distributed.tensor import DTensor
 from spmd import Mesh
 from spmd.core.operands import leaves
 from spmd.torch import sharded, to_placements
+from tests.specs import spec
 
 from . import cases, workers
 
@@ -66,8 +67,56 @@ class Torch:
         return [y.placements for y in outputs], found
 
 
+class Ranks:
+    """What effect_checks needs of a framework."""
+
+    xp = torch
+    sharded = staticmethod(sharded)
+    seed = staticmethod(torch.manual_seed)
+    rank = property(lambda _: dist.get_rank())
+
+    def put(self, array, placed, needs_gradient=False):
+        return distribute(array, spec(array.shape, placed)).requires_grad_(
+            needs_gradient
+        )
+
+    def plain(self, array, needs_gradient=False):
+        return torch.tensor(array, requires_grad=needs_gradient)
+
+    def local(self, tensor):
+        return tensor.detach().to_local().numpy()
+
+    def whole(self, tensor):
+        tensor = tensor.detach()
+        return (tensor.full_tensor() if isinstance(tensor, DTensor) else tensor).numpy()
+
+    def each_rank(self, tensor):
+        found = [None] * 4
+        dist.all_gather_object(found, self.local(tensor).tobytes())
+        return found
+
+    def identity(self, tensor):
+        return tensor.clone()
+
+    def backward(self, tensor, seed):
+        tensor.backward(self.put(seed, "R,R"))
+
+    def is_layer(self, value):
+        return isinstance(value, torch.nn.Module)
+
+    def assign(self, tensor, values):
+        return tensor.copy_(values) is tensor
+
+    def add_(self, tensor, values):
+        return tensor.add_(values) is tensor
+
+    def write_through_a_pointer(self, tensor, values):
+        tensor.numpy()[...] = values.numpy()
+        return True
+
+
 def work(rank, options):
-    from . import torch_checks
+    from . import compile_checks, effect_checks, torch_checks
 
     torch.set_num_threads(1)
     dist.init_process_group(
@@ -79,6 +128,8 @@ def work(rank, options):
     )
     meshes = {Mesh((2,)): None, Mesh((2, 2)): options.sample}
     checks = cases.sweeps(meshes, Torch()) | workers.checks_in(torch_checks)
+    checks |= workers.checks_in(effect_checks, Ranks())
+    checks |= workers.checks_in(compile_checks, Ranks())
     workers.run_checks(checks, options, rank)
     dist.barrier()
     dist.destroy_process_group()

@@ -12,12 +12,18 @@ from tests.generating.workspace import python
 from .cases import CASES
 
 FRAMEWORKS = "torch", "jax", "paddle"
+MODULES = {
+    "torch": ["torch", "effect", "compile"],
+    "jax": ["jax"],
+    "paddle": ["paddle", "effect"],
+}
 CHECKS = [
     (framework, name)
     for framework in FRAMEWORKS
+    for module in MODULES[framework]
     for name in re.findall(
         r"^def (check_\w+)",
-        Path(__file__).with_name(f"{framework}_checks.py").read_text(),
+        Path(__file__).with_name(f"{module}_checks.py").read_text(),
         re.MULTILINE,
     )
 ]

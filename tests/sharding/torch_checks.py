@@ -13,9 +13,11 @@ from torch.distributed.tensor import (
     Shard,
     distribute_tensor,
 )
+from torch.distributed.tensor._dtensor_spec import DTensorSpec, ShardOrderEntry
 from torch.distributed.tensor.debug import CommDebugMode
 from torch.distributed.tensor.placement_types import _StridedShard
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 
 from spmd import ShardingWarning, SpmdError, get_rule
 from spmd.torch import sharded
@@ -231,6 +233,160 @@ def check_bad_calls_are_refused():
         sharded(DENSE, lambda *_: x)(x, w)
     with pytest.raises(SpmdError, match="'scale' is distributed or needs a gradient"):
         sharded(get_rule("scale"), torch.mul)(x, torch.ones((), requires_grad=True))
+
+
+def check_a_kernel_and_its_gradient_get_tensors_that_have_arrived():
+    class Pointer(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            assert x.data_ptr() and x.is_contiguous()
+            return x * 2
+
+        @staticmethod
+        def backward(ctx, gradient):
+            assert gradient.data_ptr()
+            return gradient * 2
+
+    def pending(tensor):
+        return tensor.redistribute(placements=[R], async_op=True)
+
+    op = sharded(get_rule("tanh"), Pointer.apply)
+    whole, x = pair((5, 3), Shard(1))
+    out = op(pending(x))
+    out.backward(pending(x.detach()))
+    assert_close([out.full_tensor(), x.grad.full_tensor()], [2 * whole, 2 * whole])
+    partial = DTensor.from_local(torch.ones(4), device_mesh((2,)), [Partial()])
+    assert op(pending(partial).to_local()).tolist() == [4] * 4
+
+
+def check_a_write_is_seen_in_inference_mode_at_any_call():
+    state = {"writes": False}
+    kernel = lambda out, x: out.copy_(x) + 0 if state["writes"] else x + 0  # noqa: E731
+    op = sharded(get_rule("maximum"), kernel)
+    into = described("into(Tensor out, Tensor x) ->", "a,a->", mutates=[0], whole="a")
+    with torch.inference_mode():
+        mesh = device_mesh((2,))
+        out = distribute_tensor(torch.zeros(4), mesh, [R])
+        x = distribute_tensor(torch.ones(4), mesh, [Shard(0)])
+        for _ in range(4):
+            op(out, x)
+        state["writes"] = True
+        with pytest.raises(SpmdError, match="changed an argument in place, 'x'"):
+            op(out, x)
+        sharded(into, lambda out, x: out.add_(x + 2).numel() and None)(x, out)
+        assert x.full_tensor().tolist() == [3] * 4
+
+
+@torch.library.custom_op("sharded_tests::total_into", mutates_args=["out"])
+def total_into(out: torch.Tensor, x: torch.Tensor) -> None:
+    out.numpy()[...] += x.numpy().sum(1)
+
+
+def check_a_schema_declares_what_is_written():
+    signature = "total_into(Tensor out, Tensor x) ->"
+    for options in {}, {"reduce": {"b": "sum"}}:
+        (whole, x), (old, out) = pair((4, 60), R, Shard(1)), pair((4,), Shard(0), R)
+        op = sharded(described(signature, "a,ab->", **options), total_into, strict=True)
+        with torch.no_grad(), CommDebugMode() as mode:
+            op(out, x)
+        assert_close(out.full_tensor(), old + whole.sum(1))
+        assert ("all_reduce" in str(mode.get_comm_counts())) == bool(options)
+
+
+def check_a_shard_order_of_its_own_is_read():
+    for size in 8, 7:
+        whole, x = pair((size,), Shard(0), Shard(0))
+        dp, tp = x.device_mesh.get_coordinate()
+        local = whole.detach().chunk(2)[tp].chunk(2)[dp].clone()
+        order = (ShardOrderEntry(0, (1, 0)),)
+        spec = DTensorSpec(x.device_mesh, x.placements, x._spec.tensor_meta, order)
+        x = DTensor(local, spec, requires_grad=False).requires_grad_()
+        with pytest.warns(ShardingWarning, match="shard_order"):
+            agree(sharded(get_rule("sin"), torch.sin), torch.sin, (whole, x))
+
+
+def check_a_strided_output_meets_its_input_without_a_collective():
+    rows = pair((4, 4, 6), R, Shard(1))[1].view(16, 6)
+    with collectives(0):
+        total = sharded(get_rule("relu"), torch.relu)(rows) + rows
+    assert total.placements == rows.placements
+
+
+def check_an_output_keeps_its_strides():
+    whole, x = pair((4, 6), Shard(0), R)
+    transpose = sharded(get_rule("transpose"), torch.permute)
+    with torch.no_grad():
+        out = transpose(x, (1, 0))
+        out.mul_(2)
+        assert out.stride() == (1, 6)
+        assert_close(x.full_tensor(), 2 * whole)
+        assert_close(out.reshape(2, 3, 4).full_tensor(), 2 * whole.T.reshape(2, 3, 4))
+        halves = described(
+            "halves(Tensor x) -> Tensor out", "a(bc)->ab", sizes={"c": 2}
+        )
+        assert not sharded(halves, lambda x: x[:, :3])(x).is_contiguous()
+    for placements in (Shard(0), R), (Shard(2), Shard(1)):
+        image = pair((2, 4, 2, 2), *placements)[1].detach()
+        image = image.contiguous(memory_format=torch.channels_last)
+        out = sharded(get_rule("softmax"), lambda x, _: x / x.sum(1, True))(image, 1)
+        for tensor in out, out.to_local():
+            assert tensor.is_contiguous(memory_format=torch.channels_last)
+
+
+def check_autograd_notices_a_later_change():
+    x = pair((4, 6), Shard(0))[1]
+    unary = get_rule("exp")
+    for kernel, changed in (torch.exp, "output"), (torch.sin, "input"):
+        h = x * 2
+        out = sharded(unary, kernel)(h)
+        total = out.sum()
+        (out if changed == "output" else h).mul_(2)
+        with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+            total.backward()
+    agree(  # the sine saves its input, so its output may change
+        lambda x: sharded(unary, torch.sin)(x).mul_(2),
+        lambda x: x.sin() * 2,
+        pair((4, 6), Shard(0)),
+    )
+    transpose, h = sharded(get_rule("transpose"), torch.permute), x * 2
+    with pytest.raises(RuntimeError, match="is a view and is being modified inplace"):
+        transpose(h, (1, 0)).mul_(2)
+    out = transpose(h, (1, 0))
+    h.mul_(2)
+    with pytest.raises(SpmdError, match="returned a view of it"):
+        out.sum().backward()
+
+
+def check_recomputation_repeats_a_draw():
+    rule = described("drop(Tensor x) -> Tensor out", "ab->ab", random="ab")
+    for reentrant, check in (False, False), (True, False), (False, True):
+        op = sharded(rule, lambda x: torch.dropout(x, 0.5, True), check=check)
+        x = pair((4, 64), Shard(0), R)[1]
+        out = checkpoint(op, x, use_reentrant=reentrant)
+        out.backward(x.detach())
+        assert_close(x.grad.full_tensor(), out.full_tensor())
+
+
+def check_a_layer_is_refused_for_its_parameters_and_its_statistics():
+    x = pair((4, 6), Shard(0))[1]
+    layer = torch.nn.Linear(6, 6).double()
+    hidden = lambda x: checkpoint(layer, x, use_reentrant=True)  # noqa: E731
+    with pytest.raises(SpmdError, match="captures a tensor that needs a gradient"):
+        sharded(get_rule("tanh"), hidden)(x)
+    with pytest.raises(SpmdError, match="changes a tensor that it captures"):
+        sharded(get_rule("tanh"), torch.nn.BatchNorm1d(6, affine=False).double())(x)
+
+
+def check_a_check_allows_for_coarse_floats():
+    def inside(x, w, b):
+        return (x.bfloat16() @ w.bfloat16()).double() / 3
+
+    x, w = pair((64, 512), Shard(0), Shard(1))[1], pair((512, 32), R, Shard(0))[1]
+    sharded(DENSE, inside, check=True)(x, w)
+    linear(check=True)(x.bfloat16(), w.bfloat16())
+    with pytest.raises(SpmdError, match="fails its check"):
+        wrong = sharded(DENSE, lambda x, w, b: (x @ w).relu(), check=True)
+        wrong(x.bfloat16(), w.bfloat16())
 
 
 def compiled(function, dynamic=True):

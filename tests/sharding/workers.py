@@ -6,6 +6,7 @@ Each process runs every check, and writes what each gave to FOLDER/RANK.json.
 """
 
 import argparse
+import functools
 import json
 import traceback
 from pathlib import Path
@@ -33,6 +34,10 @@ def run_checks(checks, options, rank):
     Path(options.folder, f"{rank}.json").write_text(json.dumps(report))
 
 
-def checks_in(module):
+def checks_in(module, *args):
     """The functions named check_..., which assert."""
-    return {name: f for name, f in vars(module).items() if name.startswith("check_")}
+    return {
+        name: functools.partial(function, *args)
+        for name, function in vars(module).items()
+        if name.startswith("check_")
+    }

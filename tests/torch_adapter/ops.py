@@ -131,6 +131,20 @@ def normalise(x: Tensor, axis: int) -> None:
     x.copy_(x.softmax(axis))
 
 
+@torch.library.custom_op("spmd_tests::noisy", mutates_args=())
+def noisy(x: Tensor) -> Tensor:
+    return x + torch.rand_like(x)
+
+
+@torch.library.custom_op("spmd_tests::sneaky", mutates_args=())
+def sneaky(x: Tensor, y: Tensor) -> Tensor:
+    x.numpy()[...] = y.numpy()
+    return x + y
+
+
+noisy.register_fake(torch.empty_like)
+
+
 def defined(name, schema, function):
     """For a schema that annotations cannot give."""
     torch.library.define(f"spmd_tests::{name}", schema)

@@ -45,11 +45,32 @@ def test_unusual_arguments_and_outputs(value):
     assert "does not take None for 'axis'" in warning
 
 
-def test_an_argument_is_changed_in_place_unless_it_would_have_to_move(value):
-    changed, moved, strict = value("in_place")
-    assert changed == ["S(0),S(1)", 0, True]
-    assert "it changes 'x' in place, but that would have to be resharded" in moved
-    assert strict.startswith("DispatchError: add: an argument that the op changes")
+def test_a_written_argument_keeps_its_placement(value):
+    assert value("in_place") == [
+        ["S(0),S(1)", 0, True],
+        ["S(0),S(1)", 1, True],
+        ["R,R", 2, True],
+    ]
+
+
+def test_a_write_that_the_schema_hides_is_refused(value):
+    assert "changed an argument in place, 'x'" in value("undeclared_write")
+
+
+def test_a_plain_scalar_must_be_a_replica(value):
+    same, differing = value("plain_scalar")
+    assert same == [] and "'y' is a plain tensor" in differing
+
+
+def test_draws_are_seeded_by_shard_or_refused(value):
+    refusal, eager, compiled = value("draws")
+    assert "relu: the kernel draws random numbers" in refusal
+    assert eager == compiled == [0, 0, 2, 2]
+
+
+def test_the_variable_checks_a_registered_op(value):
+    right, wrong = value("checked")
+    assert right == [] and "fails its check" in wrong and "the written 'x'" in wrong
 
 
 def test_atens_own_ops(value):

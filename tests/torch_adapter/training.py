@@ -2,7 +2,9 @@
 
 import gc
 import logging
+import os
 import warnings
+from unittest import mock
 
 import torch
 from torch.distributed.tensor import DTensor, Partial, Replicate, Shard
@@ -125,9 +127,55 @@ def in_place(mesh):
     x, y = spread(mesh, random(4, 6), "S0,S1"), spread(mesh, random(6), "R,R")
     return [
         outcome(lambda *t: changed(ops.accumulate, *t), x, y),
-        caught(ops.normalise, x, 1),
-        caught(ops.accumulate, spread(mesh, random(4, 6), "R,R"), x),
+        outcome(lambda t: changed(ops.normalise, t, 1), x),
+        outcome(
+            lambda *t: changed(ops.accumulate, *t), spread(mesh, random(4, 6), "R,R"), x
+        ),
     ]
+
+
+@case
+def undeclared_write(mesh):
+    register(spmd.get_rule("maximum"), ops.sneaky)
+    return caught(ops.sneaky, *(spread(mesh, random(4, 6), p) for p in ("R,R", "S0,R")))
+
+
+@case
+def plain_scalar(mesh):
+    x = spread(mesh, random(4, 6), "S0,R")
+    own = torch.tensor(float(mesh.get_rank()))
+    return [
+        caught(ops.accumulate, x, torch.tensor(1.0)),
+        caught(ops.accumulate, x, own),
+    ]
+
+
+@case
+def draws(mesh):
+    def distinct(function):
+        torch.manual_seed(mesh.get_rank())
+        found = [None] * 4
+        torch.distributed.all_gather_object(found, str(function(x).to_local()))
+        return [found.index(text) for text in found]
+
+    x = spread(mesh, torch.zeros(4, 6), "S0,R")
+    register(spmd.get_rule("relu"), ops.noisy)
+    refusal = caught(ops.noisy, x)
+    register(spmd.get_rule("bernoulli"), ops.noisy)
+    compiled = torch.compile(lambda t: ops.noisy(t), backend="aot_eager")
+    return [refusal, distinct(ops.noisy), distinct(compiled)]
+
+
+@case
+def checked(mesh):
+    x = spread(mesh, random(4, 6), "R,S1")
+    with mock.patch.dict(os.environ, SPMDGEN_CHECK="1"):
+        register(spmd.get_rule("softmax"), ops.normalise)
+        right = caught(ops.normalise, x, 1)
+        register(spmd.get_rule("relu"), ops.normalise, names={"axis": None})
+    wrong = caught(ops.normalise, x, 1)
+    register(spmd.get_rule("softmax"), ops.normalise, strict=True)
+    return [right, wrong]
 
 
 @case

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import paddle
 
 from ...core.errors import SpmdError
 from ...core.mesh import Coordinate, smallest_piece
 from ...core.spec import Placement, TensorSpec
 from ...sharding.boundary import Seen
+from ...sharding.comparison import Values
 from ...sharding.eager import Eager, Writer
 from ...sharding.function import Forward, Pullback, Tensors
 from ...sharding.plan import Given, Plan
 from ...sharding.shortfalls import Shortfall
-from . import reshard
+from . import layers, reshard
+from .probes import PROBES
 from .reshard import Grid
 
 _EMPTY_SHARD = Shortfall(
@@ -31,43 +36,12 @@ _EXACT = {
     getattr(paddle, name)
     for name in ("bool", "uint8", "int8", "int16", "int32", "int64")
 }
-_NOTHING = paddle.zeros([])
-
-
-class _Differentiable(paddle.autograd.PyLayer):  # type: ignore[misc]
-    """``tracked`` are the inputs that need gradients, as one list."""
-
-    @staticmethod
-    def forward(ctx: Any, run: Callable[[], Any], pullback: Any, tracked: Any) -> Any:
-        outputs, saved = run()
-        ctx.save_for_backward(*saved)
-        ctx.pullback = pullback
-        return tuple(outputs)
-
-    @staticmethod
-    def backward(ctx: Any, *gradients: Any) -> Any:
-        return (ctx.pullback(ctx.saved_tensor(), gradients),)
-
-
-class _Token(paddle.autograd.PyLayer):  # type: ignore[misc]
-    """A tensor that lies on the way to each of the inputs, and carries no gradient.
-
-    If ``paddle.grad`` asks for only some inputs of a layer, the layer must return None for the
-    others, and is not told which. Of a list only the first counts, so this one goes first.
-    """
-
-    @staticmethod
-    def forward(ctx: Any, *tensors: Any) -> Any:
-        ctx.count = len(tensors)
-        return _NOTHING.detach()
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Any) -> Any:
-        return (None,) * ctx.count
 
 
 class OnDistTensors(Eager):
     """Placements stay in the engine's terms until a tensor is made."""
+
+    probes = PROBES
 
     def is_tensor(self, value: Any) -> bool:
         return isinstance(value, paddle.Tensor)
@@ -84,14 +58,8 @@ class OnDistTensors(Eager):
             return str(value).removeprefix("paddle.")
         return value
 
-    def is_local(self, value: Any) -> bool:
-        return isinstance(value, paddle.Tensor) and not value.is_dist()
-
     def coordinate(self, mesh: Grid) -> Coordinate | None:
         return mesh.coordinate
-
-    def version(self, local: Any) -> int:
-        return int(local.inplace_version)
 
     def see(self, tensor: Any) -> Seen:
         grid = placement = None
@@ -129,24 +97,92 @@ class OnDistTensors(Eager):
     def from_local(self, local: Any, mesh: Grid, placements: Any, shape: Any) -> Any:
         return reshard.from_local(local, mesh, placements, shape)
 
+    def replicated(self, mesh: Grid, ndim: int) -> Placement:
+        return Placement(((),) * ndim)
+
+    def zeros_like(self, local: Any) -> Callable[[], Any]:
+        return functools.partial(paddle.zeros, local.shape, local.dtype)
+
     def differentiable(
         self, forward: Forward, pullback: Pullback, tensors: Tensors
     ) -> Tensors:
-        numbers = [n for n, tensor in enumerate(tensors) if not tensor.stop_gradient]
-        tracked = [tensors[number] for number in numbers]
-        token = [_Token.apply(*tracked)] if len(tracked) > 1 else []
+        run = functools.partial(forward, tensors)
+        return layers.Differentiable.apply(run, *self._tracked(pullback, tensors))  # type: ignore[no-any-return]
 
-        def once(saved: Tensors, gradients: Tensors) -> Tensors:
+    def crossing(
+        self,
+        outputs: Tensors,
+        pullback: Callable[[Tensors], Tensors],
+        inputs: Tensors,
+        needs_none: bool = False,
+    ) -> Tensors:
+        given = functools.partial(tuple, outputs)
+        return layers.Crossing.apply(given, needs_none, *self._tracked(pullback, inputs))  # type: ignore[no-any-return]
+
+    def takes_none(self, tensor: Any) -> bool:
+        """Paddle's own gradient kernels crash on it."""
+        return bool(tensor.is_leaf)
+
+    def _tracked(
+        self, pullback: Callable[..., Tensors], tensors: Tensors
+    ) -> tuple[Callable[..., Tensors], list[Any]]:
+        """The tensors that need gradients, behind a token, and the pullback for just those."""
+        tracked = [tensor for tensor in tensors if not tensor.stop_gradient]
+        is_tracked = [not tensor.stop_gradient for tensor in tensors]
+        token = [layers.Token.apply(*tracked)] if len(tracked) > 1 else []
+        skipped = [None] * len(token)
+
+        def once(*given: Tensors) -> Tensors:
             if paddle.is_grad_enabled():
                 raise SpmdError(
                     f"{self.op.name}: in Paddle a sharded op has no second gradient,"
                     " so it cannot take create_graph=True"
                 )
-            found = pullback(saved, gradients)
-            return [None] * len(token) + [found[number] for number in numbers]
+            return [*skipped, *itertools.compress(pullback(*given), is_tracked)]
 
-        run = functools.partial(forward, tensors)
-        return _Differentiable.apply(run, once, token + tracked)  # type: ignore[no-any-return]
+        return once, token + tracked
+
+    def can_write_back(self, seen: Seen) -> bool:
+        return seen.mesh is None or seen.placements is not None
+
+    def assign(self, tensor: Any, local: Any | None) -> None:
+        if local is not None:
+            PROBES.overwrite(
+                tensor._local_value() if tensor.is_dist() else tensor, local
+            )
+
+    def rebase(self, tensor: Any, source: Any) -> None:
+        """A layer that works in place would count as a second write, after the kernel's."""
+        seen = self.see(tensor)
+        same = self.from_local(
+            tensor._local_value(), seen.mesh, seen.placements, seen.shape
+        )
+        tensor._inplace_assign(*self.crossing([same], lambda found: found, [source]))
+
+    def to_numpy(self, local: Any) -> Values:
+        is_narrow = local.dtype not in _EXACT and local.element_size() < 4
+        return np.array((local.astype("float32") if is_narrow else local).numpy())
+
+    def from_numpy(self, values: Values, like: Any) -> Any:
+        return paddle.to_tensor(values, place=like.place).astype(like.dtype)
+
+    def epsilon(self, local: Any) -> float:
+        return 0.0 if local.dtype in _EXACT else float(paddle.finfo(local.dtype).eps)
+
+    def rounding(self) -> contextlib.AbstractContextManager[set[float]]:
+        is_cast = paddle.is_autocast_enabled()
+        cast = (
+            {float(paddle.finfo(paddle.get_autocast_dtype()).eps)} if is_cast else set()
+        )
+        return contextlib.nullcontext(cast)
+
+    def track(self, tensor: Any) -> None:
+        tensor.stop_gradient = False
+
+    def gradients(self, outputs: Tensors, seeds: Tensors, inputs: Tensors) -> Tensors:
+        # paddle.grad crashes if it is given seeds for distributed inputs.
+        products = [(output * seed).sum() for output, seed in zip(outputs, seeds)]
+        return paddle.grad(products, inputs, allow_unused=True)  # type: ignore[no-any-return]
 
     def home(self, seen: Seen, gradient: Any) -> Any:
         """Never partial: Paddle adds up the gradients of two passes whatever their placements."""

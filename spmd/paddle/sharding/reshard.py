@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import paddle
 import paddle.distributed as dist
-from paddle.distributed.auto_parallel.api import dtensor_from_local
+from paddle.base import core
 
 from ...core.mesh import Axes, Mesh, count_pieces, cut
 from ...core.spec import KINDS, Placement
@@ -91,7 +91,22 @@ def read(placements: tuple[Any, ...], ndim: int) -> Placement | None:
 def from_local(
     local: Any, grid: Grid, placement: Placement, shape: Sequence[int]
 ) -> Any:
-    return _wrap(local, shape, grid.process_mesh, _write(placement, grid.mesh.ndim))
+    placements = _write(placement, len(grid.mesh.shape))
+    if _is_even(
+        grid, placement, tuple(shape)
+    ):  # much quicker, but it guesses the shape
+        return core.dtensor_from_local(
+            local.detach().contiguous(), grid.process_mesh, placements
+        )
+    return _wrap(local, shape, grid.process_mesh, placements)
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_even(grid: Grid, placement: Placement, shape: tuple[int, ...]) -> bool:
+    return all(
+        size > 0 and len(axes) < 2 and size % count_pieces(grid.mesh, axes) == 0
+        for size, axes in zip(shape, placement.dims)
+    )
 
 
 def to_local(
@@ -106,8 +121,28 @@ def to_local(
         if given is None and tensor.is_dist():
             placements = _write(whole, grid.mesh.ndim)
             tensor = dist.reshard(tensor, grid.process_mesh, placements)
-        local = tensor._local_value() if tensor.is_dist() else tensor.detach()
+        local = tensor._local_value() if tensor.is_dist() else _view(tensor.detach())
         return _move(local, tensor.shape, grid, given or whole, wanted)
+
+
+def gather_numbers(grid: Grid, numbers: Sequence[int]) -> list[list[int]]:
+    """Every process's numbers, in the mesh's order."""
+    rows = np.array([numbers], np.int64)
+    if grid.mesh.size > 1 and len(numbers):
+        local = paddle.to_tensor(rows)
+        for line in reversed(grid.lines):
+            local = _gather(local, 0, len(local) * line.shape[0], line)
+        rows = local.numpy()
+    return rows.tolist()  # type: ignore[no-any-return]
+
+
+def _view(tensor: Any) -> Any:
+    """A PyLayer that returned the very storage of an input would be taken to work in place."""
+    return (
+        tensor.transpose([*range(tensor.ndim)])
+        if tensor.ndim
+        else tensor.reshape([1]).reshape([])
+    )
 
 
 def _goes_directly(
@@ -118,11 +153,7 @@ def _goes_directly(
         not tensor.place.is_cpu_place()
         and not wanted.partial
         and all(kind == "sum" for _, kind in given.partial)
-        and all(
-            len(axes) < 2 and size > 0 and size % count_pieces(grid.mesh, axes) == 0
-            for placement in (given, wanted)
-            for size, axes in zip(tensor.shape, placement.dims)
-        )
+        and all(_is_even(grid, p, tuple(tensor.shape)) for p in (given, wanted))
     )
 
 
@@ -165,6 +196,8 @@ def _gather(local: Any, dim: int, length: int, line: Any) -> Any:
 def _replicate(local: Any, shape: Sequence[int], line: Any, placement: Any) -> Any:
     if 0 in shape:
         return paddle.zeros(shape, local.dtype)
+    if line.shape[0] == 1:
+        return local
     tensor = _wrap(local, shape, line, [placement])
     whole = dist.reshard(tensor, line, [dist.Replicate()])._local_value()
     return whole if shape else whole.reshape([])  # averaging gives a scalar a dimension
@@ -179,7 +212,7 @@ def _slice(local: Any, dim: int, start: int, length: int) -> Any:
 
 def _wrap(local: Any, shape: Sequence[int], mesh: Any, placements: list[Any]) -> Any:
     if not shape:  # with no dims, Tensor would take the value for the whole one
-        return dtensor_from_local(local.detach(), mesh, placements)
+        return core.dtensor_from_local(local.detach(), mesh, placements)
     # dtensor_from_local would guess an uneven shape, and collectives ignore strides.
     return paddle.Tensor(
         local.contiguous(), dims=list(shape), process_mesh=mesh, placements=placements

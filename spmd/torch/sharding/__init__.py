@@ -8,12 +8,18 @@ from .adapter import OnDTensors
 
 
 def sharded(
-    rule: Rule, kernel: Kernel, backward: Kernel | None = None, *, strict: bool = False
+    rule: Rule,
+    kernel: Kernel,
+    backward: Kernel | None = None,
+    *,
+    strict: bool = False,
+    check: bool = False,
 ) -> Kernel:
     """A differentiable function of the op's YAML arguments, with DTensors in and out.
 
     ``kernel`` gets them all by position: local tensors, and that device's attributes. Autograd
     differentiates it, unless there is a ``backward`` kernel, which takes the backward op's
     arguments. Where less is sharded than the rule allows, this warns, or if ``strict`` raises.
+    With ``check``, each plan's first call is compared with the kernel on the gathered tensors.
     """
-    return OnDTensors(rule, kernel, backward, strict).function()
+    return OnDTensors(rule, kernel, backward, strict, check).function()

@@ -21,6 +21,7 @@ from ...sharding.eager import Writer
 from ...sharding.plan import Given, Plan
 from ...sharding.shortfalls import Reporter, Shortfall
 from ..placements import KINDS, to_placements, why_inexpressible
+from ..private import Layout
 
 _OWN_PARTIAL = Shortfall(
     "DTensor has a reduction of its own pending on an input",
@@ -30,6 +31,10 @@ _STRIDE_LOST = Shortfall(
     "a strided shard is gathered and cut again, as it is uneven, differs from another"
     " input's, or lies on a dimension where the kernel needs a contiguous piece",
     "Redistribute that input to Shard once, or call the op before the view",
+)
+_OWN_ORDER = Shortfall(
+    "an input with a shard_order of its own is cut again in the mesh's order",
+    "Shard it in the mesh's order",
 )
 _INEXPRESSIBLE = Shortfall(
     "DTensor has no placement for the rule's answer",
@@ -45,7 +50,7 @@ def stride_of(placement: Any) -> int:
 
 def read(mesh_shape: Sequence[int], seen: Seen) -> Given:
     mesh = Mesh(mesh_shape)
-    placements: Any = seen.placements or ()
+    placements: Any = seen.placements.placements if seen.mesh else ()
     dims: list[list[int]] = [[] for _ in seen.shape]
     partial, unfit = {}, []
     for axis, placement in reversed(list(enumerate(placements))):
@@ -63,15 +68,17 @@ def read(mesh_shape: Sequence[int], seen: Seen) -> Given:
 
 
 def obstacle(plan: Plan, given: Sequence[Given]) -> Shortfall | None:
-    table = plan.call.table
+    call = plan.call
     # Only a strided shard says an order other than the mesh's, so an input must bring it.
     brought = {
         (factor, axes)
-        for tensor, factors in zip(given, table.inputs)
+        for tensor, factors in zip(given, call.input_factors)
         for factor, axes, size in zip(factors, tensor.spec.dims, tensor.spec.shape)
         if plan.call.stated is None and size % count_pieces(plan.call.mesh, axes) == 0
     }
-    for spec, factors in zip(plan.inputs + plan.outputs, table.inputs + table.outputs):
+    for spec, factors in zip(
+        plan.inputs + plan.outputs, call.input_factors + call.output_factors
+    ):
         dims = [
             sorted(axes) if (factor, axes) in brought else axes
             for factor, axes in zip(factors, spec.dims)
@@ -82,33 +89,39 @@ def obstacle(plan: Plan, given: Sequence[Given]) -> Shortfall | None:
 
 
 def writer(plan: Plan, seen: Sequence[Seen], reporter: Reporter) -> Writer:
-    table = plan.call.table
+    factors = {"inputs": plan.call.input_factors, "outputs": plan.call.output_factors}
     strided: dict[int, dict[int, Any]] = {}  # by factor, and then by mesh dimension
+    is_order: dict[int, bool | None] = {}  # by factor, as in the Layout that brought it
     kept = []
     for number, (given, wanted) in enumerate(zip(plan.call.tensors, plan.inputs)):
-        placements: Any = seen[number].placements
+        layout = seen[number].placements
+        if layout and layout.shard_order:
+            reporter.report(_OWN_ORDER)
         for dim, axes in enumerate(given.dims):
-            cuts = {axis: placements[axis] for axis in axes}
+            cuts = {axis: layout.placements[axis] for axis in axes}
             if axes != wanted.dims[dim] or all(
                 stride_of(p) == 1 for p in cuts.values()
             ):
                 continue
             kept.append((number, cuts))
-            factor = table.inputs[number][dim]
+            factor = factors["inputs"][number][dim]
             if _may_stride(plan, factor, given.shape[dim], cuts):
                 strided.setdefault(factor, cuts)
+                is_order.setdefault(factor, layout.is_order)
 
-    def write(side: str, number: int, spec: TensorSpec) -> tuple[Any, ...]:
+    def write(side: str, number: int, spec: TensorSpec) -> Layout:
         in_order = spec.with_placement(map(sorted, spec.dims), spec.partial)
         found: list[Any] = list(to_placements(in_order))
-        for dim, factor in enumerate(getattr(table, side)[number]):
+        as_order = None
+        for dim, factor in enumerate(factors[side][number]):
             for axis, cut in strided.get(factor, {}).items():
                 if stride_of(cut) > 1:
                     found[axis] = type(cut)(dim, split_factor=stride_of(cut))
-        return tuple(found)
+                    as_order = is_order[factor]
+        return Layout(tuple(found), as_order)
 
     for number, cuts in kept:
-        written = write("inputs", number, plan.inputs[number])
+        written = write("inputs", number, plan.inputs[number]).placements
         if any(written[axis] != cut for axis, cut in cuts.items()):
             reporter.report(_STRIDE_LOST)
     return write
@@ -130,7 +143,7 @@ def _may_stride(plan: Plan, factor: int, size: int, cuts: dict[int, Any]) -> boo
     )
     if is_contiguous:
         return True
-    compounds = plan.call.table.factor_map.compounds
+    compounds = plan.call.compounds
     is_part = factor in compounds or any(factor in p for p in compounds.values())
     # An attribute that differs between devices may be an offset into a contiguous piece.
     attributes = list(map(plan.answer.local_attrs, mesh.coordinates()))

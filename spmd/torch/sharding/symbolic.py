@@ -43,7 +43,7 @@ def plan(
     strided = {
         str(tensor.shape[placement.dim])
         for tensor in seen
-        for placement in tensor.placements or ()
+        for placement in (tensor.placements.placements if tensor.mesh else ())
         if stride_of(placement) > 1
     }
     found = sharded.plan(call, [sharded.read(mesh, t) for t in _sized(seen, unknown)])

@@ -1,0 +1,48 @@
+"""A plan as one process carries it out, and what its earlier calls have shown."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ..core.mesh import Coordinate
+from .boundary import Border
+from .plan import Plan
+
+
+@dataclass(slots=True)
+class History:
+    """It is the same on every rank, so that they all communicate at the same calls."""
+
+    calls: int = 0
+    backward_calls: int = 0
+    has_drawn: bool = False  # on some rank
+    is_probed: bool = False  # for draws from a seed of the kernel's own
+    # A bit for each output, and then each written input, that some rank differentiates.
+    differentiable: int = 0
+    has_unused_input: bool = False  # that no rank gave a gradient
+    checked: set[tuple[bool, ...]] = field(default_factory=set)  # by gradients needed
+
+
+def is_watched(count: int) -> bool:
+    """Whether the call of that number gets the checks that are too dear for every call.
+
+    The first alone would not do: a warm-up on zeros writes nothing that shows.
+    """
+    return count & (count - 1) == 0
+
+
+class Step(NamedTuple):
+    """All that can be worked out once, since the rest is paid for at every call."""
+
+    plan: Plan
+    mesh: Any
+    coordinate: Coordinate
+    inputs: list[Border]
+    outputs: list[Border]
+    attributes: dict[str, Any]
+    local_shapes: list[tuple[int, ...]]  # of the outputs
+    moved: frozenset[int]  # the inputs that the kernel gets copies of
+    written: tuple[int, ...]  # the inputs that it is declared to write
+    tracked: tuple[int, ...]  # the inputs that get gradients
+    history: History

@@ -1,0 +1,112 @@
+"""Kernels with state and effects under ``torch.compile``. Every rank runs each check."""
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose, assert_array_equal
+
+from spmd import SpmdError
+
+from .effect_checks import BINARY, INTO, UNARY, UPDATE, X, Y, drawing
+
+SETTINGS = {"scale": 2.0}
+
+
+def compiled(function, backend="aot_eager", fullgraph=True):
+    torch.compiler.reset()
+    return torch.compile(function, backend=backend, fullgraph=fullgraph)
+
+
+class Gate(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("shift", torch.tensor(1.0))
+
+    def forward(self, x):
+        return x * SETTINGS["scale"] + (0 if self.training else self.shift)
+
+
+def check_a_compiled_kernel_sees_its_state(f):
+    gate, x = Gate(), f.put(X, "S0,R")
+    op = compiled(f.sharded(UNARY, gate))
+    assert_allclose(f.whole(op(x)), 2 * X)
+    gate.eval()
+    assert_allclose(f.whole(op(x)), 2 * X + 1)
+    gate.shift += 1
+    assert_allclose(f.whole(op(x)), 2 * X + 2)
+    gate.shift = torch.tensor(5.0)
+    SETTINGS["scale"] = 3.0
+    assert_allclose(f.whole(op(x)), 3 * X + 5)
+
+
+def check_what_a_graph_cannot_hold_runs_eagerly(f):
+    steps, total = 0, torch.zeros(())
+
+    def counting(x):
+        nonlocal steps
+        steps += 1
+        return x * steps
+
+    for kernel in counting, lambda x: x * total.add_(1):
+        op = compiled(f.sharded(UNARY, kernel), fullgraph=False)
+        for count in 1, 2:
+            assert_allclose(f.whole(op(f.put(X, "S0,R"))), count * X)
+    scale = f.plain(np.array(3.0), True)
+    op = compiled(f.sharded(UNARY, lambda x: x * scale), fullgraph=False)
+    op(f.plain(X)).sum().backward()
+    assert_allclose(scale.grad, X.sum())
+
+
+def check_a_compiled_call_is_refused_as_an_eager_one_is(f):
+    weight, x = f.plain(Y[0], True), f.put(X, "S0,R")
+    for kernel, options, message in (
+        (lambda x: x * weight, {}, "captures a tensor that needs a gradient"),
+        (lambda x: torch.dropout(x, 0.5, True), {}, "draws random numbers"),
+        (lambda x: x.cumsum(0), {"check": True}, "fails its check"),
+    ):
+        with pytest.raises(SpmdError, match=message):
+            compiled(f.sharded(UNARY, kernel, **options), fullgraph=False)(x)
+    op = compiled(f.sharded(BINARY, torch.mul))
+    assert_allclose(f.whole(op(x, f.plain(Y))), X * Y)
+    with pytest.raises(SpmdError, match="'x' is a plain tensor"):
+        op(x, f.plain(Y + f.rank))
+
+
+def check_compiled_writes(f):
+    into = f.sharded(INTO, lambda out, x: f.add_(out, x) and None)
+    update = f.sharded(UPDATE, lambda h, w: f.add_(h, w * w) and None)
+
+    def step(out, x, w):
+        h = x * 1
+        update(h, w)
+        into(out, h.detach())
+        return h
+
+    for placed in "S0,R", "P(sum),S1":
+        out, x, w = f.put(Y, placed), f.put(X, "S0,R", True), f.put(Y[0], "R,R", True)
+        h = compiled(step)(out, x, w)
+        h.backward(f.put(Y, "S0,R"))
+        assert_allclose(f.whole(out), Y + X + Y[0] ** 2)
+        assert_allclose(f.whole(w.grad), 2 * Y[0] * Y.sum(0))
+
+
+def check_inductor_with_a_draw_a_write_and_a_constant(f):
+    three = torch.tensor(3.0)
+    dropout = f.sharded(drawing("ab"), lambda x: torch.dropout(x, 0.5, True) * three)
+    into = f.sharded(INTO, lambda out, x: f.add_(out, x) and None)
+
+    def step(total, x):
+        out = dropout(x)
+        into(total, out.detach())
+        return out
+
+    function, ones = compiled(step, "inductor"), np.ones((4, 64))
+    total, x = f.put(0 * ones, "S0,R"), f.put(ones, "S0,R", True)
+    f.seed(f.rank)
+    first, second = function(total, x), function(total, x)
+    first.backward(x.detach())
+    masks = f.each_rank(first)
+    assert masks[0] == masks[1] != masks[2] == masks[3] and masks != f.each_rank(second)
+    assert set(f.whole(first).flat) == {0, 6}
+    assert_array_equal(f.whole(x.grad), f.whole(first))
+    assert_array_equal(f.whole(total), f.whole(first) + f.whole(second))
