@@ -16,7 +16,7 @@ from spmd.core.errors import RuleError
 from .bodies import Body
 from .catalogue import op_named, rule_of
 from .diagnostics import Diagnostic, counted
-from .model import Argument, Forward, Name, Op
+from .model import Argument, Forward, Name, OpDef
 
 # Older signatures save this in place of x. A body that serves those too says the word.
 _XSHAPE = "xshape"
@@ -31,19 +31,19 @@ _MISNAMED = {
 
 
 class Adoption(NamedTuple):
-    ops: dict[str, Op]  # all of them, with the rules that they took
+    ops: dict[str, OpDef]  # all of them, with the rules that they took
     taken: dict[str, Name | None]  # by op name: the rule that its entry names, if any
     refused: dict[str, str]  # by op name: why its namesake's rule does not fit
     warnings: list[Diagnostic]
 
 
-def takers(ops: Mapping[str, Op], everyone: bool) -> list[str]:
+def takers(ops: Mapping[str, OpDef], everyone: bool) -> list[str]:
     """The ops that may take their namesake's rule: all, or only the misnamed."""
     return [name for name, op in ops.items() if everyone or is_misnamed(op)]
 
 
 def adopt(
-    ops: Mapping[str, Op], bodies: Mapping[str, Body], names: Iterable[str]
+    ops: Mapping[str, OpDef], bodies: Mapping[str, Body], names: Iterable[str]
 ) -> Adoption:
     """Give each named op that no body serves its namesake's rule, where that fits."""
     adoption = Adoption(dict(ops), {}, {}, [])
@@ -63,7 +63,9 @@ def adopt(
     return adoption
 
 
-def misfit(op: Op, ops: Mapping[str, Op], bodies: Mapping[str, Body]) -> str | None:
+def misfit(
+    op: OpDef, ops: Mapping[str, OpDef], bodies: Mapping[str, Body]
+) -> str | None:
     """Why the rule of the op's namesake may not serve it."""
     namesake, body = op_named(op.name), bodies.get(rule_of(op.name) or "")
     if namesake is None or body is None:
@@ -77,7 +79,7 @@ def misfit(op: Op, ops: Mapping[str, Op], bodies: Mapping[str, Body]) -> str | N
     return next(_differences(op, namesake, body, ops), None)
 
 
-def _is_served(op: Op, bodies: Mapping[str, Body]) -> bool:
+def _is_served(op: OpDef, bodies: Mapping[str, Body]) -> bool:
     """A user's own body that does not fit is their mistake to mend, not to be hidden."""
     body = bodies.get(op.rule.text) if op.rule else None
     if body is None or not body.shipped:
@@ -85,11 +87,11 @@ def _is_served(op: Op, bodies: Mapping[str, Body]) -> bool:
     return body.fits(op) and not is_misnamed(op)
 
 
-def is_misnamed(op: Op) -> bool:
+def is_misnamed(op: OpDef) -> bool:
     return op.rule is not None and _MISNAMED.get(op.name) == op.rule.text
 
 
-def misnamed_doubt(op: Op, cause: str) -> Diagnostic:
+def misnamed_doubt(op: OpDef, cause: str) -> Diagnostic:
     """For a misnamed op that cannot take the catalogue's rule, for that cause."""
     assert op.rule
     message = (
@@ -102,7 +104,7 @@ def misnamed_doubt(op: Op, cause: str) -> Diagnostic:
 
 
 def _differences(
-    op: Op, namesake: Op, body: Body, ops: Mapping[str, Op]
+    op: OpDef, namesake: OpDef, body: Body, ops: Mapping[str, OpDef]
 ) -> Iterator[str]:
     read = body.reads(op)
     known = [*namesake.args]
@@ -139,7 +141,7 @@ def _unknown_attributes(
 
 
 def _tensor_differences(
-    op: Op | Forward, namesake: Op | Forward, body: Body
+    op: OpDef | Forward, namesake: OpDef | Forward, body: Body
 ) -> Iterator[str]:
     """Tensors match by position and may have new names, but not one another's."""
     outputs = op.outputs
@@ -160,7 +162,7 @@ def _tensor_differences(
                 yield f"'{arg.name}' is {arg.type.spelling}, not {other.type.spelling}"
 
 
-def _role_differences(op: Op, namesake: Op, body: Body) -> Iterator[str]:
+def _role_differences(op: OpDef, namesake: OpDef, body: Body) -> Iterator[str]:
     """A gradient op may save other tensors than its namesake, if the body reads none."""
     mine, theirs = op.to_runtime(), namesake.to_runtime()
     roles = mine.argument_roles(), mine.output_roles()
@@ -184,7 +186,7 @@ def _role_differences(op: Op, namesake: Op, body: Body) -> Iterator[str]:
             yield f"'{arg.name}' stands in the place of '{other.name}'"
 
 
-def _unchecked_order(op: Op, namesake: Op) -> Iterator[Diagnostic]:
+def _unchecked_order(op: OpDef, namesake: OpDef) -> Iterator[Diagnostic]:
     for mine, theirs in (
         (op.tensors, namesake.tensors),
         (op.outputs, namesake.outputs),

@@ -11,10 +11,10 @@ from spmd.core.signature import python_name
 from . import catalogue
 from .bodies import Body
 from .diagnostics import Diagnostic, Diagnostics, nearest, suggest
-from .model import Argument, Op
+from .model import Argument, OpDef
 
 
-def check_attrs(op: Op, body: Body | None, diagnostics: Diagnostics) -> bool:
+def check_attrs(op: OpDef, body: Body | None, diagnostics: Diagnostics) -> bool:
     """Report each pair of ``spmd_attrs`` that names nothing, and say if all are right."""
     before = len(diagnostics.items)
     for key, value in op.attrs:
@@ -35,7 +35,7 @@ def check_attrs(op: Op, body: Body | None, diagnostics: Diagnostics) -> bool:
     return len(diagnostics.items) == before
 
 
-def attribute_doubts(op: Op, body: Body) -> Iterator[Diagnostic]:
+def attribute_doubts(op: OpDef, body: Body) -> Iterator[Diagnostic]:
     """An error for each attribute that the body may misread, or miss under another name."""
     reads = body.reads(op) if op.attributes else {}
     if body.shipped:
@@ -62,7 +62,7 @@ def attribute_doubts(op: Op, body: Body) -> Iterator[Diagnostic]:
             yield Diagnostic("error", arg.place, _describe(op, arg, choices))
 
 
-def _describe(op: Op, arg: Argument, defaults: dict[str, ast.expr]) -> str:
+def _describe(op: OpDef, arg: Argument, defaults: dict[str, ast.expr]) -> str:
     assert op.rule
     used = ", ".join(f"{name}={ast.unparse(d)}" for name, d in defaults.items())
     same = " or ".join(f"'spmd_attrs: {{{name}: {arg.name}}}'" for name in defaults)
@@ -74,7 +74,7 @@ def _describe(op: Op, arg: Argument, defaults: dict[str, ast.expr]) -> str:
     )
 
 
-def mapping_for(op: Op, body: Body) -> str | None:
+def mapping_for(op: OpDef, body: Body) -> str | None:
     """The ``spmd_attrs`` that would give a body the attributes that it finds missing."""
     own = {python_name(arg.name): arg.name for arg in op.attributes}
     taken = [p for p in body.parameters if p.kind == "attribute"]
@@ -91,7 +91,7 @@ def mapping_for(op: Op, body: Body) -> str | None:
     return f"spmd_attrs: {{{', '.join(pairs)}}}"
 
 
-def _mistyped(op: Op, body: Body, reads: Mapping[str, str]) -> Iterator[Diagnostic]:
+def _mistyped(op: OpDef, body: Body, reads: Mapping[str, str]) -> Iterator[Diagnostic]:
     """The text "N" is true, so a flag that is spelt as text must not reach a bool."""
     assert op.rule
     for arg in op.attributes:
@@ -106,7 +106,9 @@ def _mistyped(op: Op, body: Body, reads: Mapping[str, str]) -> Iterator[Diagnost
             yield Diagnostic("error", arg.place, message)
 
 
-def _defaults_used(op: Op, body: Body, reads: Mapping[str, str]) -> dict[str, ast.expr]:
+def _defaults_used(
+    op: OpDef, body: Body, reads: Mapping[str, str]
+) -> dict[str, ast.expr]:
     """The body's parameters that keep their defaults, though ``spmd_attrs`` does not say so."""
     settled = {*reads.values(), *map(python_name, op.renamed)}
     args = body.node.args
@@ -117,7 +119,7 @@ def _defaults_used(op: Op, body: Body, reads: Mapping[str, str]) -> dict[str, as
     }
 
 
-def _unread(op: Op, reads: Mapping[str, str]) -> list[Argument]:
+def _unread(op: OpDef, reads: Mapping[str, str]) -> list[Argument]:
     read = {*reads, *op.renamed.values()}
     return [arg for arg in op.attributes if arg.name not in read]
 

@@ -15,7 +15,7 @@ from spmd.runtime.binding import Binding, Parameter, bind
 
 from .decorators import Decorator
 from .diagnostics import Diagnostics
-from .model import Location, Op
+from .model import Location, OpDef
 from .python_files import PythonFile, parse_python, place_of, read_folder
 
 SHIPPED_RULES = Path(spmd.__file__).parent / "rules"
@@ -39,17 +39,17 @@ class Body(NamedTuple):
     def is_placeholder(self) -> bool:
         return is_placeholder(self.node)
 
-    def bind(self, op: Op) -> Binding:
+    def bind(self, op: OpDef) -> Binding:
         """What the body takes of the op's arguments. Raises RuleError if it does not fit."""
         return bind(self.parameters, op.to_runtime(), op.renamed)
 
-    def reads(self, op: Op) -> dict[str, str]:
+    def reads(self, op: OpDef) -> dict[str, str]:
         """The op's attributes that a parameter of their own takes, with its name."""
         named = {p.name for p in self.parameters if p.kind == "attribute"}
         bound = self.bind(op).attributes
         return {op.args[position].name: n for n, position in bound if n in named}
 
-    def fits(self, op: Op) -> bool:
+    def fits(self, op: OpDef) -> bool:
         try:
             self.bind(op)
         except RuleError:

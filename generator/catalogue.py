@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from .diagnostics import Diagnostics
-from .model import Op
+from .model import OpDef
 from .reader import Source, read_ops
 from .samples import shipped_samples
 
@@ -22,7 +22,7 @@ _RULE = re.compile(rb"spmd_rule *: *(\w+)")
 _BARE_FORWARD = re.compile(rb"forward *: *(\w+) *[\r\n,}#]")
 
 
-def op_named(name: str) -> Op | None:
+def op_named(name: str) -> OpDef | None:
     """The catalogue's op of that name, if it has a rule."""
     return _read(name) if rule_of(name) else None
 
@@ -33,7 +33,7 @@ def rule_of(name: str) -> str | None:
     return found[1].decode() if found else None
 
 
-def sampled_ops(rules: Collection[str], first: str) -> Iterator[Op]:
+def sampled_ops(rules: Collection[str], first: str) -> Iterator[OpDef]:
     """The ops of these rules that have samples, and so are known to suit their body.
 
     The op named ``first`` leads, as it most often settles the question.
@@ -44,7 +44,7 @@ def sampled_ops(rules: Collection[str], first: str) -> Iterator[Op]:
             yield op
 
 
-def _has_samples(op: Op) -> bool:
+def _has_samples(op: OpDef) -> bool:
     seen = [op.name]
     while op.forward and op.forward.name not in seen:
         seen.append(op.forward.name)
@@ -53,7 +53,7 @@ def _has_samples(op: Op) -> bool:
 
 
 @cache
-def _read(name: str) -> Op | None:
+def _read(name: str) -> OpDef | None:
     """None also for an entry with a mistake, which generating the catalogue reports."""
     entries, names = _entries(), [name]
     for each in names:

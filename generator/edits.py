@@ -8,12 +8,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from .header import NO_CHECKSUM, checksum, essence, is_stamped, stated_checksum
-from .targets import Output
+from .targets import TargetOutput
 
 _CONFLICT = re.compile(rb"^<{7} ", re.MULTILINE)
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     """A file to create (``old`` is None), to replace, or to remove (``new`` is None)."""
 
     path: str
@@ -23,7 +23,7 @@ class Change(NamedTuple):
     stays: bool = False  # an edited skeleton, whose tests should still run
 
 
-def mark_edits(changes: Sequence[Change], output: Output) -> list[Change]:
+def mark_edits(changes: Sequence[FileChange], output: TargetOutput) -> list[FileChange]:
     finder, marked = _EditFinder(changes, output), []
     for change in changes:
         if finder.is_edited(change):
@@ -35,11 +35,11 @@ def mark_edits(changes: Sequence[Change], output: Output) -> list[Change]:
 
 
 class _EditFinder:
-    def __init__(self, changes: Sequence[Change], output: Output) -> None:
+    def __init__(self, changes: Sequence[FileChange], output: TargetOutput) -> None:
         self._changes = changes
         self._output = output
 
-    def is_edited(self, change: Change) -> bool:
+    def is_edited(self, change: FileChange) -> bool:
         path, old, new = change.path, change.old, change.new
         if old is None or not is_stamped(path, old):
             return False

@@ -11,7 +11,7 @@ from .baseline import key_of
 from .bodies import shipped_bodies
 from .diagnostics import MOST_HINTS, Diagnostic, nearest_rule, suggest
 from .gradient_names import unnamed_roles
-from .model import Location, Op
+from .model import Location, OpDef
 from .project import Project
 
 
@@ -56,7 +56,7 @@ def link_problems(project: Project) -> Iterator[Diagnostic]:
                 yield problem._replace(severity="warning") if op.has_kernel else problem
 
 
-def missing_body(project: Project, op: Op, with_hint: bool) -> Finding:
+def missing_body(project: Project, op: OpDef, with_hint: bool) -> Finding:
     """For an op that no working body serves. A hint costs a search of all the rules."""
     assert op.rule
     rule, cure = op.rule.text, f"start one with `spmdgen new {op.name}`"
@@ -79,7 +79,7 @@ def missing_body(project: Project, op: Op, with_hint: bool) -> Finding:
     return Finding(op.rule.place, "missing-body", f"{cause}; {cure}", op.name, rule)
 
 
-def _hint(project: Project, op: Op, rule: str) -> str | None:
+def _hint(project: Project, op: OpDef, rule: str) -> str | None:
     """Following a hint passes ``--strict``, so it offers only what is this op's."""
     is_missing = op.name not in project.misfits
     if is_missing and (close := nearest_rule(rule, project.unused_bodies)):
@@ -105,7 +105,7 @@ def _hint(project: Project, op: Op, rule: str) -> str | None:
     return None
 
 
-def missing_gradient_rule(project: Project, op: Op) -> Finding | None:
+def missing_gradient_rule(project: Project, op: OpDef) -> Finding | None:
     assert op.rule
     gradient = project.gradient_of(op) if op.kind == "forward" else None
     if gradient is None or _is_covered(gradient, project.ops):
@@ -119,7 +119,7 @@ def missing_gradient_rule(project: Project, op: Op) -> Finding | None:
     )
 
 
-def _is_covered(op: Op, ops: Mapping[str, Op]) -> bool:
+def _is_covered(op: OpDef, ops: Mapping[str, OpDef]) -> bool:
     """Whether the op that finally runs has a rule, or is defined elsewhere."""
     seen = set()
     while op.rule is None and op.invoke and op.name not in seen:
@@ -131,7 +131,7 @@ def _is_covered(op: Op, ops: Mapping[str, Op]) -> bool:
 
 
 def dangling(
-    op: Op, key: str, ops: Mapping[str, Op], with_hint: bool = True
+    op: OpDef, key: str, ops: Mapping[str, OpDef], with_hint: bool = True
 ) -> Finding | None:
     """If the op's ``forward`` or ``backward``, as ``key`` says, names no op."""
     if key == "forward" and op.forward:
@@ -150,7 +150,7 @@ def dangling(
     return Finding(place, f"dangling-{key}", message, op.name)
 
 
-def _linking_to(op: Op, ops: Mapping[str, Op]) -> Collection[str]:
+def _linking_to(op: OpDef, ops: Mapping[str, OpDef]) -> Collection[str]:
     """Only an op that links back is a likely meaning: most names end alike, in _grad."""
     return [
         other.name

@@ -11,20 +11,20 @@ from pathlib import Path
 from . import terminal, writer
 from .config import Config
 from .diagnostics import Diagnostic, InputError, counted, printable
-from .edits import Change
+from .edits import FileChange
 from .files import locked
 from .findings import link_problems
 from .header import stated_checksum
 from .last_run import LastRun
 from .model import Location
 from .project import load_project
-from .targets import Output
+from .targets import TargetOutput
 
 
 def generate(args: argparse.Namespace, config: Config, last_run: LastRun | None) -> int:
     project = load_project(config, bodies=args.target == "python")
     target = import_module(f".targets.{args.target.replace('-', '_')}", __package__)
-    output: Output = target.build(project)
+    output: TargetOutput = target.build(project)
     warnings = [*project.warnings, *output.warnings]
     if config.catalogue and args.target != "python":
         message = (
@@ -66,7 +66,7 @@ def generate(args: argparse.Namespace, config: Config, last_run: LastRun | None)
 
 
 def _edits(
-    folder: Path, changes: Sequence[Change], is_check: bool
+    folder: Path, changes: Sequence[FileChange], is_check: bool
 ) -> Iterator[Diagnostic]:
     """Files with no checksum come by the packageful, so they share one warning."""
     edited = [change for change in changes if change.edited]
@@ -81,7 +81,7 @@ def _edits(
         yield Diagnostic("warning", None, message)
 
 
-def _edit(folder: Path, change: Change, is_check: bool) -> Diagnostic:
+def _edit(folder: Path, change: FileChange, is_check: bool) -> Diagnostic:
     if change.stays:
         message = (
             "this generated file was edited, so it is left as it is. Put tests in a file"
@@ -98,14 +98,14 @@ def _edit(folder: Path, change: Change, is_check: bool) -> Diagnostic:
     return Diagnostic("warning", _place(folder, change), message)
 
 
-def _stale(folder: Path, change: Change) -> Diagnostic:
+def _stale(folder: Path, change: FileChange) -> Diagnostic:
     state = "no longer needed" if change.new is None else "out of date"
     state = "missing" if change.old is None else state
     message = f"this generated file is {state}: run spmdgen, and commit the result"
     return Diagnostic("error", _place(folder, change), message)
 
 
-def _place(folder: Path, change: Change) -> Location:
+def _place(folder: Path, change: FileChange) -> Location:
     """The first line that differs, other than the checksum's."""
     old, new = (_lines(side or b"") for side in (change.old, change.new))
     pairs = enumerate(zip_longest(old, new) if old and new else (), 1)
@@ -114,7 +114,7 @@ def _place(folder: Path, change: Change) -> Location:
     return Location((folder / change.path).as_posix(), line)
 
 
-def _diff(folder: Path, changes: Sequence[Change]) -> Iterator[str]:
+def _diff(folder: Path, changes: Sequence[FileChange]) -> Iterator[str]:
     from difflib import unified_diff
 
     for change in changes:

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from .bodies import Body
 from .diagnostics import Diagnostic, nearest
-from .model import Argument, Op
+from .model import Argument, OpDef
 
 
-def unnamed_roles(op: Op, body: Body) -> Iterator[Diagnostic]:
+def unnamed_roles(op: OpDef, body: Body) -> Iterator[Diagnostic]:
     """The engine knows a gradient by its name, unless the body describes the op itself."""
     if op.forward is None:
         return

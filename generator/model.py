@@ -82,7 +82,7 @@ class Forward:
 
 
 @dataclass(frozen=True, slots=True)
-class Op:
+class OpDef:
     """One entry of an ops or backward file."""
 
     name: str
@@ -123,7 +123,7 @@ class Op:
 
 
 def _signature(
-    op: Op | Forward, forward: runtime.Signature | None
+    op: OpDef | Forward, forward: runtime.Signature | None
 ) -> runtime.Signature:
     return runtime.Signature(
         op.name,

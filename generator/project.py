@@ -15,7 +15,7 @@ from .baseline import key_of, read_baseline
 from .bodies import Body, load_bodies
 from .config import Config
 from .diagnostics import Diagnostic, Diagnostics, InputError
-from .model import Location, Name, Op
+from .model import Location, Name, OpDef
 from .python_files import check_rules_folder, holds_code
 from .reader import load_source, read_ops
 from .samples import Mention, find_mentions, shipped_samples
@@ -30,8 +30,8 @@ class Project:
     """The mappings are by op name, but for ``bodies``, which is by rule name."""
 
     config: Config
-    ops: Mapping[str, Op]
-    written: Mapping[str, Op]  # as in the YAML, with nothing inherited or adopted
+    ops: Mapping[str, OpDef]
+    written: Mapping[str, OpDef]  # as in the YAML, with nothing inherited or adopted
     bodies: Mapping[str, Body]
     misfits: Mapping[str, str]  # why the op's body does not fit it
     warnings: tuple[Diagnostic, ...]  # of reading; see also findings.py
@@ -39,11 +39,11 @@ class Project:
     refused: Mapping[str, str]  # why it could not take the catalogue's rule
 
     @cached_property
-    def ruled(self) -> Mapping[str, Op]:
+    def ruled(self) -> Mapping[str, OpDef]:
         """The ops that name a rule, sorted by name."""
         return {name: op for name, op in sorted(self.ops.items()) if op.rule}
 
-    def body_of(self, op: Op) -> Body | None:
+    def body_of(self, op: OpDef) -> Body | None:
         """The body that serves an op, if there is one that is written and fits."""
         body = self.bodies.get(op.rule.text) if op.rule else None
         if body is None or body.is_placeholder or op.name in self.misfits:
@@ -56,7 +56,7 @@ class Project:
         found = {name: list(self._doubts(op)) for name, op in self.ruled.items()}
         return {name: doubts for name, doubts in found.items() if doubts}
 
-    def _doubts(self, op: Op) -> Iterator[Diagnostic]:
+    def _doubts(self, op: OpDef) -> Iterator[Diagnostic]:
         body = self.body_of(op)
         if body is None:
             return
@@ -68,14 +68,14 @@ class Project:
         samples = None if samples and samples.is_placeholder else samples
         yield from order_doubts(op, self.written[op.name], body, samples)
 
-    def state_of(self, op: Op) -> BodyState:
+    def state_of(self, op: OpDef) -> BodyState:
         if op.name in self.misfits or op.name in self.doubts:
             return "misfit"
         if body := self.body_of(op):
             return "shipped" if body.shipped else "project"
         return "missing"
 
-    def body_to_share(self, gradient: Op) -> Location | None:
+    def body_to_share(self, gradient: OpDef) -> Location | None:
         """Where the project has a body for the forward op, which can serve both."""
         parent = self.ruled.get(gradient.forward.name) if gradient.forward else None
         body = self.bodies.get(parent.rule.text) if parent and parent.rule else None
@@ -107,7 +107,7 @@ class Project:
         places = {name: self.samples_of(op) for name, op in self.ops.items()}
         return {name: place for name, place in places.items() if place}
 
-    def samples_of(self, op: Op) -> Location | None:
+    def samples_of(self, op: OpDef) -> Location | None:
         """Where ``verify`` will find the op's samples, unless their kernel is a placeholder.
 
         The shipped ones call the catalogue's op, so they serve only its very signature.
@@ -119,11 +119,11 @@ class Project:
             return place if namesake.to_runtime() == op.to_runtime() else None
         return None
 
-    def own_samples_of(self, op: Op) -> Mention | None:
+    def own_samples_of(self, op: OpDef) -> Mention | None:
         found = map(self.own_samples.get, self.sample_origins(op))
         return next(filter(None, found), None)
 
-    def sample_origins(self, op: Op) -> list[str]:
+    def sample_origins(self, op: OpDef) -> list[str]:
         """The ops whose samples would serve it, nearest first, as ``verify`` seeks them."""
         names = [op.name]
         while op.forward and op.forward.name not in names:
@@ -131,7 +131,7 @@ class Project:
             op = self.ruled.get(op.forward.name, op)
         return names
 
-    def lacks_samples(self, op: Op) -> bool:
+    def lacks_samples(self, op: OpDef) -> bool:
         return op.takes_tensors and self.samples_of(op) is None
 
     @cached_property
@@ -139,19 +139,19 @@ class Project:
         """The keys of the findings that the project accepts."""
         return read_baseline(self.config.baseline) if self.config.baseline else set()
 
-    def is_excused(self, op: Op) -> bool:
+    def is_excused(self, op: OpDef) -> bool:
         """Whether the op may stay unverified, as the baseline accepts its lack of samples."""
         is_listed = key_of("missing-samples", op.name) in self.baseline
         return is_listed and self.body_of(op) is not None and self.lacks_samples(op)
 
-    def gradient_of(self, op: Op) -> Op | None:
+    def gradient_of(self, op: OpDef) -> OpDef | None:
         """The op's backward op, whichever of the two declares the link."""
         if op.backward is None:
             return self._by_forward_line.get(op.name)
         gradient = self.ops.get(op.backward.text)
         return gradient if gradient and gradient.kind == "backward" else None
 
-    def pairs(self) -> list[tuple[Op, Op | None]]:
+    def pairs(self) -> list[tuple[OpDef, OpDef | None]]:
         """Ops with their gradient ops, sorted, so that every op with a rule appears."""
         pairs = [(op, self.gradient_of(op)) for _, op in sorted(self.ops.items())]
         gradients = {gradient.name for _, gradient in pairs if gradient}
@@ -162,7 +162,7 @@ class Project:
         ]
 
     @cached_property
-    def _by_forward_line(self) -> Mapping[str, Op]:
+    def _by_forward_line(self) -> Mapping[str, OpDef]:
         ops = sorted(self.ops.values(), key=lambda op: op.name, reverse=True)
         return {op.forward.name: op for op in ops if op.forward}
 
@@ -194,7 +194,7 @@ def load_project(
 
 def bind_project(
     config: Config,
-    written: Mapping[str, Op],
+    written: Mapping[str, OpDef],
     bodies: Mapping[str, Body] | None,
     diagnostics: Diagnostics,
 ) -> Project:
@@ -213,7 +213,7 @@ def bind_project(
     return Project(config, ops, written, bodies, misfits, notes, taken, refused)
 
 
-def _misfit(op: Op, body: Body, diagnostics: Diagnostics) -> str | None:
+def _misfit(op: OpDef, body: Body, diagnostics: Diagnostics) -> str | None:
     assert op.rule
     try:
         body.bind(op)
@@ -230,10 +230,10 @@ def _misfit(op: Op, body: Body, diagnostics: Diagnostics) -> str | None:
     return None
 
 
-def _inherit(written: Mapping[str, Op]) -> dict[str, Op]:
+def _inherit(written: Mapping[str, OpDef]) -> dict[str, OpDef]:
     """A gradient op with no ``spmd_attrs`` or ``spmd_tensors`` takes its forward op's."""
     ops = dict(written)
-    gradients: dict[str, list[Op]] = {}
+    gradients: dict[str, list[OpDef]] = {}
     for op in ops.values():
         if op.forward:
             gradients.setdefault(op.forward.name, []).append(op)

@@ -14,7 +14,7 @@ from spmd.core.signature import python_name
 from . import catalogue
 from .bodies import Body
 from .diagnostics import Diagnostic
-from .model import Argument, Forward, Op
+from .model import Argument, Forward, OpDef
 from .samples import Mention
 
 
@@ -31,7 +31,7 @@ class Pairing(NamedTuple):
 
 
 def order_doubts(
-    op: Op, written: Op, body: Body, samples: Mention | None
+    op: OpDef, written: OpDef, body: Body, samples: Mention | None
 ) -> Iterator[Diagnostic]:
     """An error if names are crossed, or if ``spmd_tensors`` states what is not so.
 
@@ -79,7 +79,7 @@ def order_doubts(
         yield Diagnostic("error", found[0].own.place, message)
 
 
-def _with_parameters(op: Op, body: Body) -> list[Pairing]:
+def _with_parameters(op: OpDef, body: Body) -> list[Pairing]:
     """A gradient op may hand the body other tensors, which matters only where it reads one."""
     names = [
         parameter.name for parameter in body.parameters if parameter.kind == "tensor"
@@ -97,7 +97,7 @@ def _with_parameters(op: Op, body: Body) -> list[Pairing]:
     ]
 
 
-def _with_catalogue(op: Op, body: Body, pairings: list[Pairing]) -> list[Pairing]:
+def _with_catalogue(op: OpDef, body: Body, pairings: list[Pairing]) -> list[Pairing]:
     """The catalogue's ops also name the outputs, and what the body takes as ``*tensors``."""
     is_plain = len(op.tensors) < 2 and len(op.outputs) < 2 and op.forward is None
     if is_plain and not op.order:
@@ -119,10 +119,10 @@ def _with_catalogue(op: Op, body: Body, pairings: list[Pairing]) -> list[Pairing
 
 
 def _counterparts(
-    op: Op, peer: Op, body: Body
+    op: OpDef, peer: OpDef, body: Body
 ) -> Iterator[tuple[Sequence[Argument], Sequence[Argument]]]:
     """The lists of tensors whose order the body's notation takes for granted."""
-    described: list[tuple[Op | Forward, Op | Forward]] = []
+    described: list[tuple[OpDef | Forward, OpDef | Forward]] = []
     if op.forward and peer.forward:
         described.append((op.forward, peer.forward))
     if op.kind == peer.kind and (op.forward is None or body.describes_itself()):
@@ -133,7 +133,7 @@ def _counterparts(
             yield own.outputs, theirs.outputs
 
 
-def _names(op: Op) -> list[list[str]]:
+def _names(op: OpDef) -> list[list[str]]:
     parts = (op, op.forward) if op.forward else (op,)
     return [[a.name for a in args] for p in parts for args in (p.tensors, p.outputs)]
 

@@ -9,14 +9,14 @@ from glob import glob
 from pathlib import Path
 
 from .diagnostics import Diagnostic, InputError
-from .edits import Change, mark_edits
+from .edits import FileChange, mark_edits
 from .files import DRAFT_SUFFIX, locked, reporting, write_all
 from .header import checksum, is_stamped, seal, stamp
 from .model import Location
-from .targets import Output
+from .targets import TargetOutput
 
 
-def find_changes(folder: Path, output: Output) -> list[Change]:
+def find_changes(folder: Path, output: TargetOutput) -> list[FileChange]:
     """How the folder differs from the output, removals last. Writes nothing."""
     changes = []
     with reporting("read", folder):
@@ -30,12 +30,12 @@ def find_changes(folder: Path, output: Output) -> list[Change]:
             if output.formatter and new != current:
                 new = seal(path, _encode(output.formatter(path, text)), row)
             if new != current:
-                changes.append(Change(path, old, new))
+                changes.append(FileChange(path, old, new))
         changes.extend(_find_stale(folder, output))
     return mark_edits(changes, output)
 
 
-def update(folder: Path, output: Output) -> list[Change]:
+def update(folder: Path, output: TargetOutput) -> list[FileChange]:
     """Apply the changes.
 
     An edited skeleton stays, so that its tests still run. Any other file must follow the
@@ -59,12 +59,12 @@ def update(folder: Path, output: Output) -> list[Change]:
     return changes
 
 
-def place_of_copy(folder: Path, change: Change) -> Path:
+def place_of_copy(folder: Path, change: FileChange) -> Path:
     """Beside the folder, which holds only output. Each text gets a name of its own."""
     return Path(f"{folder}.edited", f"{change.path}.{checksum(change.old or b'')}")
 
 
-def _remove_drafts(folder: Path, output: Output) -> None:
+def _remove_drafts(folder: Path, output: TargetOutput) -> None:
     """A run that is killed leaves its drafts behind."""
     for parent in {"", *map(os.path.dirname, (*output.files, *output.patterns))}:
         for draft in (folder / parent).glob(f".*{DRAFT_SUFFIX}"):
@@ -72,19 +72,21 @@ def _remove_drafts(folder: Path, output: Output) -> None:
                 draft.unlink()
 
 
-def _find_stale(folder: Path, output: Output) -> Iterator[Change]:
+def _find_stale(folder: Path, output: TargetOutput) -> Iterator[FileChange]:
     found = (p for pattern in output.patterns for p in glob(pattern, root_dir=folder))
     for path in sorted({p.replace(os.sep, "/") for p in found} - output.files.keys()):
         file = folder / path
         data = _read(file) if os.access(file, os.R_OK) else None
         if data and is_stamped(path, data) and not file.is_symlink():
-            yield Change(path, data, None)
+            yield FileChange(path, data, None)
 
 
-def _refuse_foreign(folder: Path, output: Output, changes: Sequence[Change]) -> None:
+def _refuse_foreign(
+    folder: Path, output: TargetOutput, changes: Sequence[FileChange]
+) -> None:
     holds_our_files = bool(output.files.keys() - {change.path for change in changes})
 
-    def is_foreign(change: Change) -> bool:
+    def is_foreign(change: FileChange) -> bool:
         file = folder / change.path
         if change.old is None or not file.is_file() or file.is_symlink():
             return os.path.lexists(file)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from .. import terminal
 from ..config import Config
 from ..diagnostics import Diagnostic
-from ..model import Op
+from ..model import OpDef
 from ..project import Project, load_project
 
 
@@ -39,11 +39,11 @@ def _refusals(project: Project) -> Iterator[Diagnostic]:
         yield Diagnostic("warning", project.ops[name].place, message)
 
 
-def _has_body(op: Op, project: Project) -> bool:
+def _has_body(op: OpDef, project: Project) -> bool:
     return project.state_of(op) in ("project", "shipped")
 
 
-def _record(op: Op, project: Project) -> dict[str, object]:
+def _record(op: OpDef, project: Project) -> dict[str, object]:
     return {
         "op": op.name,
         "kind": op.kind,
@@ -54,7 +54,7 @@ def _record(op: Op, project: Project) -> dict[str, object]:
     }
 
 
-def _row(op: Op, project: Project) -> tuple[str, ...]:
+def _row(op: OpDef, project: Project) -> tuple[str, ...]:
     if op.rule is None:
         source = "misfit" if op.name in project.refused else "-"
         return op.name, op.kind, "-", source, "-"

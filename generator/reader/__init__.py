@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from ..diagnostics import Diagnostics
-from ..model import Location, Op
+from ..model import Location, OpDef
 from . import limits
 from .document import read_entries
 from .entries import read_op
@@ -17,9 +17,9 @@ from .source import File, Refused, Source, load_source
 __all__ = ["Source", "load_source", "read_ops"]
 
 
-def read_ops(sources: Iterable[Source], diagnostics: Diagnostics) -> dict[str, Op]:
+def read_ops(sources: Iterable[Source], diagnostics: Diagnostics) -> dict[str, OpDef]:
     """The ops of all sources, sorted by name. Trust them only if nothing failed."""
-    ops: dict[str, Op] = {}
+    ops: dict[str, OpDef] = {}
     short: dict[str, ShortForm] = {}
     for source in sources:
         found, count = Diagnostics(), len(ops)
@@ -41,7 +41,7 @@ def read_ops(sources: Iterable[Source], diagnostics: Diagnostics) -> dict[str, O
     return dict(sorted(ops.items()))
 
 
-def _add(file: File, op: Op | None, ops: dict[str, Op]) -> None:
+def _add(file: File, op: OpDef | None, ops: dict[str, OpDef]) -> None:
     if op is None:
         return
     if op.name in ops:

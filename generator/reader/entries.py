@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any, Literal, TypeVar
 
 from ..diagnostics import suggest
-from ..model import Argument, Forward, Location, Name, Op
+from ..model import Argument, Forward, Location, Name, OpDef
 from . import limits
 from .document import Node
 from .forward_lines import ShortForm
@@ -24,7 +24,7 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 _ANYTHING = re.compile(r".*", re.DOTALL)
 
 
-def read_op(file: File, entry: Node, short: dict[str, ShortForm]) -> Op | None:
+def read_op(file: File, entry: Node, short: dict[str, ShortForm]) -> OpDef | None:
     """The op, as far as it could be read. Every mistake is reported to ``file``.
 
     An op that only names its forward op is noted in ``short``, to be completed.
@@ -69,7 +69,7 @@ def read_op(file: File, entry: Node, short: dict[str, ShortForm]) -> Op | None:
         return None
     if is_short and (parent := _name(file, values, "forward")):
         short.setdefault(name.text, ShortForm(parent, omitted, optional))
-    return Op(
+    return OpDef(
         name.text,
         kind,
         args or (),

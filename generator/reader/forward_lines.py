@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..diagnostics import MOST_HINTS, Diagnostics, suggest
-from ..model import Argument, Forward, Name, Op
+from ..model import Argument, Forward, Name, OpDef
 from . import limits
 
 
@@ -20,7 +20,7 @@ class ShortForm(NamedTuple):
 
 
 def complete(
-    ops: dict[str, Op], short: dict[str, ShortForm], diagnostics: Diagnostics
+    ops: dict[str, OpDef], short: dict[str, ShortForm], diagnostics: Diagnostics
 ) -> None:
     """Runs when all files are read, since the forward op may stand in any of them."""
     waiting = {name: form for name, form in short.items() if name in ops}
@@ -50,7 +50,9 @@ def _report_missing(
     diagnostics.error(parent.place, f"there is no op '{parent.text}'{hint}")
 
 
-def _completed(op: Op, parent: Op, form: ShortForm, diagnostics: Diagnostics) -> Op:
+def _completed(
+    op: OpDef, parent: OpDef, form: ShortForm, diagnostics: Diagnostics
+) -> OpDef:
     place = form.forward.place
     args, outputs = (
         tuple(item._replace(place=place) for item in items)
@@ -77,7 +79,9 @@ def _completed(op: Op, parent: Op, form: ShortForm, diagnostics: Diagnostics) ->
     return replace(op, forward=Forward(parent.name, args, outputs, place))
 
 
-def _with_optional(op: Op, words: Collection[Name], diagnostics: Diagnostics) -> Op:
+def _with_optional(
+    op: OpDef, words: Collection[Name], diagnostics: Diagnostics
+) -> OpDef:
     known = {item.name for item in (*op.args, *op.outputs)}
     for word in (word for word in words if word.text not in known):
         message = f"'optional' names '{word.text}', which is no argument or output"

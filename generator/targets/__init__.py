@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..diagnostics import Diagnostic
 
 
-class Output(NamedTuple):
+class TargetOutput(NamedTuple):
     """What a target makes of a project."""
 
     files: Mapping[str, str]  # by path in the output folder, in the order of writing

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..diagnostics import Diagnostic, InputError
-from ..model import Argument, Op
+from ..model import Argument, OpDef
 from ..project import Project
 from ..renderer import Templates
-from . import Output
+from . import TargetOutput
 from .python_syntax import module_name
 
 _ROWS = {
@@ -46,12 +46,12 @@ _RESERVED = re.compile(
 )
 
 
-class Parameter(NamedTuple):
+class CppParameter(NamedTuple):
     type: str
     name: str
 
 
-def build(project: Project) -> Output:
+def build(project: Project) -> TargetOutput:
     _refuse_reserved_rules(project)
     templates = Templates("paddle-cpp", project.config.templates)
     overloads: dict[str, set[tuple[str, ...]]] = defaultdict(set)
@@ -76,7 +76,7 @@ def build(project: Project) -> Output:
     files["rules.h"] = templates.render("rules.h.jinja", headers=headers)
     files["rules.cc"] = templates.render("rules.cc.jinja", registered=registered)
     files["tests.cmake"] = templates.render("tests.cmake.jinja", ops=list(registered))
-    return Output(
+    return TargetOutput(
         files, ("declarations/*.h",), (), warnings=templates.unused(), rows=_ROWS
     )
 
@@ -91,18 +91,18 @@ def _refuse_reserved_rules(project: Project) -> None:
         raise InputError(errors)
 
 
-def _rule(op: Op) -> str:
+def _rule(op: OpDef) -> str:
     assert op.rule
     return op.rule.text
 
 
-def _parameters(op: Op) -> list[Parameter]:
+def _parameters(op: OpDef) -> list[CppParameter]:
     """What Paddle's generated API passes: ``kernel.param``, or else every argument."""
-    args = {arg.name: Parameter(_type(arg), _name(arg.name)) for arg in op.args}
+    args = {arg.name: CppParameter(_type(arg), _name(arg.name)) for arg in op.args}
     words = args if op.kernel_params is None else op.kernel_params
-    parameters: list[Parameter] = []
+    parameters: list[CppParameter] = []
     for word in words:
-        parameter = args.get(word) or Parameter(_constant_type(word), "/*constant*/")
+        parameter = args.get(word) or CppParameter(_constant_type(word), "/*constant*/")
         repeated = parameter in parameters and word in args
         parameters.append(
             parameter._replace(name=f"/*{word}*/") if repeated else parameter
@@ -110,7 +110,7 @@ def _parameters(op: Op) -> list[Parameter]:
     return parameters
 
 
-def _types(op: Op) -> tuple[str, ...]:
+def _types(op: OpDef) -> tuple[str, ...]:
     return tuple(parameter.type for parameter in _parameters(op))
 
 
@@ -138,7 +138,7 @@ def _name(name: str) -> str:
     return name if plain else f"/*{name}*/"
 
 
-def _declaration(op: Op) -> str:
+def _declaration(op: OpDef) -> str:
     head = f"SpmdInfo {_rule(op)}("
     parameters = [" ".join(parameter) for parameter in _parameters(op)]
     if len(line := f"{head}{', '.join(parameters)});") <= _WIDTH:
@@ -146,7 +146,7 @@ def _declaration(op: Op) -> str:
     return head + ",".join(f"\n    {parameter}" for parameter in parameters) + ");"
 
 
-def _entry_point(op: Op, overloads: Mapping[str, set[tuple[str, ...]]]) -> str:
+def _entry_point(op: OpDef, overloads: Mapping[str, set[tuple[str, ...]]]) -> str:
     """Paddle's own macro where it serves, and otherwise the adapter."""
     rule, types = _rule(op), _types(op)
     tensors = sum(text in _TENSORS for text in types)

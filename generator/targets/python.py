@@ -14,10 +14,10 @@ from spmd.core.signature import python_name
 from ..bodies import SHIPPED_RULES
 from ..diagnostics import InputError
 from ..findings import body_problems
-from ..model import Argument, Op
+from ..model import Argument, OpDef
 from ..project import Project
 from ..renderer import Templates
-from . import Output
+from . import TargetOutput
 from .formatter import format_python
 from .python_syntax import (
     WIDTH,
@@ -58,7 +58,7 @@ class Stub(NamedTuple):
     call: str
 
 
-def build(project: Project) -> Output:
+def build(project: Project) -> TargetOutput:
     _refuse_shadowing(project.config.out)
     templates = Templates("python", project.config.templates)
     files = {
@@ -69,7 +69,7 @@ def build(project: Project) -> Output:
     }
     patterns = ("stubs/*.py", "tests/*.py")
     problems = body_problems(project)
-    return Output(
+    return TargetOutput(
         files,
         patterns,
         problems,
@@ -122,7 +122,7 @@ def _render_skeletons(project: Project, templates: Templates) -> dict[str, str]:
     return files
 
 
-def _stub(op: Op, body_arguments: list[str]) -> Stub:
+def _stub(op: OpDef, body_arguments: list[str]) -> Stub:
     assert op.rule
     names = [python_name(arg.name) for arg in op.args]
     function = function_name(op.name)
@@ -179,7 +179,7 @@ def _parameter(arg: Argument, default: str | None) -> str:
     return f"{head} = {default}" if default else head
 
 
-def _body_arguments(op: Op, project: Project, rules: str | None) -> list[str]:
+def _body_arguments(op: OpDef, project: Project, rules: str | None) -> list[str]:
     """The arguments of the runtime's Op that say where the body is."""
     if op.name in project.misfits:
         return [long_string(project.misfits[op.name], "misfit")]
@@ -211,7 +211,7 @@ def _portable(path: Path) -> str:
     return os.fsencode(path.as_posix()).decode("utf-8", "surrogateescape")
 
 
-def _entry(op: Op, project: Project) -> str:
+def _entry(op: OpDef, project: Project) -> str:
     """The arguments of the op's Entry. A link is left out if it leads to no rule."""
     assert op.rule
     gradient = project.gradient_of(op)
@@ -246,7 +246,7 @@ def _render_page(project: Project, templates: Templates) -> str:
     return templates.render("OPS.md.jinja", ops=ops, rows=rows)
 
 
-def _page_cells(op: Op | None) -> tuple[str, str]:
+def _page_cells(op: OpDef | None) -> tuple[str, str]:
     if op is None:
         return "", ""
     return f"`{op.name}`", f"`{op.rule.text}`" if op.rule else "none"

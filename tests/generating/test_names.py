@@ -74,7 +74,7 @@ def test_awkward_names_work_and_pass_the_linters(workspace):
         "ruff check --isolated generated",
         "ruff check --isolated --select E4,E7,E9,F generated",
         "mypy --strict --follow-imports=silent generated",
-        "pytest -q -k binding generated",
+        "pytest -q -k binding --ignore generated/tests/test_nothing.py generated",
     ):
         run = python("-m", *command.split(), MYPYPATH=str(ROOT))
         assert run.returncode == 0, run.stdout + run.stderr

@@ -15,7 +15,7 @@ from spmd.op import op_of
 from spmd.paddle.direction import Direction
 from spmd.paddle.table import TABLE
 
-from ...model import Op
+from ...model import OpDef
 from ...project import Project
 
 _DTYPE = Arg("dtype", "DataType")
@@ -84,7 +84,7 @@ def find_subjects(
     return subjects
 
 
-def _as_declared(name: str, method: str, op: Op) -> Subject:
+def _as_declared(name: str, method: str, op: OpDef) -> Subject:
     return _taking(name, method, op.to_runtime(), True, op.kernel_params)
 
 
@@ -148,7 +148,7 @@ def _as_tabled(
     )
 
 
-def _with_own_samples(project: Project | None, name: str) -> Op | None:
+def _with_own_samples(project: Project | None, name: str) -> OpDef | None:
     if project is None or project.config.rules is None or name not in project.samples:
         return None
     is_own = Path(project.samples[name].file).is_relative_to(project.config.rules)

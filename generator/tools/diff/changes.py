@@ -7,7 +7,7 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from ...findings import missing_body
-from ...model import Argument, Op
+from ...model import Argument, OpDef
 from ...reader.signatures import format_argument
 from .versions import Version
 
@@ -87,24 +87,24 @@ def compare(
                 yield Change(name, "body", old_code, new_code, rule, lines)
 
 
-def _cause(head: Version, op: Op) -> str:
+def _cause(head: Version, op: OpDef) -> str:
     project = head.project
     if op.name in project.doubts:
         return project.doubts[op.name][0].message
     return missing_body(project, op, with_hint=True).message
 
 
-def _signature(op: Op) -> str:
+def _signature(op: OpDef) -> str:
     args, outputs = (", ".join(map(_argument, part)) for part in (op.args, op.outputs))
     return "; ".join([f"({args}) -> {outputs or '()'}", *_mapped(op)])
 
 
-def _signature_lines(op: Op) -> list[str]:
+def _signature_lines(op: OpDef) -> list[str]:
     outputs = (f"returns {_argument(output)}" for output in op.outputs)
     return [*map(_argument, op.args), *outputs, *_mapped(op)]
 
 
-def _mapped(op: Op) -> list[str]:
+def _mapped(op: OpDef) -> list[str]:
     return [
         f"{field} {key.text}: {own.text if own else 'null'}"
         for field, pairs in (("spmd_attrs", op.attrs), ("spmd_tensors", op.order))

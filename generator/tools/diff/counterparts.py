@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...model import Argument, Op
+from ...model import Argument, OpDef
 from .worker import Values
 
 
@@ -27,7 +27,9 @@ def counterparts(old: Sequence[Argument], new: Sequence[Argument]) -> dict[int, 
     return pairs
 
 
-def carried(calls: list[Values], source: Op, target: Op) -> list[tuple[Values, Values]]:
+def carried(
+    calls: list[Values], source: OpDef, target: OpDef
+) -> list[tuple[Values, Values]]:
     """The calls that ``target`` can take too, each with the values that it takes."""
     pairs = counterparts(target.args, source.args)
     lacking = [arg for i, arg in enumerate(target.args) if i not in pairs]

@@ -12,12 +12,12 @@ from pathlib import Path
 
 from ...config import Config
 from ...diagnostics import Diagnostics
-from ...model import Op
+from ...model import OpDef
 from ...reader import Source, read_ops
 from .snapshots import Snapshot, relative
 
 
-def vanished_op_files(base: Snapshot) -> Iterator[tuple[Path, Mapping[str, Op]]]:
+def vanished_op_files(base: Snapshot) -> Iterator[tuple[Path, Mapping[str, OpDef]]]:
     """The op files that only the base has, each with its ops."""
     for path in base.vanished((".yaml", ".yml")):
         data = base.read(path) or b""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from spmd import Mesh, TensorSpec
 from spmd.core.text import format_call, format_mesh, format_named, format_placement
 
-from ...model import Argument, Op
+from ...model import Argument, OpDef
 from .changes import Change, Kind
 from .counterparts import counterparts
 from .worker import KINDS, Kept, Operands, Probe, Values
@@ -22,7 +22,7 @@ Positions = Sequence[Mapping[int, int]]  # a side's own to those, for inputs and
 class Outcome:
     """What one side answers to one call."""
 
-    def __init__(self, op: Op, values: Values, answer: Kept | str) -> None:
+    def __init__(self, op: OpDef, values: Values, answer: Kept | str) -> None:
         self.op, self.values = op, values
         self.error = answer if isinstance(answer, str) else None
         self.strategies: Kept = {} if isinstance(answer, str) else answer

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from itertools import product
 
 from ... import catalogue
-from ...model import Op
+from ...model import OpDef
 from .versions import Version
 
 _LEAST_LIKENESS = 0.6  # of two names, where several ops could be each other
@@ -18,7 +18,7 @@ def former_names(base: Version, head: Version) -> dict[str, str]:
     gone = [op for op in base.project.ruled.values() if op.name not in head.ops]
     come = [op for op in head.project.ruled.values() if op.name not in base.ops]
     former: dict[str, str] = {}
-    evidence: Callable[[Version, Op], Hashable]
+    evidence: Callable[[Version, OpDef], Hashable]
     for evidence in (_rule_and_signature, _code_and_signature, _rule_of_its_own):
         groups: dict[Hashable, tuple[list[str], list[str]]] = {}
         for side, (version, ops) in enumerate(((base, gone), (head, come))):
@@ -42,11 +42,11 @@ def _pair(old_names: list[str], new_names: list[str], former: dict[str, str]) ->
             former[new] = old
 
 
-def _rule_and_signature(version: Version, op: Op) -> Hashable:
+def _rule_and_signature(version: Version, op: OpDef) -> Hashable:
     return op.rule, op.args, op.outputs
 
 
-def _code_and_signature(version: Version, op: Op) -> Hashable:
+def _code_and_signature(version: Version, op: OpDef) -> Hashable:
     """The rule may have been renamed with its op."""
     assert op.rule
     if version.project.state_of(op) != "project":
@@ -54,7 +54,7 @@ def _code_and_signature(version: Version, op: Op) -> Hashable:
     return version.code_of(op.rule.text, "body"), op.args, op.outputs
 
 
-def _rule_of_its_own(version: Version, op: Op) -> Hashable:
+def _rule_of_its_own(version: Version, op: OpDef) -> Hashable:
     users = (other for other in version.ops.values() if other.rule == op.rule)
     is_alone = sum(other.kind == op.kind for other in users) == 1
     return op.rule if is_alone and version.project.state_of(op) == "project" else None

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from ...diagnostics import Diagnostics, InputError, listed
-from ...model import Op
+from ...model import OpDef
 from .changes import Change
 from .counterparts import carried
 from .outcomes import Outcome, differences
@@ -101,7 +101,7 @@ def _base_samples(side: Side, notes: Diagnostics) -> Any:
 
 
 def _calls(
-    old: Op | None, new: Op, before: Any, after: Any
+    old: OpDef | None, new: OpDef, before: Any, after: Any
 ) -> list[tuple[Values, ...]]:
     """Each distinct call, with the values that the base takes and that the head takes."""
     theirs: list[Values] = before[0] if isinstance(before, tuple) else []

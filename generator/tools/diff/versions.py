@@ -11,7 +11,7 @@ from pathlib import Path
 from ...bodies import SAMPLES_SUFFIX, SHIPPED_RULES, Body, find_bodies
 from ...config import DEFAULTS, PYPROJECT, Config, parse_settings
 from ...diagnostics import Diagnostics, InputError
-from ...model import Op
+from ...model import OpDef
 from ...project import bind_project, load_project
 from ...python_files import check_rules_folder
 from ...reader import Source, read_ops
@@ -26,7 +26,7 @@ class Version:
     """The project as a snapshot holds it. A body that does not fit is no error here."""
 
     def __init__(
-        self, ops: Mapping[str, Op], snapshot: Snapshot, config: Config
+        self, ops: Mapping[str, OpDef], snapshot: Snapshot, config: Config
     ) -> None:
         self.snapshot, self.config = snapshot, config
         rules = config.rules
@@ -62,7 +62,7 @@ class Version:
         texts[0] = texts[0].replace(f"def {body.node.name}(", f"def {name or rule}(", 1)
         return "\n".join(texts)
 
-    def inputs_of(self, op: Op) -> list[str] | None:
+    def inputs_of(self, op: OpDef) -> list[str] | None:
         """All the code that can alter the op's answers, or None if some lies elsewhere."""
         body = self.project.body_of(op)
         if body is None:
@@ -156,7 +156,7 @@ def _sources(base: Snapshot, config: Config) -> list[Source]:
     ]
 
 
-def _read(base: Snapshot, config: Config) -> Mapping[str, Op]:
+def _read(base: Snapshot, config: Config) -> Mapping[str, OpDef]:
     diagnostics = Diagnostics()
     ops = read_ops(_sources(base, config), diagnostics)
     if diagnostics.failed:

@@ -9,14 +9,14 @@ from spmd import TensorSpec
 from spmd.engine import received
 
 
-class Step(NamedTuple):
+class ReshardStep(NamedTuple):
     """``elements`` is what a device receives, and None for a step that is local."""
 
     name: str
     elements: float | None = None
 
 
-def steps(given: TensorSpec, wanted: TensorSpec) -> list[Step]:
+def steps(given: TensorSpec, wanted: TensorSpec) -> list[ReshardStep]:
     """Their sizes add up to the measure by which the policy chose ``wanted``."""
     mesh = given.mesh
 
@@ -36,11 +36,13 @@ def steps(given: TensorSpec, wanted: TensorSpec) -> list[Step]:
     exchanging = received(given.with_placement(given.dims), wanted)
     unreduced = received(given.with_placement(given.dims, scattered), wanted)
     found = [
-        Step(over("reduce-scatter", scattered), unreduced - exchanging),
-        Step(over("all-reduce", settled - after), received(given, wanted) - unreduced),
-        Step(" and ".join(filter(None, exchange)), exchanging),
-        Step(over("slice", after - before - settled)),
-        Step(over("make partial", begun)),
+        ReshardStep(over("reduce-scatter", scattered), unreduced - exchanging),
+        ReshardStep(
+            over("all-reduce", settled - after), received(given, wanted) - unreduced
+        ),
+        ReshardStep(" and ".join(filter(None, exchange)), exchanging),
+        ReshardStep(over("slice", after - before - settled)),
+        ReshardStep(over("make partial", begun)),
     ]
     return [step for step in found if step.name]
 

@@ -15,7 +15,7 @@ from ...diagnostics import (
     nearest_rule,
 )
 from ...findings import Finding, dangling, missing_body, missing_gradient_rule
-from ...model import Argument, Forward, Location, Op
+from ...model import Argument, Forward, Location, OpDef
 from ...project import Project
 from ...samples import Mention, find_mentions
 
@@ -99,7 +99,7 @@ def _heir(project: Project, orphan: Mention, mentions: Sequence[Mention]) -> str
     return nearest(orphan.op, [op.name for op in lacking])
 
 
-def _missing_samples(project: Project, op: Op) -> Finding:
+def _missing_samples(project: Project, op: OpDef) -> Finding:
     assert op.rule
     cure = f"start them with `spmdgen new {project.sample_origins(op)[-1]} --samples`"
     if started := project.own_samples_of(op):
@@ -108,7 +108,7 @@ def _missing_samples(project: Project, op: Op) -> Finding:
     return Finding(op.rule.place, "missing-samples", message, op.name, op.rule.text)
 
 
-def _broken_links(ops: Mapping[str, Op]) -> list[Finding]:
+def _broken_links(ops: Mapping[str, OpDef]) -> list[Finding]:
     findings: list[Finding] = []
     for op in ops.values():
         for key in ("backward", "forward"):
@@ -122,7 +122,7 @@ def _broken_links(ops: Mapping[str, Op]) -> list[Finding]:
     return findings
 
 
-def _disagreement(line: Forward, op: Op) -> tuple[Location, str] | None:
+def _disagreement(line: Forward, op: OpDef) -> tuple[Location, str] | None:
     """Tensors match by position, so the line may name them as it likes."""
     for noun, written, actual in (
         ("argument", line.args, op.args),

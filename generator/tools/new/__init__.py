@@ -11,7 +11,7 @@ from ...bodies import SAMPLES_SUFFIX
 from ...config import DEFAULT_RULES, Config
 from ...diagnostics import InputError, printable
 from ...files import check_writable, locked
-from ...model import Op
+from ...model import OpDef
 from ...project import Project, load_project
 from ...renderer import Templates
 from ...targets.formatter import format_python
@@ -102,7 +102,7 @@ def _start(name: str, project: Project, folder: Path, only_samples: bool) -> Non
     print(f"fill in, then run `spmdgen` and `spmdgen verify {op.name}`")
 
 
-def _rule_to_start(op: Op, rule: str, project: Project) -> str:
+def _rule_to_start(op: OpDef, rule: str, project: Project) -> str:
     """A body under a shipped rule's name takes over every op that names that rule."""
     is_replacement = project.state_of(op) == "shipped" and users_of(rule, project) == [
         op
@@ -112,7 +112,7 @@ def _rule_to_start(op: Op, rule: str, project: Project) -> str:
     return rule
 
 
-def _advice(op: Op, started: str, project: Project) -> Iterator[str]:
+def _advice(op: OpDef, started: str, project: Project) -> Iterator[str]:
     assert op.rule
     rule = op.rule.text
     if started != rule:

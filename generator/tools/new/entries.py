@@ -7,12 +7,12 @@ import re
 from pathlib import Path
 
 from ...diagnostics import Diagnostics, InputError
-from ...model import Location, Op
+from ...model import Location, OpDef
 from ...reader import Source, read_ops
 from ...reader.signatures import format_args, format_outputs
 
 
-def format_entry(op: Op) -> str:
+def format_entry(op: OpDef) -> str:
     assert op.rule
     args = format_args(op.args)
     if re.search(r":\s| #", args):
@@ -27,7 +27,7 @@ def format_entry(op: Op) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def with_entry(path: Path, op: Op, others: list[Source]) -> bytes:
+def with_entry(path: Path, op: OpDef, others: list[Source]) -> bytes:
     """The file with the op appended, in its encoding, line ends and indentation.
 
     ``others`` are the project's other files, with which the result is read back.

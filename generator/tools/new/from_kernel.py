@@ -11,7 +11,7 @@ from ...bodies import SAMPLES_SUFFIX
 from ...config import DEFAULT_RULES, Config
 from ...diagnostics import Diagnostics, InputError, printable
 from ...files import check_writable, locked, write_all
-from ...model import Argument, Forward, Location, Name, Op
+from ...model import Argument, Forward, Location, Name, OpDef
 from ...project import Project, load_project
 from ...reader import load_source
 from ...reader.scanner import name_problem
@@ -41,7 +41,7 @@ def start(
     config: Config,
     github: bool = False,
     exist_ok: bool = False,
-) -> Op:
+) -> OpDef:
     """Write the entry and the samples, whichever the op lacks; all of that or nothing."""
     if problem := name_problem(name):
         raise InputError.at(None, problem)
@@ -76,7 +76,7 @@ def start(
 
 
 def _start_files(
-    op: Op, kernel: KernelDeclaration, project: Project, folder: Path
+    op: OpDef, kernel: KernelDeclaration, project: Project, folder: Path
 ) -> tuple[Path, dict[Path, bytes]]:
     """Where the op's samples are, and the files that are to be created.
 
@@ -115,7 +115,7 @@ def _project_so_far(config: Config) -> Project:
 
 def _declare(
     name: str, kernel: KernelDeclaration, project: Project, notes: Diagnostics
-) -> Op:
+) -> OpDef:
     args, outputs = arguments_of(kernel, notes), outputs_of(kernel, notes)
     if not any(arg.type.base == "Tensor" for arg in args):
         notes.error(kernel.place, "the kernel takes no tensor, so nothing is sharded")
@@ -125,14 +125,14 @@ def _declare(
     rule = Name(unused_rule(name, project), place)
     parent = project.ops.get(name.removesuffix("_grad"))
     if parent is None:
-        return Op(name, "forward", tuple(args), tuple(outputs), place, rule)
+        return OpDef(name, "forward", tuple(args), tuple(outputs), place, rule)
     forward = Forward(parent.name, parent.args, parent.outputs, place)
     gradients = _as_gradient(args, outputs, parent, notes)
-    return Op(name, "backward", *gradients, place, rule, forward=forward)
+    return OpDef(name, "backward", *gradients, place, rule, forward=forward)
 
 
 def _as_gradient(
-    args: list[Argument], outputs: list[Argument], parent: Op, notes: Diagnostics
+    args: list[Argument], outputs: list[Argument], parent: OpDef, notes: Diagnostics
 ) -> tuple[tuple[Argument, ...], tuple[Argument, ...]]:
     """Name a backward kernel's ``dy`` and ``dx`` in order, after the forward op's tensors."""
     tensors = [arg.name for arg in parent.tensors]
@@ -162,6 +162,6 @@ def _as_gradient(
     )
 
 
-def _op_file(op: Op, config: Config) -> Path:
+def _op_file(op: OpDef, config: Config) -> Path:
     files = [path for path, kind in config.op_files() if kind == op.kind]
     return (files or config.ops)[0]  # any file may hold a backward op

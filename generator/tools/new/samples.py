@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from spmd.core.signature import python_name
 
 from ...diagnostics import InputError
-from ...model import Argument, Op
+from ...model import Argument, OpDef
 from ...renderer import Templates
 from .kernels import NO_DEFAULT, KernelDeclaration
 
@@ -29,7 +29,7 @@ _GLOBALS = {
 }
 
 
-def placeholder_call(op: Op, types: Mapping[str, str] | None = None) -> list[str]:
+def placeholder_call(op: OpDef, types: Mapping[str, str] | None = None) -> list[str]:
     """A first sample's arguments, for the user to edit. ``types`` are the annotations."""
     arguments, by_name = [], False
     for arg in op.args:
@@ -50,7 +50,7 @@ def helpers_for(arguments: Sequence[str]) -> list[str]:
     return sorted({"answer", "answers", "call", "samples", *recipes})
 
 
-def placeholder_answer(op: Op) -> str:
+def placeholder_answer(op: OpDef) -> str:
     """The same call as a stated answer spells it, with its first tensor sharded."""
     named, placement = [], "S0"
     for arg in op.args:
@@ -63,7 +63,7 @@ def placeholder_answer(op: Op) -> str:
     return ", ".join(named)
 
 
-def render_samples(op: Op, kernel: KernelDeclaration, templates: Templates) -> str:
+def render_samples(op: OpDef, kernel: KernelDeclaration, templates: Templates) -> str:
     """A kernel gets the op's arguments by position, so one that wants others is wrapped."""
     framework = kernel.framework
     statement, expression = kernel.imports, kernel.expression
@@ -105,7 +105,7 @@ def _parameter(arg: Argument, framework: str | None) -> str:
     return f"{name}: {type_} | None" if arg.optional else f"{name}: {type_}"
 
 
-def _passed(op: Op, kernel: KernelDeclaration, framework: str | None) -> list[str]:
+def _passed(op: OpDef, kernel: KernelDeclaration, framework: str | None) -> list[str]:
     """What the kernel is called with. Arguments match by name, and the others in order."""
     by_name = {python_name(arg.name): arg for arg in op.args}
     own = {python_name(parameter.name) for parameter in kernel.parameters}

@@ -13,7 +13,7 @@ from spmd.core.signature import python_name
 from ...bodies import shipped_bodies
 from ...diagnostics import InputError, suggest
 from ...files import write_all
-from ...model import Argument, Location, Op
+from ...model import Argument, Location, OpDef
 from ...project import Project
 from ...renderer import Templates
 from ...targets.formatter import format_python
@@ -25,7 +25,7 @@ _NOTE_MARK = "| "  # tells a note of discovery's from a comment that a person ad
 _NOTE = re.compile(rf"(?m)^ *# {re.escape(_NOTE_MARK.strip())}.*\n")
 
 
-def find_op(name: str, project: Project) -> tuple[Op, str]:
+def find_op(name: str, project: Project) -> tuple[OpDef, str]:
     """The op and its rule."""
     op = project.ops.get(name)
     if op is None:
@@ -44,7 +44,7 @@ def find_op(name: str, project: Project) -> tuple[Op, str]:
     return op, op.rule.text
 
 
-def users_of(rule: str, project: Project) -> list[Op]:
+def users_of(rule: str, project: Project) -> list[OpDef]:
     return [op for op in project.ruled.values() if op.rule and op.rule.text == rule]
 
 
@@ -58,7 +58,7 @@ def unused_rule(name: str, project: Project) -> str:
     return rule
 
 
-def why_no_samples(op: Op, project: Project, file: Path) -> str | None:
+def why_no_samples(op: OpDef, project: Project, file: Path) -> str | None:
     if op.forward:
         return f"'{op.name}' takes its samples from its forward op, '{op.forward.name}'"
     if not op.takes_tensors:
@@ -69,7 +69,7 @@ def why_no_samples(op: Op, project: Project, file: Path) -> str | None:
 
 
 def body_text(
-    op: Op,
+    op: OpDef,
     rule: str,
     project: Project,
     templates: Templates,
@@ -107,7 +107,7 @@ def body_text(
     )
 
 
-def is_as_started(file: Path, op: Op, project: Project) -> bool:
+def is_as_started(file: Path, op: OpDef, project: Project) -> bool:
     """Whether a body's file holds only what ``body_text`` gave, with whatever notes."""
     assert op.rule
     text = file.read_text(encoding="utf-8", errors="replace")
@@ -118,20 +118,20 @@ def is_as_started(file: Path, op: Op, project: Project) -> bool:
     return _NOTE.sub("", text) == format_python(file.name, started)
 
 
-def _mutates(op: Op, written: Sequence[str]) -> str | None:
+def _mutates(op: OpDef, written: Sequence[str]) -> str | None:
     """An op with no outputs writes some argument, which is most often its first."""
     if not written and not op.outputs:
         written = [arg.name for arg in op.tensors[:1]]
     return literal(list(written)) if written else None
 
 
-def _elementwise(op: Op) -> str:
+def _elementwise(op: OpDef) -> str:
     sides = (op.tensors, op.outputs)
     terms = (("*..." if a.type.is_list else "..." for a in side) for side in sides)
     return "->".join(map(",".join, terms))
 
 
-def _tensor_parameters(op: Op) -> list[str]:
+def _tensor_parameters(op: OpDef) -> list[str]:
     """A parameter that ends in ``_grad`` binds to an output's gradient: no other may."""
     parameters = []
     for arg, role in zip(op.tensors, op.to_runtime().argument_roles(), strict=True):
@@ -143,7 +143,7 @@ def _tensor_parameters(op: Op) -> list[str]:
     return parameters
 
 
-def _tensor_shape(op: Op) -> tuple[bool, ...]:
+def _tensor_shape(op: OpDef) -> tuple[bool, ...]:
     return tuple(arg.is_list for arg in op.to_runtime().tensors)
 
 
@@ -151,7 +151,7 @@ def _parameter(arg: Argument) -> str:
     return f"{python_name(arg.name)}: {annotation(arg)}"
 
 
-def samples_text(op: Op, templates: Templates) -> str:
+def samples_text(op: OpDef, templates: Templates) -> str:
     arguments = placeholder_call(op)
     parameters = [python_name(arg.name) for arg in op.args]
     return templates.render(

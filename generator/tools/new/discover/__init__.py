@@ -19,7 +19,7 @@ from .... import terminal
 from ....config import DEFAULT_RULES, Config
 from ....diagnostics import InputError, printable
 from ....files import locked, write_all
-from ....model import Op
+from ....model import OpDef
 from ....project import Project, load_project
 from ....targets.python_syntax import function_name
 from ...live_rules import load_rules
@@ -69,7 +69,7 @@ def run(name: str, config: Config) -> int:
     return 0
 
 
-def _check_subject(op: Op, rule: str, project: Project) -> None:
+def _check_subject(op: OpDef, rule: str, project: Project) -> None:
     others = [
         o for o in users_of(rule, project) if o not in (op, project.gradient_of(op))
     ]
@@ -95,7 +95,7 @@ def _check_subject(op: Op, rule: str, project: Project) -> None:
     raise InputError.at(op.place, message)
 
 
-def _gradient_to_serve(op: Op, project: Project, folder: Path) -> Op | None:
+def _gradient_to_serve(op: OpDef, project: Project, folder: Path) -> OpDef | None:
     """The gradient op, unless its rule has a body or serves other ops too."""
     gradient = project.gradient_of(op)
     if gradient is None or gradient.rule is None:
@@ -133,7 +133,7 @@ def _show_progress(text: str) -> None:
 
 
 def _success(
-    op: Op, found: Discovery, body: Path, samples: Path, added: int
+    op: OpDef, found: Discovery, body: Path, samples: Path, added: int
 ) -> Iterator[tuple[str, str | None]]:
     yield f"wrote {body}, after trying {len(found.calls)} calls", "bold"
     yield from ((f"  {sentence}", None) for sentence in found.summary)
@@ -148,7 +148,9 @@ def _success(
     yield f"read the body, then run `spmdgen` and `spmdgen verify {op.name}`", None
 
 
-def _failure(op: Op, found: Discovery, body: Path) -> Iterator[tuple[str, str | None]]:
+def _failure(
+    op: OpDef, found: Discovery, body: Path
+) -> Iterator[tuple[str, str | None]]:
     yield f"found no body for {op.name}: {found.reason}", "red"
     comments = ", with each sample's notation as a comment" if found.notes else ""
     yield f"started {body}{comments}", None

@@ -12,7 +12,7 @@ from pathlib import Path
 import spmd.verify
 
 from ....diagnostics import InputError
-from ....model import Location, Op
+from ....model import Location, OpDef
 from ....project import Project
 from ....renderer import Templates
 from ....targets.formatter import format_python
@@ -25,7 +25,7 @@ _HEADING = "Discovery found no general body. For each sample alone, it found:"
 class BodyFile:
     """Where an op's body goes: a new file, or one that holds a stub as ``new`` left it."""
 
-    def __init__(self, op: Op, project: Project, folder: Path) -> None:
+    def __init__(self, op: OpDef, project: Project, folder: Path) -> None:
         assert op.rule is not None
         self._op, self._rule, self._project = op, op.rule.text, project
         body = project.bodies.get(self._rule)
