@@ -21,6 +21,7 @@ from .body.guards import Forbidden, Guard
 from .draft.assembly import draft_of
 from .fit.branches import BodyFit, Guards, Outcomes
 from .fit.fitter import BodyFitter
+from .fit.labels import ALL_WHOLE
 from .fit.notations import NotationFitter
 from .fit.refinements import Refinement, refinements
 from .fit.restrictions import Aspect, restrictions_for
@@ -36,12 +37,9 @@ _LARGE = (
     20_000  # elements: the calls that lead from a sample to a small one are dropped
 )
 _LARGEST = 400_000  # elements: a sample beyond this is replaced by a small call like it
-_QUICK = 0.004  # seconds: a slower kernel is given fewer calls
-_LEAST_EFFORT = 0.25
-_MOST_RELATIONS = (
-    0,
-    2,
-)  # guards on shapes, before broadcasts and then ranks are given up
+_QUICK = 0.008  # seconds for a trial: a slower kernel is given fewer calls
+_LEAST_EFFORT = 0.125
+_MOST_CLUTTER = (0, 2)  # before broadcasts are given up, and then other ranks
 
 
 class Search:
@@ -57,7 +55,18 @@ class Search:
         self.op = samples[0].op
         self.observer, self.trials = observer, Trials(observer)
         self._constants = constants_of(observer.sample.options.kernel)
-        self._crossings = Crossings(self._constants)
+        crossings = Crossings(self._constants)
+        # Moves to where a kernel may change, and from how many calls of each branch. An
+        # ignored label can pass by luck, so that is tried at several sizes.
+        self._edges: list[tuple[Move, int]] = [
+            (bold_moves.markers, 6),
+            (bold_moves.other_values, 1),
+            (bold_moves.stretch, 1),
+            (crossings.sizes, 1),
+            (crossings.attributes, 1),
+            (crossings.values, 1),
+            (rare_values, 1),
+        ]
         self._progress, self._seed, self._rng = progress, seed, random.Random(seed)
         accepts = observer.accepts
         self.examples = [s for s in samples if s.elements <= _LARGEST and accepts(s)]
@@ -156,13 +165,12 @@ class Search:
     def _readable(self, fit: BodyFit) -> tuple[BodyFit, Draft]:
         """A kernel takes many odd calls by luck, which are not worth a row of guards."""
         best = fit, draft_of(self.op, fit, self.observer)
-        for most, has_fixed_ranks in zip(_MOST_RELATIONS, (False, True)):
-            if _relations(best[1]) > most and (
-                plain := self._fitter.plainer(fit, has_fixed_ranks)
-            ):
-                draft = draft_of(self.op, plain, self.observer)
-                if _relations(draft) < _relations(best[1]):
-                    best = plain, draft
+        for most, has_fixed_ranks in zip(_MOST_CLUTTER, (False, True)):
+            if _clutter(*best) <= most:
+                continue
+            if plain := self._fitter.plainer(fit, has_fixed_ranks):
+                other = plain, draft_of(self.op, plain, self.observer)
+                best = other if _clutter(*other) < _clutter(*best) else best
         return best
 
     def _refined(self, fit: BodyFit) -> BodyFit:
@@ -200,25 +208,11 @@ class Search:
         parents = list(filter(is_within, walk.parents))
         if parents and fit.selectors and self._is_new((fit.selectors, branch)):
             self._take(walk.near(parents[0]), 2 * _PER_BRANCH)
-        # Rare data can pass by luck, so it is tried at several sizes.
-        crossings = self._crossings
-        moves: list[tuple[Move, int]] = [
-            (bold_moves.markers, 6),
-            (bold_moves.other_values, 1),
-            (bold_moves.stretch, 1),
-            (crossings.sizes, 1),
-            (crossings.attributes, 1),
-            (crossings.values, 1),
-            (rare_values, 1),
-        ]
-        for move, count in moves:
-            is_due = self._is_new((fit.selectors, branch, move))
-            for parent in (
-                parents[:1] + self._rng.sample(parents, min(count - 1, len(parents)))
-                if is_due
-                else ()
-            ):
-                self._take(walk.near(parent, [move]), _PER_BRANCH)
+        for move, count in self._edges:
+            if parents and self._is_new((fit.selectors, branch, move)):
+                others = self._rng.sample(parents, min(count - 1, len(parents)))
+                for parent in (parents[0], *others):
+                    self._take(walk.near(parent, [move]), _PER_BRANCH)
         count = max(_FAR // len(fit.branches), _PER_BRANCH)
         self._take(walk.far(2 * count, is_within), count)
 
@@ -237,5 +231,8 @@ def _ties(guards: Guards) -> list[Guard]:
     return [g for r, g in guards.items() if g and r.aspect is Aspect.COINCIDENCE]
 
 
-def _relations(draft: Draft) -> int:
-    return sum(isinstance(guard, Forbidden) for guard in draft.guards)
+def _clutter(fit: BodyFit, draft: Draft) -> int:
+    """Guards on shapes, and tensors that have no term of their own."""
+    terms = (term for found in fit.branches.values() for term in found.labels.terms)
+    formless = sum(term == (ALL_WHOLE,) for term in terms)
+    return 2 * formless + sum(isinstance(guard, Forbidden) for guard in draft.guards)

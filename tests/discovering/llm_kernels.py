@@ -393,11 +393,12 @@ def torch_attention(q, k, v, mask, p, causal):
     [call(f32(2, 4, 6), f32(2, 4, 6), f32(6), 1e-5)],
 )
 def torch_add_rms_norm_(x, residual, weight, eps):
+    import torch
+
     residual += x
     wide = residual.float()
-    x.copy_(
-        (wide * (wide.pow(2).mean(-1, keepdim=True) + eps).rsqrt()).to(x.dtype) * weight
-    )
+    normal = wide * torch.rsqrt(wide.pow(2).mean(-1, keepdim=True) + eps)
+    x.copy_(normal.to(x.dtype) * weight)
 
 
 @fused(
@@ -423,7 +424,9 @@ def torch_causal_conv(x, weight, bias):
     [call(f32(2, 4, 7), 0.5)],
 )
 def torch_top_p(logits, top_p):
-    ordered, order = logits.sort(descending=True)
+    import torch
+
+    ordered, order = torch.sort(logits, descending=True)
     shares = ordered.softmax(-1)
     dropped = shares.cumsum(-1) - shares > top_p
     return logits.masked_fill(dropped.scatter(-1, order, dropped), float("-inf"))

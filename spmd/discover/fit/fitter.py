@@ -45,10 +45,18 @@ class BodyFitter:
             *(itertools.combinations(switches, count) for count in range(4)),
             ((selector,) for selector in numbers),
         )
-        joined = (_joined(some) for some in tries)
-        found = next(
-            filter(None, (self.attempt(guards, some) for some in joined)), None
-        )
+        attempts = (self.attempt(guards, _joined(some)) for some in tries)
+        found = next(filter(None, attempts), None)
+        # An output's size may follow one law for each value of a number.
+        for selector in numbers if found and found.unknown else ():
+            other = self.attempt(guards, (selector,))
+            if (
+                found
+                and other
+                and not other.unknown
+                and self._gain_on_examples(other, found) >= 0
+            ):
+                return self._branched(other, switches)
         return found and self._branched(found, switches)
 
     def widen(self, found: BodyFit) -> BodyFit:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 from ...core.mesh import Coordinate
+from ...core.spec import KINDS
 from ...simulator.data import Array
 from ...simulator.layout import Layout, Partition
 from ...simulator.runner import Experiment
@@ -85,26 +86,45 @@ class Trials:
     ) -> Iterator[Ways | None]:
         """None where the kernel fails on a device, or some result is wrong.
 
-        Most strategies fail at once or never, so ever more are sent to the kernel together.
+        The trials are of one strategy, so a way that fails in one call is not tried in the
+        next. Most strategies fail at once or never, so ever more are sent together.
         """
-        ahead = 1
-        for n, (seen, strategy) in enumerate(trials):
-            if strategy not in seen.outcomes:
-                self._try(
-                    [t for t in trials[n : n + ahead] if t[1] not in t[0].outcomes]
-                )
-                ahead = min(4 * ahead, _MOST_AT_ONCE)
-            yield seen.outcomes[strategy]
+        ahead, wanted = 1, frozenset({SAME, *KINDS})
 
-    def _try(self, trials: Sequence[tuple[Observation, Cut | Pending]]) -> None:
-        experiments = list(itertools.starmap(_experiment, trials))
+        def is_due(seen: Observation, strategy: Cut | Pending) -> bool:
+            tried = seen.outcomes.get(strategy)
+            return tried is None or not wanted <= tried.candidates
+
+        for n, (seen, strategy) in enumerate(trials):
+            if is_due(seen, strategy):
+                self._try([t for t in trials[n : n + ahead] if is_due(*t)], wanted)
+                ahead = min(4 * ahead, _MOST_AT_ONCE)
+            ways = seen.outcomes[strategy].ways
+            if ways and (found := frozenset().union(*ways.values()) - {SPLIT}):
+                wanted &= found
+            yield ways
+
+    def _try(
+        self,
+        trials: Sequence[tuple[Observation, Cut | Pending]],
+        wanted: frozenset[str],
+    ) -> None:
+        experiments = [_experiment(seen, strategy, wanted) for seen, strategy in trials]
         fits = self._observer.runner.fits(self._observer.sample, experiments)
         for (seen, strategy), found in zip(trials, fits):
             is_run = isinstance(found, list) and seen.is_repeatable
-            seen.outcomes[strategy] = _ways(seen, found) if is_run else None
+            ways = _ways(seen, found) if is_run else None
+            seen.outcomes[strategy] = _Tried(wanted, ways)
 
 
-def _experiment(seen: Observation, strategy: Cut | Pending) -> Experiment:
+class _Tried(NamedTuple):
+    candidates: frozenset[str]
+    ways: Ways | None
+
+
+def _experiment(
+    seen: Observation, strategy: Cut | Pending, wanted: frozenset[str]
+) -> Experiment:
     cut = strategy if isinstance(strategy, Cut) else None
     pending = strategy if isinstance(strategy, Pending) else strategy.pending
     edges = cut.edges(seen.seed) if cut else [0, 1, 2]
@@ -125,13 +145,15 @@ def _experiment(seen: Observation, strategy: Cut | Pending) -> Experiment:
         # A written argument lies after the kernel as it did before.
         if (operand, element) in dims or operand < len(seen.inputs):
             return [placed(operand, element, array)]
-        kinds = kinds_for(array)
+        kinds = tuple(kind for kind in kinds_for(array) if kind in wanted)
         if pending:
             kinds = tuple(kind for kind in kinds if kind == pending.kind)
         elif cut and cut.pieces != "even":
             kinds = tuple(kind for kind in kinds if kind != "avg")
-        partials = (Layout.partial(array.shape, kind, devices) for kind in kinds)
-        return [Layout.replicated(array.shape, devices), *partials]
+        layouts = [Layout.partial(array.shape, kind, devices) for kind in kinds]
+        if SAME in wanted:
+            layouts.append(Layout.replicated(array.shape, devices))
+        return layouts
 
     inputs = [
         (k, e, a) for k, arrays in enumerate(seen.inputs) for e, a in enumerate(arrays)
