@@ -1,4 +1,4 @@
-"""Time the verifier: on numpy kernels, and on the whole catalogue."""
+"""Time the verifier: on numpy kernels, and on the whole catalogue. It does not explore."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ def _numpy_kernels(jobs: int) -> str:
 
 def _verify(op: str) -> Report:
     kernel, calls = CASES[op]
-    return verify(get_rule(op), calls, kernel=kernel, limit=1000)
+    return verify(get_rule(op), calls, kernel=kernel, limit=1000, explore=False)
 
 
 def _time_numpy_kernels(jobs: int) -> tuple[int, float]:
@@ -65,7 +65,7 @@ def _time_numpy_kernels(jobs: int) -> tuple[int, float]:
 
 def _catalogue() -> list[str]:
     started = time.perf_counter()
-    command = [sys.executable, "-m", "generator", "verify", "--json"]
+    command = [sys.executable, "-m", "generator", "verify", "--json", "--no-explore"]
     rows = json.loads(subprocess.check_output(command, cwd=ROOT))
     seconds = time.perf_counter() - started
     label = f"The catalogue, {len(rows)} ops, {usable_cores()} cores"

@@ -108,6 +108,8 @@ class Report:
         rows += [("note", text) for text in self.notes]
         if self.status == "sound":
             sizes = [f"{name}={format_shape(s)}" for name, s in self.largest.items()]
+            if sizes and self.explored:  # no one call need have had such a shape
+                sizes[-1] += " (each dimension by itself)"
             lists = {
                 "unvaried": self.unvaried,
                 "ignored": self.ignored,

@@ -230,6 +230,20 @@ def test_a_worker_that_dies_between_jobs_is_replaced():
         assert not worker.is_near
 
 
+def test_a_crash_that_an_earlier_job_caused_is_not_held_against_a_task():
+    def spoil(_):
+        os.environ["SPOILT"] = "yes"
+
+    def crash_if_spoilt(_):
+        return os.abort() if "SPOILT" in os.environ else "fine"
+
+    with Worker() as worker:
+        list(worker.map(spoil, [0], 30))
+        assert list(worker.map(crash_if_spoilt, [0], 30)) == ["fine"]
+        (death,) = worker.map(lambda _: os.abort(), [0], 30)
+    assert death.what.startswith("crashed")
+
+
 def test_each_gpu_has_one_worker_which_is_no_fork(monkeypatch, tmp_path):
     def seen(_):
         names = "CUDA_VISIBLE_DEVICES", "XLA_PYTHON_CLIENT_PREALLOCATE"

@@ -184,7 +184,8 @@ class _Auditor:
             samples = selected(samples_of(rule, declared), self.settings)
             if subject.misfit or not samples:
                 return lacking
-            with Worker("paddle") as asker:
+            # A rule that spoils memory is at fault, even if a later call crashes.
+            with Worker("paddle", retries=False) as asker:
                 workers = asker, self._kernels
                 return Audit(
                     name, subject, samples, self.settings, self.wheel, *workers

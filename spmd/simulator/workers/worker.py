@@ -63,6 +63,9 @@ class Worker:
     that too it runs in the caller, and ``exposed`` says why a crash is not contained.
 
     With ``is_fresh`` it is a new interpreter, which has preloaded nothing.
+
+    A kernel may spoil memory, and crash a later job. So that no verdict depends on what ran
+    before, a task that crashes a used process is tried again, unless ``retries`` is false.
     """
 
     def __init__(
@@ -70,7 +73,9 @@ class Worker:
         *preload: str,
         environment: Mapping[str, str] | None = None,
         is_fresh: bool = False,
+        retries: bool = True,
     ) -> None:
+        self._retries = retries
         self.exposed = "" if CAN_FORK else "this system cannot fork"
         main = jobs.restart_and_serve if is_fresh else jobs.serve
         self._start = functools.partial(Child, main, preload, environment)
@@ -117,6 +122,7 @@ class Worker:
         done = 0
         try:
             while done < len(tasks):
+                may_retry = self._retries and self._child is not None
                 if is_worker():
                     outcomes: Iterator[Any] = map(work, tasks[done:])
                 elif self._begin(
@@ -126,6 +132,9 @@ class Worker:
                 else:
                     outcomes = (on_a_thread(work, t, timeout) for t in tasks[done:])
                 for outcome in outcomes:
+                    is_crash = isinstance(outcome, Death) and not outcome.is_timeout
+                    if is_crash and may_retry:
+                        break
                     done += 1
                     if isinstance(outcome, Raised):
                         raise outcome.again()
