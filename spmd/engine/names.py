@@ -50,12 +50,14 @@ class NamedTensors:
         written = {
             name: position
             for name, position in self._known["input"].items()
-            if position in self.mutates and name not in self._known["output"]
+            if position in self.mutates
         }
         constant = parsed.option("constant")
         self.constant_writes = {written[t] for t in constant if t in written}
         self.constant = frozenset(
-            self._find("constant", "output", t) for t in constant if t not in written
+            self._find("constant", "output", t)
+            for t in constant
+            if t not in written or t in self._known["output"]
         ).union(self.saves)
         self._check_linear()
 

@@ -49,7 +49,14 @@ def assign_out(x: TensorSpec, output: TensorSpec, /) -> Notation:
     """The kernel resizes ``output``, so its old shape does not matter."""
     dims = letters(x.ndim)
     old = dims if output.shape == x.shape else "_" * output.ndim
-    return notation([dims, old], [dims], linear="x", kinds=KINDS, shape_only=["output"])
+    return notation(
+        [dims, old],
+        [dims],
+        linear="x",
+        kinds=KINDS,
+        shape_only=["output"],
+        mutates=["output"] if output.shape == x.shape else (),
+    )
 
 
 @rule("AssignOutGradInferSpmd", "LabelSmoothGradInferSpmd")

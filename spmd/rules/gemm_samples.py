@@ -41,7 +41,9 @@ def batched_gemm_kernel(
     trans_lhs, trans_rhs = rest
     owners = np.repeat(range(len(sizes)), sizes)
     if trans_lhs:
-        return np.stack([lhs[owners == e].T @ rhs[owners == e] for e in range(len(sizes))])
+        return np.stack(
+            [lhs[owners == e].T @ rhs[owners == e] for e in range(len(sizes))]
+        )
     weights = rhs.swapaxes(1, 2) if trans_rhs else rhs
     return np.einsum("sk,skn->sn", lhs, weights[owners])
 

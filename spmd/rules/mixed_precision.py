@@ -25,7 +25,9 @@ def check_finite_and_unscale(x: Sequence[TensorSpec], scale: TensorSpec, /) -> P
     settled = [tensor.with_placement(tensor.dims) for tensor in x]
     cut = {axis: "any" for tensor in x for axes in tensor.dims for axis in axes}
     found_infinite = TensorSpec((1,), scale.mesh, partial=cut)
-    return placed([settled, scale.with_placement()], [settled, found_infinite])
+    return placed(
+        [settled, scale.with_placement()], [settled, found_infinite], mutates=["x"]
+    )
 
 
 @rule(
@@ -37,7 +39,8 @@ def update_loss_scaling(
 ) -> Placed:
     """``x`` is kept or zeroed, and so may lie in any way."""
     whole = [scalar.with_placement() for scalar in state]
-    return placed([x, found_infinite.with_placement(), *whole], [x, *whole])
+    inputs = [x, found_infinite.with_placement(), *whole]
+    return placed(inputs, [x, *whole], mutates=[0, *range(2, len(inputs))])
 
 
 @rule(

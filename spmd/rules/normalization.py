@@ -145,6 +145,7 @@ def _batch_norm(
         {"out": dims, **statistics, "reserve_space": "_"},
         shard=None if is_frozen else "C",
         linear="scale+bias" if scale else "",
+        mutates=() if is_frozen else ["mean", "variance"],
         constant=[*statistics, "reserve_space"],
     )
 

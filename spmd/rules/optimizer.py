@@ -294,7 +294,11 @@ def rprop(
 ) -> Notation:
     """The learning rate is per element; its range and its two factors are pairs."""
     d = letters(param.ndim)
-    return notation([d, d, d, d, d, "2", "2"], [d, d, d, master_param and d])
+    return notation(
+        [d, d, d, d, d, "2", "2"],
+        [d, d, d, master_param and d],
+        mutates=["param", "prev", "learning_rate", "master_param"],
+    )
 
 
 @rule("FtrlInferSpmd", declines=_PARTIAL)
@@ -379,6 +383,7 @@ def _step(
     return notation(
         {name: "-?" if term is None else term for name, term in terms.items()},
         {name: terms[name] for name in updated.split()},
+        mutates=updated.split(),
         constant=[name for name in updated.split() if name in ones],
         **options,
     )

@@ -132,7 +132,9 @@ def _steps(
             for n, tensor in enumerate(tensors)
         ]
     lists.update(shared)
-    return placed(list(lists.values()), [lists[name] for name in updated.split()])
+    written = [list(lists).index(name) for name in updated.split() if lists[name]]
+    outputs = [lists[name] for name in updated.split()]
+    return placed(list(lists.values()), outputs, mutates=written)
 
 
 def _cheapest(group: Sequence[TensorSpec], number: int) -> TensorSpec:

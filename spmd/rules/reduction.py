@@ -102,7 +102,9 @@ def prod_grad(
 def argmax(x: TensorSpec, /, *, axis: int, keepdims: bool, flatten: bool) -> Notation:
     dims, out, _ = reduced(x.ndim, () if flatten else [axis], keepdims)
     if not dims:  # along an axis, a scalar counts as a vector of one element
-        return notation([""], ["1" if keepdims and not flatten else ""], shape_only=["x"])
+        return notation(
+            [""], ["1" if keepdims and not flatten else ""], shape_only=["x"]
+        )
     return notation([dims], [out])
 
 

@@ -23,6 +23,7 @@ class Placed(NamedTuple):
     inputs: tuple[Operand, ...]
     outputs: tuple[Operand, ...]
     local: LocalAttributes | None
+    mutates: tuple[int | str, ...]
 
 
 def placed(
@@ -30,13 +31,16 @@ def placed(
     outputs: Iterable[OperandLike],
     *,
     local: LocalAttributes | None = None,
+    mutates: Iterable[int | str] = (),
 ) -> Placed:
     """State a call's answer, with an entry per tensor argument and per output.
 
     The entries are those of the op that was called, even if it is a gradient.
     ``local`` takes a device's coordinate and gives the attributes that it must pass.
+    ``mutates`` names the arguments that the kernel writes, which lie afterwards as ``inputs`` says.
     """
-    return Placed(_frozen(inputs), _frozen(outputs), local)
+    written = (mutates,) if isinstance(mutates, str) else tuple(mutates)
+    return Placed(_frozen(inputs), _frozen(outputs), local, written)
 
 
 def bind_placed(
@@ -70,6 +74,7 @@ def _all_whole(answer: Placed) -> Notation:
         list(map(term, answer.outputs)),
         sizes={label: size for size, label in labels.items()},
         shard="",
+        mutates=answer.mutates,
         as_is=True,
     )
 

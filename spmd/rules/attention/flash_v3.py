@@ -233,4 +233,5 @@ def masked_multihead_attention(
         ["bo", "2bhtd", whole[2]],
         sizes={"o": size},
         shard="" if offsets or beams else "b",
+        mutates=["cache"],
     )

@@ -103,6 +103,7 @@ def embedding_grad_add_to(
         reduce={tokens: "sum"},
         whole="V",
         linear="total+out_grad",
+        mutates=["total"],
     )
 
 
