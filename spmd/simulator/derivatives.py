@@ -11,7 +11,7 @@ import numpy as np
 from ..core.signature import Signature
 from .data import Array, as_list, epsilon, is_inexact, map_arrays, widened
 
-Forward = Callable[[Sequence[Any]], list[Any]]
+ForwardKernel = Callable[[Sequence[Any]], list[Any]]
 Weights = Mapping[int, list[Array]]  # the gradients of the outputs, by position
 # From the forward op's arguments to a gradient for each, None for all but tensors.
 Differentiate = Callable[[list[Any], Weights], list[Any]]
@@ -21,7 +21,7 @@ def gradients(
     signature: Signature,
     values: Sequence[Any],
     fallback: Sequence[Any],
-    forward: Forward,
+    forward: ForwardKernel,
     differentiate: Differentiate | None,
     states: Collection[str] = (),
 ) -> list[Any]:

@@ -28,7 +28,7 @@ from .recombination import (
     run_devices,
     shares_of,
 )
-from .simulation import Output, Simulation
+from .simulation import ComparedOutput, Simulation
 
 _REFUTED = 7.5  # a right rule gets here less than once in 10**12 features
 # How many draws in all, and the score under which no more are made.
@@ -71,7 +71,7 @@ def check_draws(
     return None
 
 
-def _refutation(output: Output, count: int, is_dependence: bool) -> Mismatch:
+def _refutation(output: ComparedOutput, count: int, is_dependence: bool) -> Mismatch:
     how = "has another distribution than on one device"
     if is_dependence:
         how = "has elements that depend on each other otherwise than on one device"
@@ -82,7 +82,9 @@ def _refutation(output: Output, count: int, is_dependence: bool) -> Mismatch:
     )
 
 
-def _assembled(output: Output, layout: Layout, runs: DeviceRuns) -> Array | Mismatch:
+def _assembled(
+    output: ComparedOutput, layout: Layout, runs: DeviceRuns
+) -> Array | Mismatch:
     """The whole that the devices' pieces make, if the replicas of each piece agree."""
     whole = np.empty(layout.shape, widened(output.whole).dtype)
     seen = set()
@@ -115,7 +117,7 @@ def _grid(shape: tuple[int, ...]) -> tuple[Array, ...]:
     return np.ix_(*lines)
 
 
-def _scores(whole: Array, actual: Array, output: Output) -> tuple[float, float]:
+def _scores(whole: Array, actual: Array, output: ComparedOutput) -> tuple[float, float]:
     """The greatest score of one element's features, and of two elements'."""
     count = len(whole)
     both = np.concatenate([widened(whole), widened(actual)]).reshape(2 * count, -1)

@@ -12,7 +12,7 @@ from .errors import BrokenSamples, LimitReached, is_out_of_memory
 from .execution import KernelRun
 from .layout import Layout, Partition, Replica, take
 from .shares import combine
-from .simulation import Output, Simulation
+from .simulation import ComparedOutput, Simulation
 
 DeviceRuns = Mapping[Coordinate, KernelRun]
 Claims = Mapping[str, Layout]  # how each output is said to lie, by its name
@@ -84,7 +84,7 @@ def busy_devices(claims: Claims) -> list[Coordinate]:
 
 def compare(
     simulation: Simulation,
-    output: Output,
+    output: ComparedOutput,
     layout: Layout,
     runs: DeviceRuns,
     has_partial_input: bool,
@@ -113,7 +113,7 @@ def compare(
         simulation.matched[key] = shares  # reached only if the caller excused it
 
 
-def shares_of(output: Output, replica: Replica, runs: DeviceRuns) -> list[Any]:
+def shares_of(output: ComparedOutput, replica: Replica, runs: DeviceRuns) -> list[Any]:
     """What each device that holds the replica gave for it: an array, or None."""
     return [output.of_run(runs[d]) if d in runs else None for d in replica.devices]
 
@@ -124,7 +124,7 @@ def is_blank(replica: Replica, shares: Sequence[Any]) -> bool:
 
 
 def check_shapes(
-    output: Output, replica: Replica, shares: Sequence[Any]
+    output: ComparedOutput, replica: Replica, shares: Sequence[Any]
 ) -> Mismatch | None:
     for device, share in zip(replica.devices, shares):
         if share is None or share.shape != replica.shape:

@@ -13,7 +13,7 @@ import numpy as np
 from .data import Array, magnitude, widened
 from .layout import Layout, Partition, take
 from .recombination import Mismatch, check_shapes, combined, run_devices, shares_of
-from .simulation import Output, Simulation
+from .simulation import ComparedOutput, Simulation
 
 _NUDGES = 5
 
@@ -21,7 +21,7 @@ _NUDGES = 5
 def is_rounding(
     simulation: Simulation,
     partition: Partition,
-    output: Output,
+    output: ComparedOutput,
     layout: Layout,
     mismatch: Mismatch,
     holds_in: Callable[[Simulation], bool],
@@ -63,14 +63,16 @@ def is_rounding(
     return False
 
 
-def _counterpart(output: Output, other: Simulation | None) -> Output | None:
+def _counterpart(
+    output: ComparedOutput, other: Simulation | None
+) -> ComparedOutput | None:
     for theirs in other.outputs if other else ():
         if theirs.name == output.name and theirs.whole.shape == output.whole.shape:
             return theirs
     return None
 
 
-def _shift(output: Output, other: Simulation | None) -> float:
+def _shift(output: ComparedOutput, other: Simulation | None) -> float:
     """How far an output's whole values are from what they are in another simulation."""
     theirs = _counterpart(output, other)
     return 0 if theirs is None else magnitude(_difference(theirs.whole, output.whole))
@@ -79,7 +81,7 @@ def _shift(output: Output, other: Simulation | None) -> float:
 def _error_in(
     other: Simulation,
     partition: Partition,
-    output: Output,
+    output: ComparedOutput,
     layout: Layout,
     mismatch: Mismatch,
 ) -> Array | None:

@@ -25,7 +25,7 @@ from .workers import Death, Worker
 
 _Task = TypeVar("_Task")
 _Outcome = TypeVar("_Outcome")
-Values = Sequence[Any]  # an op's arguments in order, with arrays for its tensors
+CallValues = Sequence[Any]  # an op's arguments in order, with arrays for its tensors
 
 _PATIENCE = 0.5  # seconds of processor time that any probe gets
 _RETRY = 10  # times the patience, for a probe that may have been compiling
@@ -128,14 +128,14 @@ class Runner:
     def run(
         self,
         sample: Sample,
-        batches: Sequence[Sequence[Values]],
+        batches: Sequence[Sequence[CallValues]],
         seed: int | None = None,
     ) -> list[list[KernelRun] | Refusal | Death]:
         """Probe batches of calls. A batch fails as a whole."""
         return self._with_sample(sample, _run_batch, [(b, seed) for b in batches])
 
     def observe(
-        self, sample: Sample, calls: Sequence[Values], seed: int = 0
+        self, sample: Sample, calls: Sequence[CallValues], seed: int = 0
     ) -> list[Observed | Refusal | Death]:
         """Probe calls on their whole tensors. The rule's body is not asked."""
         return self._with_sample(sample, _observe, [(call, seed) for call in calls])
@@ -219,14 +219,14 @@ def _timed(work: Callable[[Any], Any], task: Any) -> tuple[Any, float]:
 
 
 def _run_batch(
-    context: _OnSample, calls: Sequence[Values], seed: int | None
+    context: _OnSample, calls: Sequence[CallValues], seed: int | None
 ) -> list[KernelRun]:
     sample = context.sample
     cases = (Case(sample.op.signature, list(values), None) for values in calls)
     return [run(sample, case, case.values, seed=seed) for case in cases]
 
 
-def _observe(context: _OnSample, values: Values, seed: int) -> Observed:
+def _observe(context: _OnSample, values: CallValues, seed: int) -> Observed:
     sample = context.sample
     case = solved(sample, Case(sample.op.signature, list(values), None, seed=(seed,)))
     case = replace(case, mutates=frozenset(case.written))

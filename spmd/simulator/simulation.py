@@ -27,7 +27,7 @@ from .tolerance import Tolerance
 _MOST_BYTES = 2**27  # of runs and shares that one simulation keeps
 
 
-class Output(NamedTuple):
+class ComparedOutput(NamedTuple):
     """An array that is compared: one that the kernel returns, or an argument that it writes.
 
     ``position`` is among the op's outputs, or if ``is_written`` among the call's arrays.
@@ -75,7 +75,7 @@ class Simulation:
         )
 
     @functools.cached_property
-    def outputs(self) -> list[Output]:
+    def outputs(self) -> list[ComparedOutput]:
         """All but the ignored ones and the gradients of absent inputs, then the writes."""
         case, needless = self.case, self._needless_gradients()
         assert case.expected is not None
@@ -93,7 +93,9 @@ class Simulation:
                 array = case.written.get(number, case.arrays[number])
                 name = f"the written {case.label(number)}"
                 found.append((name, number, None, True, array))
-        return [Output(*fields, self._tolerance(fields[-1])) for fields in found]
+        return [
+            ComparedOutput(*fields, self._tolerance(fields[-1])) for fields in found
+        ]
 
     def ignoring(self, names: frozenset[str]) -> Simulation:
         """The same case, with these outputs left out as well."""

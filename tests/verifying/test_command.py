@@ -113,7 +113,7 @@ def test_strict_wants_a_reason_for_each_miss(project):
     project.edit("weigh.py", 'linear="0*1"', 'shard="a"')
     assert project.verify().returncode == 0
     done = project.verify("--strict")
-    assert (done.returncode, "  missed:   weigh(" in done.stdout) == (1, True)
+    assert (done.returncode, "  missed:   weigh_grad(" in done.stdout) == (1, True)
     project.edit("weigh.py", '")\ndef', '", declines="b, to test")\ndef')
     assert project.verify("--strict").returncode == 0
 

@@ -33,7 +33,7 @@ from ..live_rules import load_rules
 from ..verify import session
 from .driver import Audit
 from .library import BadLibrary
-from .subjects import Subject, find_subjects, names_to_look_for
+from .subjects import AuditedRule, find_subjects, names_to_look_for
 from .wheel import Wheel
 
 _SECONDS_TO_LOAD = 600
@@ -90,7 +90,7 @@ def run(args: argparse.Namespace, config: Config) -> int:
 
 def _selected(
     names: Sequence[str], wheel: Wheel, project: Project | None
-) -> dict[str, Subject]:
+) -> dict[str, AuditedRule]:
     registered = _registered(wheel)
     subjects = find_subjects(registered, project)
     if wheel.library and not any(registered.values()):
@@ -114,7 +114,7 @@ def _selected(
 
 
 def _own_rules(
-    project: Project | None, subjects: Iterable[Subject]
+    project: Project | None, subjects: Iterable[AuditedRule]
 ) -> contextlib.AbstractContextManager[ModuleType]:
     """Samples are found through an op's stub, so one is made even if it names no rule."""
     names = {subject.op for subject in subjects if subject.is_own}
@@ -142,7 +142,9 @@ def _registered(wheel: Wheel) -> dict[str, bool]:
     raise InputError([Diagnostic("error", place, f"cannot load the rules: {cause}")])
 
 
-def _why_not(name: str, known: Mapping[str, Subject], project: Project | None) -> str:
+def _why_not(
+    name: str, known: Mapping[str, AuditedRule], project: Project | None
+) -> str:
     if name.removesuffix("_grad") in known:
         return (
             f"Paddle's table has no gradient rule for '{name.removesuffix('_grad')}':"
@@ -165,7 +167,7 @@ def _broken(report: Report) -> Diagnostic:
 class _Auditor:
     """Each job has a copy, which keeps its worker for kernels from one rule to the next."""
 
-    subjects: Mapping[str, Subject]
+    subjects: Mapping[str, AuditedRule]
     wheel: Wheel
     get_own_rule: Callable[[str], Rule]
     folder: Path | None

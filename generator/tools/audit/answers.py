@@ -18,7 +18,7 @@ from spmd.simulator.data import as_list
 from spmd.simulator.errors import BrokenSamples
 from spmd.simulator.sample import Sample
 
-from .subjects import Subject
+from .subjects import AuditedRule
 from .wheel import AttrEntry, PaddleAnswer
 
 Arrays = Mapping[str, Any]  # by tensor: an array, a list of them, or None
@@ -38,7 +38,7 @@ class Reading(NamedTuple):
 
 
 def read(
-    subject: Subject, sample: Sample, case: Case, mesh: Mesh, answer: PaddleAnswer
+    subject: AuditedRule, sample: Sample, case: Case, mesh: Mesh, answer: PaddleAnswer
 ) -> Reading:
     signature, doubts = case.signature, []
     arrays = dict(zip((arg.name for arg in signature.tensors), case.entries))

@@ -26,7 +26,7 @@ from spmd.verify.unsharded import Lack
 
 from .answers import read
 from .judge import Ruling, judge
-from .subjects import Subject
+from .subjects import AuditedRule
 from .wheel import PaddleAnswer, Wheel
 
 
@@ -36,7 +36,7 @@ class Audit(Driver):
     def __init__(
         self,
         name: str,
-        subject: Subject,
+        subject: AuditedRule,
         samples: Mapping[int, Sample],
         settings: Settings,
         wheel: Wheel,
@@ -182,7 +182,7 @@ class Audit(Driver):
 
 
 def _ask(
-    wheel: Wheel, subject: Subject, case: Case, given: InputSpecs
+    wheel: Wheel, subject: AuditedRule, case: Case, given: InputSpecs
 ) -> PaddleAnswer | Refusal:
     args = subject.arguments(case.signature, case.with_tensors(given))
     return wheel.ask(subject.registered, subject.method, args)

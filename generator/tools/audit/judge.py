@@ -15,7 +15,7 @@ from spmd.simulator.simulation import Simulation
 from spmd.simulator.validation import validate
 
 from .answers import Malformed, read
-from .subjects import Subject
+from .subjects import AuditedRule
 from .wheel import PaddleAnswer
 
 # On booleans min and prod give what all does, so the kinds for booleans come first.
@@ -30,7 +30,7 @@ class Ruling(NamedTuple):
 
 
 def judge(
-    simulation: Simulation, subject: Subject, mesh: Mesh, told: PaddleAnswer
+    simulation: Simulation, subject: AuditedRule, mesh: Mesh, told: PaddleAnswer
 ) -> Ruling:
     """This runs kernels, so it belongs in a worker."""
     sample, case = simulation.sample, simulation.case

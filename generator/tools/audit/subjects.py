@@ -22,7 +22,7 @@ _DTYPE = Arg("dtype", "DataType")
 
 
 @dataclass(frozen=True)
-class Subject:
+class AuditedRule:
     """One method of a registered rule, and the op whose samples and kernel judge it.
 
     Attributes:
@@ -58,7 +58,7 @@ def names_to_look_for(project: Project | None) -> tuple[str, ...]:
 
 def find_subjects(
     registered: Mapping[str, bool], project: Project | None
-) -> dict[str, Subject]:
+) -> dict[str, AuditedRule]:
     """``registered`` tells of each name in Paddle's table whether a library put it there.
 
     A gradient's rule is the ``infer_backward`` of NAME, and goes by NAME_grad.
@@ -84,7 +84,7 @@ def find_subjects(
     return subjects
 
 
-def _as_declared(name: str, method: str, op: OpDef) -> Subject:
+def _as_declared(name: str, method: str, op: OpDef) -> AuditedRule:
     return _taking(name, method, op.to_runtime(), True, op.kernel_params)
 
 
@@ -94,14 +94,14 @@ def _taking(
     signature: Signature,
     is_own: bool,
     words: Sequence[str] | None = None,
-) -> Subject:
+) -> AuditedRule:
     """A rule that takes what Paddle's API passes: ``kernel.param``, or every argument."""
     names, tensors = _names(signature.args), _names(signature.tensors)
     words = names if words is None else words
     passed = tuple(word if word in names else _constant(word) for word in words)
     answered = tuple(word for word in words if word in tensors)
     outputs = _names(signature.outputs)
-    return Subject(name, method, signature.name, is_own, passed, answered, outputs)
+    return AuditedRule(name, method, signature.name, is_own, passed, answered, outputs)
 
 
 def _constant(word: str) -> tuple[Arg, Any]:
@@ -114,7 +114,7 @@ def _constant(word: str) -> tuple[Arg, Any]:
 
 def _as_tabled(
     name: str, method: str, direction: Direction, project: Project | None
-) -> Subject:
+) -> AuditedRule:
     """One of Paddle 3.3.1's, whose arguments ``spmd.paddle`` knows."""
     own = _with_own_samples(project, direction.op)
     signature = (
@@ -134,7 +134,7 @@ def _as_tabled(
         method == "infer_forward" and name != direction.op and name in REGISTRY.entries
     ):
         misfit = f"Paddle registers the rule of {direction.op}, with other arguments"
-    return Subject(
+    return AuditedRule(
         name,
         method,
         direction.op,

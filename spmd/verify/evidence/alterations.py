@@ -23,13 +23,13 @@ from ...variations import constants_of
 
 _MOST_SENTINELS = 6
 _Selects = Callable[[Array, Any], bool]  # takes an array and what it was drawn from
-_Change = Callable[[Array, Any, np.random.Generator], Any]
+_NewValues = Callable[[Array, Any, np.random.Generator], Any]
 
 
 class Alteration(NamedTuple):
     how: str  # completes "the sample's data, ..."
     selects: _Selects
-    change: _Change | None = None  # None draws them again
+    change: _NewValues | None = None  # None draws them again
     only: int | None = None  # the one array to change
 
     def applies(self, sample: Sample, case: Case) -> bool:

@@ -15,7 +15,7 @@ from ...core.spec import flatten
 from ...simulator.case import Case
 from ...simulator.data import Array, is_key, widened
 from ...simulator.sample import Sample
-from ...simulator.simulation import Output, Simulation
+from ...simulator.simulation import ComparedOutput, Simulation
 from .witnesses import Witness, describe
 
 NOTHING_COMPARED = "has no output that is compared: take one out of ignore="
@@ -108,7 +108,7 @@ class SampleRecord:
     def _how(self, case: Case) -> str:
         return case.altered or ("" if case.seed == self.case.seed else "drawn again")
 
-    def _gap(self, witness: Witness, output: Output) -> Gap | None:
+    def _gap(self, witness: Witness, output: ComparedOutput) -> Gap | None:
         if witness.key is None:
             return None
         key = witness.key, _slot(output)
@@ -130,10 +130,10 @@ class SampleRecord:
         text = f"{cause}, so {strategy} could not have failed: {remedy}"
         return Gap(key, text, True, lesser)
 
-    def _rival_kinds(self, witness: Witness, output: Output) -> list[str]:
+    def _rival_kinds(self, witness: Witness, output: ComparedOutput) -> list[str]:
         return sorted(k for name, k in self._rivals[id(witness)] if name == output.name)
 
-    def _could_have_failed(self, witness: Witness, output: Output) -> bool:
+    def _could_have_failed(self, witness: Witness, output: ComparedOutput) -> bool:
         is_partial = bool(output.of_answer(witness.answer).partial)
         has_run = bool(self._passes[id(witness)])
         if is_partial and has_run and not self._rival_kinds(witness, output):
@@ -144,7 +144,7 @@ class SampleRecord:
             for pair in itertools.combinations(self._passes[id(witness)], 2)
         )
 
-    def _output(self, how: str, name: str) -> Output | None:
+    def _output(self, how: str, name: str) -> ComparedOutput | None:
         return next((o for o in self.data[how].outputs if o.name == name), None)
 
     def _outputs_differ(self, name: str, first: str, second: str) -> bool:
@@ -160,16 +160,16 @@ class SampleRecord:
         cut = [(a, d) for spec, a in inputs for d, axes in enumerate(spec.dims) if axes]
         return not cut or any((a != a.take([0], d)).any() for a, d in cut if a.size)
 
-    def _wholes(self, output: Output) -> list[Array]:
+    def _wholes(self, output: ComparedOutput) -> list[Array]:
         found = (self._output(how, output.name) for how in self.data)
         return [each.whole for each in found if each is not None]
 
-    def _is_never_finite(self, output: Output) -> bool:
+    def _is_never_finite(self, output: ComparedOutput) -> bool:
         """Whether some of its values are NaN or infinite on all the data so far."""
         alike = [w for w in self._wholes(output) if w.shape == output.whole.shape]
         return not functools.reduce(np.logical_or, map(np.isfinite, alike)).all()
 
-    def _is_zero_gradient(self, output: Output) -> bool:
+    def _is_zero_gradient(self, output: ComparedOutput) -> bool:
         """As a step function's is, or an index's. No body can declare that."""
         source, forward = self.sample.forward, self.case.forward
         is_zero = not any(map(np.any, self._wholes(output)))
@@ -184,7 +184,7 @@ class SampleRecord:
         values = {b"".join(o.whole.tobytes() for o in run.outputs) for run in runs}
         return len(values) > 1 or not _varying(runs[0])
 
-    def _why_alike(self, output: Output) -> tuple[str, str]:
+    def _why_alike(self, output: ComparedOutput) -> tuple[str, str]:
         wholes, name = self._wholes(output), output.name
         if any(
             self._differ(name, *pair) for pair in itertools.combinations(self.data, 2)
@@ -206,12 +206,12 @@ class SampleRecord:
         return f"{name} is the same on all the data tried", remedy
 
 
-def _slot(output: Output) -> tuple[bool, int]:
+def _slot(output: ComparedOutput) -> tuple[bool, int]:
     """Names an output across calls, whose lists may have other lengths."""
     return output.is_written, output.position
 
 
-def _varying(simulation: Simulation) -> list[Output]:
+def _varying(simulation: Simulation) -> list[ComparedOutput]:
     """The outputs that should depend on the data: all but the empty and declared ones."""
     try:
         call = simulation.sample.op.bind(simulation.case.replicated(Mesh((1,))))

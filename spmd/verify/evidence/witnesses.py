@@ -29,20 +29,20 @@ _MOST_DEVICES = 16
 _STATED_PLACEMENTS = 100
 
 
-class Key(NamedTuple):
+class StrategyKey(NamedTuple):
     """Names a strategy across calls. A factor's name has a meaning only in its notation."""
 
     notation: str
     use: Hashable
 
     @property
-    def loose(self) -> Key:
+    def loose(self) -> StrategyKey:
         """For whatever bears this name in any notation."""
-        return Key("", self.use)
+        return StrategyKey("", self.use)
 
 
 class Witness(NamedTuple):
-    key: Key | None  # None for an answer that is only worth a try
+    key: StrategyKey | None  # None for an answer that is only worth a try
     answer: Result
     is_real: (
         bool  # False if the call's sizes cannot be split so, or leave one device all
@@ -96,7 +96,7 @@ def _of_strategies(
             continue  # only an absent tensor has the factor
         label = None if factor is None else call.labels[factor]
         use = label, strategy.kind, frozenset(case.names[i] for i in partial)
-        key = Key(described if label else "", use)
+        key = StrategyKey(described if label else "", use)
         if factor is None:
             yield Witness(key, call.answer(alone), True)
         elif call.sizes[factor] == 0:  # any other call that splits it will do
@@ -160,7 +160,9 @@ def _of_stated_answers(sample: Sample, case: Case, mesh: Mesh) -> Iterator[Witne
                 if (i, use) not in seen:
                     seen.add((i, use))
                     is_real = isinstance(use, str) or spec.shape[use] > 1
-                    yield Witness(Key("", (case.names[i], use)), answer, is_real)
+                    yield Witness(
+                        StrategyKey("", (case.names[i], use)), answer, is_real
+                    )
 
 
 def resized(
