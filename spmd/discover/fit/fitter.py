@@ -72,6 +72,9 @@ class BodyFitter:
                     found = functools.reduce(self._loosen, alike, found)
             found = self._branched(found)
             if found is before:
+                # A branch for each rank, or each value of a number, keeps others out.
+                found = self._pruned(found, only_exhaustive=True)
+            if found is before:
                 return found
 
     def refit(self, found: BodyFit) -> BodyFit | None:
@@ -89,9 +92,7 @@ class BodyFitter:
 
     def tidy(self, found: BodyFit) -> BodyFit:
         """Without needless branches, in the best schemes, and in one if that serves."""
-        for selector in found.selectors:
-            fewer = tuple(other for other in found.selectors if other != selector)
-            found = self._keeping(found, found.guards, fewer) or found
+        found = self._pruned(found)
         best = self.attempt(found.guards, found.selectors)
         found = best if best and best.keeps(found) else found
         for scheme in dict.fromkeys(f.labels.scheme for f in found.branches.values()):
@@ -134,6 +135,13 @@ class BodyFitter:
                 return None
             found.branches[outcomes] = fit
         return None if found.exempts_a_threshold() else found
+
+    def _pruned(self, found: BodyFit, only_exhaustive: bool = False) -> BodyFit:
+        for selector in found.selectors:
+            if selector.is_exhaustive or not only_exhaustive:
+                fewer = tuple(other for other in found.selectors if other != selector)
+                found = self._keeping(found, found.guards, fewer) or found
+        return found
 
     def _gain_on_examples(self, new: BodyFit, old: BodyFit) -> int:
         examples = (self._observer.seen[example] for example in self._examples)
