@@ -35,12 +35,19 @@ def check_attrs(op: OpDef, body: Body | None, diagnostics: Diagnostics) -> bool:
     return len(diagnostics.items) == before
 
 
-def attribute_doubts(op: OpDef, body: Body) -> Iterator[Diagnostic]:
-    """An error for each attribute that the body may misread, or miss under another name."""
+def attribute_doubts(
+    op: OpDef, body: Body, parent: OpDef | None
+) -> Iterator[Diagnostic]:
+    """An error for each attribute that the body may misread, or miss under another name.
+
+    ``parent`` is the op that a gradient op differentiates.
+    """
     reads = body.reads(op) if op.attributes else {}
     if body.shipped:
         yield from _mistyped(op, body, reads)
     defaults = _defaults_used(op, body, reads)
+    if body.shipped and parent and defaults:
+        yield from _not_passed_on(op, body, parent, defaults)
     pairs = {
         (name, arg.name)
         for arg in _unread(op, reads)
@@ -104,6 +111,30 @@ def _mistyped(op: OpDef, body: Body, reads: Mapping[str, str]) -> Iterator[Diagn
                 f" of its own with `spmdgen new {op.name}`"
             )
             yield Diagnostic("error", arg.place, message)
+
+
+def _not_passed_on(
+    op: OpDef, body: Body, parent: OpDef, defaults: Mapping[str, ast.expr]
+) -> Iterator[Diagnostic]:
+    """A gradient op that lacks its forward op's attribute gets the default whatever was set."""
+    assert op.rule
+    own = {arg.name for arg in op.attributes}
+    given = {arg.name: arg.name for arg in parent.attributes} | parent.renamed
+    lacking = [name for name in defaults if given.get(name) not in (None, *own)]
+    for peer in catalogue.sampled_ops(body.rules, op.name) if lacking else ():
+        if peer.forward and body.fits(peer):
+            dropped = {arg.name for arg in peer.forward.args} - body.reads(peer).keys()
+            lacking = [name for name in lacking if name not in dropped]
+        if not lacking:
+            break
+    for name in lacking:
+        message = (
+            f"'{op.name}' lacks '{given[name]}' of '{parent.name}', so the body of"
+            f" '{op.rule.text}' assumes {name}={ast.unparse(defaults[name])}. Add it to"
+            f" 'args', or say that it has no bearing on the gradient with"
+            f" 'spmd_attrs: {{{name}: null}}' under 'infer_meta'"
+        )
+        yield Diagnostic("error", op.rule.place, message)
 
 
 def _defaults_used(

@@ -63,7 +63,8 @@ class Project:
         if body.shipped and adoption.is_misnamed(op) and op.name in self.refused:
             yield adoption.misnamed_doubt(op, self.refused[op.name])
             return
-        yield from attribute_doubts(op, body)
+        parent = self.ops.get(op.forward.name) if op.forward else None
+        yield from attribute_doubts(op, body, parent)
         samples = self.own_samples_of(op)
         samples = None if samples and samples.is_placeholder else samples
         yield from order_doubts(op, self.written[op.name], body, samples)

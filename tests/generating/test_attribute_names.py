@@ -73,6 +73,21 @@ def test_paddles_sets_are_quiet(workspace, shared, mode):
     assert "never reads" not in workspace.run("list", *paddle_flags(shared, mode)).err
 
 
+@pytest.mark.parametrize(
+    ("attrs", "own"), [(None, "transpose_x"), ("{transpose_x: t}", "t")]
+)
+def test_a_gradient_is_handed_the_attributes_that_its_body_reads(workspace, attrs, own):
+    workspace.write("ops.yaml", mm(attrs, f"bool {own}"))
+    entry = (
+        "- backward_op: mm_grad\n  forward: mm\n  args: (Tensor x, Tensor y, Tensor out_grad)\n"
+        "  infer_meta:\n    spmd_rule: MatmulGradInferSpmd\n"
+    )
+    workspace.write("backward.yaml", entry)
+    assert f"'mm_grad' lacks '{own}' of 'mm'" in workspace.run(status=2).err
+    workspace.write("backward.yaml", entry, "    spmd_attrs: {transpose_x: null}")
+    workspace.run("--strict")
+
+
 def test_text_does_not_reach_a_flag(workspace):
     workspace.write("ops.yaml", mm(None, 'str transpose_x = "N"'))
     assert "'transpose_x' of 'mm' is text" in workspace.run(status=2).err

@@ -38,7 +38,7 @@ class Outcome:
         pairs = zip(signature.args, self.values)
         values = [next(inputs) if arg.type == "Tensor" else v for arg, v in pairs]
         call = format_call(signature, values)
-        results = format_named(signature.outputs, outputs)
+        results = format_named(signature.outputs, outputs) or "()"
         return f"{call} -> {results} on mesh {format_mesh(mesh)}"
 
 
