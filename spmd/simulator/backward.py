@@ -98,12 +98,8 @@ class BackwardPass:
     @functools.cached_property
     def _simulation(self) -> Simulation | str | None:
         """None if the kernel is no framework's, or has no float to differentiate."""
-        case, kernel = self._case, self._sample.kernel
-        if not (self._inputs and self._outputs and isinstance(kernel, Bridged)):
-            return None
-        if kernel.backend is None:  # this copy of it has not run yet
-            run(self._sample, case, case.values)
-        if kernel.backend is None or kernel.backend.autodiff is None:
+        case = self._case
+        if not (self._inputs and self._outputs and case.autodiff):
             return None
         rng = np.random.default_rng(case.seed)
         weights = [
@@ -124,7 +120,9 @@ class BackwardPass:
         try:
             found = run(sample, backward, values, seed=backward.seed_of_draw(0)).outputs
         except BrokenSamples as error:
-            return f"its gradient is not checked, as {kernel.backend.autodiff} fails: {error}"
+            if isinstance(error.__cause__, NotDifferentiable):
+                return None  # nor does sharded give it a gradient
+            return f"its gradient is not checked, as {case.autodiff} fails: {error}"
         if not all(np.isfinite(array).all() for array in found):
             return (
                 "its gradient is not checked on data for which that is NaN or infinite"

@@ -32,6 +32,7 @@ class Case:
         written: The new values of the ``arrays`` that the kernel changed, by number.
         mutates: The numbers of those that it may change, or None to ignore its writes.
         draws: Whether the kernel uses a global generator or a key.
+        autodiff: That of the framework whose tensors the kernel takes, if any.
     """
 
     signature: Signature
@@ -46,6 +47,7 @@ class Case:
     written: Mapping[int, Array] = field(default_factory=dict)
     mutates: frozenset[int] | None = None
     draws: bool = False
+    autodiff: str | None = None
 
     @functools.cached_property
     def entries(self) -> list[Any]:

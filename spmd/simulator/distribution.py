@@ -15,7 +15,7 @@ import math
 import numpy as np
 
 from .data import Array, is_key, widened
-from .layout import Layout, Partition, slices
+from .layout import Layout, Partition, index_of
 from .recombination import (
     Claims,
     DeviceRuns,
@@ -94,7 +94,7 @@ def _assembled(
             continue
         if mismatch := check_shapes(output, replica, shares):
             return mismatch
-        piece, where = combined(shares, layout), (*slices(replica.bounds), ...)
+        piece, where = combined(shares, layout), index_of(replica.bounds)
         if replica.bounds not in seen:
             seen.add(replica.bounds)
             whole[where] = piece

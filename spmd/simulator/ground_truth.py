@@ -102,7 +102,7 @@ def solved(sample: Sample, case: Case) -> Case:
     """The case with its kernel's outputs and writes, and whether that draws."""
     if sample.unverified:
         return replace(case, expected=None)
-    if not case.judge and (autodiff := _autodiff(sample)):
+    if not case.judge and (autodiff := _autodiff(sample, case)):
         try:
             return solved(sample, replace(case, judge=autodiff))
         except BrokenSamples as error:
@@ -140,8 +140,10 @@ def _run_whole(sample: Sample, case: Case) -> Case:
     if sample.kernel is not None:
         _check_returned(sample, found)
     _check_size(leaves(found.outputs), "outputs")
+    backend = sample.kernel.backend if isinstance(sample.kernel, Bridged) else None
+    autodiff = backend.autodiff if backend else None
     written = {number: found.arguments[number] for number in found.written}
-    return replace(case, expected=found.outputs, written=written)
+    return replace(case, expected=found.outputs, written=written, autodiff=autodiff)
 
 
 def _check_size(arrays: Sequence[Array], side: str) -> None:
@@ -152,13 +154,11 @@ def _check_size(arrays: Sequence[Array], side: str) -> None:
         )
 
 
-def _autodiff(sample: Sample) -> str | None:
-    """That of the framework whose tensors the forward kernel has turned out to take."""
-    if sample.judge != DIFFERENCES or sample.options.differences or not sample.forward:
+def _autodiff(sample: Sample, case: Case) -> str | None:
+    """The forward kernel's, for a gradient that would else be left to finite differences."""
+    if sample.judge != DIFFERENCES or sample.options.differences or not case.forward:
         return None
-    kernel = sample.forward.kernel
-    backend = kernel.backend if isinstance(kernel, Bridged) else None
-    return backend.autodiff if backend else None
+    return case.forward.autodiff
 
 
 def _check_returned(sample: Sample, found: KernelRun) -> None:

@@ -9,8 +9,9 @@ import re
 import sys
 import traceback
 import uuid
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -118,7 +119,8 @@ class Bridged:
             return backend, self._call(backend, values)
         copies = map_arrays(np.copy, values)
         try:
-            returned = self.__wrapped__(*copies)
+            with _watching_frameworks() as entered:
+                returned = self.__wrapped__(*copies)
         except NotImplementedError:
             raise
         except Exception as error:
@@ -126,6 +128,10 @@ class Bridged:
                 return found
             raise
         candidates = [*filter(None, map(framework_of, _nested(returned)))][:1]
+        # A function with a custom backward may hand arrays through as they are.
+        candidates = candidates or [
+            b for b in entered if self._gives_tensors(b, values)
+        ]
         is_elsewhere = self.device not in (None, "cpu")
         for backend in candidates or (imported_frameworks() if is_elsewhere else ()):
             try:
@@ -143,6 +149,16 @@ class Bridged:
             if array.shape == written.shape:
                 array[...] = written
         return NUMPY, as_numpy(returned)
+
+    def _gives_tensors(self, backend: Backend, values: Sequence[Any]) -> bool:
+        program = self._program(functools.partial(self._apply, values), values)
+        with contextlib.suppress(Exception), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            returned = backend.run(
+                program, map_leaves(np.array, arrays_in(values)), None
+            )
+            return any(map(framework_of, _nested(returned)))
+        return False
 
     def _after_failing_on_arrays(
         self, values: Sequence[Any], error: Exception
@@ -195,6 +211,27 @@ def _annotations(kernel: Any) -> dict[str, Any]:
             lenient = annotationlib.Format.FORWARDREF
             return annotationlib.get_annotations(kernel, format=lenient)
     return dict(getattr(kernel, "__annotations__", {}))
+
+
+@contextlib.contextmanager
+def _watching_frameworks() -> Iterator[dict[Backend, None]]:
+    """Collects the frameworks whose Python code runs, unless a profiler has the hook."""
+    entered: dict[Backend, None] = {}
+
+    def watch(frame: FrameType, event: str, _: object) -> None:
+        if event == "call" and (
+            found := framework_of_module(frame.f_globals.get("__name__"))
+        ):
+            entered[found] = None
+
+    is_free = sys.getprofile() is None
+    if is_free:
+        sys.setprofile(watch)
+    try:
+        yield entered
+    finally:
+        if is_free:
+            sys.setprofile(None)
 
 
 def _called_frameworks(error: Exception) -> Iterator[Backend]:

@@ -6,8 +6,6 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ..core.mesh import Axes, Coordinate, Mesh, cut
 from ..core.result import Result
 from ..core.spec import Placement, Shape, TensorSpec, assemble, flatten
@@ -102,12 +100,14 @@ class Partition(NamedTuple):
         return any(layout.placement.partial for layout in self.inputs)
 
 
-def slices(bounds: Bounds) -> tuple[slice, ...]:
-    return tuple([slice(start, start + length) for start, length in bounds])
+def index_of(bounds: Bounds) -> Any:
+    """The ellipsis keeps a scalar's piece an array."""
+    return *[slice(start, start + length) for start, length in bounds], ...
 
 
 def take(array: Array, bounds: Bounds) -> Array:
-    return np.asarray(array[(*slices(bounds), ...)])
+    piece: Array = array[index_of(bounds)]
+    return piece
 
 
 @functools.lru_cache(maxsize=16384)

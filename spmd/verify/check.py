@@ -120,7 +120,11 @@ def _check(
         variations: list[Sample] = []
         if settings.explore and report.status != "unsound":
             explored = exploration.explore(verification)
-            report, variations = explored.added_to(report), explored.calls
+            variations = explored.calls
+            explored.refuted = explored.refuted or verification.refute_gradients(
+                variations
+            )
+            report = explored.added_to(report)
         if report.status == "sound" and settings.misses:
             report = replace(report, misses=verification.find_misses(variations))
     if cause := workers.judge.exposed or workers.prober.exposed:

@@ -41,6 +41,7 @@ class Failure:
     paste: str = ""  # the line to add to the samples, if the call is a variation
     given: tuple[TensorSpec, ...] = ()  # how the call's tensors were placed
     fault: Fault = Fault.VALUES
+    is_variation: bool = False  # so ``sample`` and ``mesh`` alone do not find it again
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from ..core.text import explain_command
 from ..op import Rule, op_of, registry_of
 from ..simulator.backward import BackwardPass
 from ..simulator.case import Case
-from ..simulator.kernel import Bridged
+from ..simulator.errors import BrokenSamples
 from ..simulator.recombination import Fault, Mismatch
 from ..simulator.runner import Workers
 from ..simulator.sample import Sample
@@ -26,6 +27,8 @@ from .report import Report
 from .structure import Structure, empty_piece_advice
 from .trial import InputSpecs, Trial, Unsound
 from .unsharded import Lack
+
+_MOST_FLAG_SETTINGS = 8  # beyond the samples', on which a gradient is checked
 
 
 class Verification(Driver):
@@ -98,6 +101,32 @@ class Verification(Driver):
         explain = explain_command(self.op.signature, values, mesh, self.op.defaults)
         return replace(report, failure=replace(report.failure, explain=explain))
 
+    def refute_gradients(self, variations: Sequence[Sample]) -> Report | None:
+        """Check the gradient on a few variations, whose flags may choose another backward."""
+        if not self._differentiated():
+            return None
+        known = set(map(_flags, self.samples.values()))
+        first = {_flags(sample): sample for sample in reversed(variations)}
+        new = [
+            first[flags]
+            for flags in dict.fromkeys(map(_flags, variations))
+            if flags not in known
+        ]
+        for sample in new[:_MOST_FLAG_SETTINGS]:
+            with contextlib.suppress(BrokenSamples):  # on other data than were explored
+                other = Verification(
+                    self.rule, {0: sample}, self.settings, self.runner.workers
+                )
+                try:
+                    list(other._check_gradients())
+                except Unsound as found:
+                    report = other.unsound(found)
+                    assert report.failure is not None
+                    return replace(
+                        report, failure=replace(report.failure, is_variation=True)
+                    )
+        return None
+
     def find_misses(self, variations: Sequence[Sample] = ()) -> tuple[str, ...]:
         """After a sound ``run``. A miss must also hold on the ``variations`` like its call."""
         if self.runner.workers.prober.exposed:
@@ -123,17 +152,17 @@ class Verification(Driver):
         self._liveliest = self._liveliest | livelier
         return evidence
 
-    def _check_gradients(self) -> Iterator[str]:
-        """Each strategy's, unless a backward entry is verified in its place. Yields notes."""
+    def _differentiated(self) -> dict[int, Case]:
+        """The cases that ``sharded`` would differentiate, for want of a backward entry."""
         registry = registry_of(self.rule)
         entry = registry.entries.get(self.op.name) if registry else None
         if self.op.signature.forward or (entry and entry.backward):
-            return
-        cases = {
-            number: case
-            for number, case in self.judged.items()
-            if isinstance(self.samples[number].kernel, Bridged)
-        }
+            return {}
+        return {number: case for number, case in self.judged.items() if case.autodiff}
+
+    def _check_gradients(self) -> Iterator[str]:
+        """Each strategy's. It yields notes, and raises Unsound."""
+        cases = self._differentiated()
         mesh = Mesh(self.settings.mesh) if self.settings.mesh else None
         trials = [
             Trial(number, tuple(leaves(witness.answer.inputs)), witness.answer)
@@ -151,6 +180,18 @@ class Verification(Driver):
                 raise Unsound(trial, outcome, cases[trial.sample])
             if outcome is not None:
                 yield outcome
+
+
+def _flags(sample: Sample) -> tuple[object, ...]:
+    """A call's bools and strings, and which of its other arguments are absent or 0."""
+    return tuple(
+        (
+            value
+            if isinstance(value, (bool, str))
+            else value is None or (isinstance(value, (int, float)) and value == 0)
+        )
+        for value in sample.op.arguments(*sample.call)
+    )
 
 
 class _BackwardPasses:

@@ -164,6 +164,27 @@ def centred_gradient(x):
 centred_gradient.defvjp(lambda x: (x * 2, None), lambda _, g: (g - g.mean(0),))
 
 
+class HandsThrough(AuxiliaryLoss):
+    """It runs on arrays too, and gives no sign of being torch's."""
+
+    @staticmethod
+    def forward(ctx, x, loss):
+        return x
+
+
+def test_a_custom_backward_is_found_behind_a_flag(verdict):
+    def kernel(x, loss, training):
+        return HandsThrough.apply(x, loss) if training else torch.relu(x)
+
+    rule = described("f(Tensor x, Tensor loss, bool training) -> Tensor out", "ab,->ab")
+    for training, explore in (True, False), (False, True):
+        sample = call(floats(4, 6), floats(), training)
+        report = verdict(
+            rule, kernel, sample, settings={"limit": 30, "explore": explore}
+        )
+        assert "the gradient of loss" in report.reason, report
+
+
 def test_a_custom_backward_is_run_on_each_device(verdict):
     signature = "f(Tensor x, Tensor loss) -> Tensor out"
     sample = call(floats(4, 6), floats())

@@ -164,7 +164,9 @@ def _follow_ups(
     words = ["python", "-m", "generator", *command, report.op]
     # A variation is found again only from the same samples, on the same meshes.
     sample, mesh = (
-        (args.sample, args.mesh) if failure.paste else (failure.sample, failure.mesh)
+        (args.sample, args.mesh)
+        if failure.paste or failure.is_variation
+        else (failure.sample, failure.mesh)
     )
     if sample is not None:
         words += ["--sample", str(sample)]

@@ -62,8 +62,12 @@ class Backend:
         tensors = [self.tensor(array, device) for array in arrays]
         returned = program.function(tensors)
         for array, tensor in zip(arrays, tensors):
-            if array.size and tuple(tensor.shape) == array.shape:
-                array[...] = self.array(tensor)
+            after = self.array(tensor)
+            if after is not None and (after.shape, after.dtype) == (
+                array.shape,
+                array.dtype,
+            ):
+                array[...] = after
         return returned
 
     def pull_back(

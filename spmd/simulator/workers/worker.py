@@ -188,9 +188,8 @@ class Worker:
         assert self._child is not None
         with contextlib.suppress(OSError):  # if it is dead, reading tells how
             self._child.channel.send_bytes(packed)
-        refusal: Raised | Death | None
-        (refusal,) = self._receive(1, SECONDS_TO_IMPORT)
-        return refusal
+        refusals: list[Raised | Death | None] = [*self._receive(1, SECONDS_TO_IMPORT)]
+        return refusals[0]
 
     def _receive(self, count: int, timeout: float) -> Iterator[Any]:
         """Up to ``count`` outcomes. There are fewer if the process ends."""
