@@ -154,7 +154,9 @@ def unstructured(example: Variant) -> Variant:
     fixed = {
         spot: plain(tensor) or tensor
         for spot, tensor in example.tensors.items()
-        if isinstance(tensor, Verbatim) and not isinstance(tensor.origin, Recipe)
+        if isinstance(tensor, Verbatim)
+        and not isinstance(tensor.origin, Recipe)
+        and not tensor.totals  # counts that add up to a size are no accident
     }
     return example.with_items(fixed)
 
