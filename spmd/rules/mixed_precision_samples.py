@@ -18,7 +18,7 @@ def finite_gradients() -> Iterator[Call]:
 
 
 # After an overflow the gradients are discarded, and the CPU kernel spoils some of them.
-@samples("check_finite_and_unscale_", ignore=["out"])
+@samples("check_finite_and_unscale_", ignore=["out", "x"])
 def an_overflow() -> Iterator[Call]:
     spoilt = np.ones((4, 6))
     spoilt[3, 1] = np.inf

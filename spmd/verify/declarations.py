@@ -40,7 +40,7 @@ def samples(
         unverified: Why no kernel can judge the op. It then gets the structural checks only.
         tolerance: For comparing floats, both relative and absolute. By default it follows
             the dtype and the scale of the values.
-        ignore: Outputs that the kernel does not compute, such as a scratch buffer.
+        ignore: Outputs or written arguments that are not compared, such as a scratch buffer.
         empty_pieces: False if the kernel cannot run on an empty tensor. Answers that would
             need it to are left out.
         differences: Judge the gradient by finite differences, though it has a kernel.

@@ -177,12 +177,14 @@ class Driver(abc.ABC):
         signature = cases[0].signature
         unseen = {name for s in self.samples.values() for name in s.options.ignore}
         unseen.update(report.ignored, *(case.states for case in cases))
+        written = [case.names[n] for case in cases for n in sorted(case.mutates or ())]
+        compared = dict.fromkeys([*(out.name for out in signature.outputs), *written])
         notes = [*report.notes, *(case.note for case in cases)]
         return replace(
             report,
             largest=largest_shapes(self.judged.values()),
             unvaried=unvaried(signature, [case.values for case in cases]),
-            ignored=tuple(out.name for out in signature.outputs if out.name in unseen),
+            ignored=tuple(name for name in compared if name in unseen),
             notes=tuple(dict.fromkeys(filter(None, notes))),
         )
 

@@ -82,6 +82,17 @@ judge(lambda x: x if numbers and len(x) == 4 else time.sleep(99))
     assert hung.startswith("unsound the kernel did not finish")
 
 
+def test_an_annotation_may_be_imported_for_type_checkers_alone(project):
+    """Before Python 3.14 it has to be quoted."""
+    name = "NDArray" if sys.version_info >= (3, 14) else "'NDArray'"
+    text = f"""
+threading.Thread(target=time.sleep, args=[99], daemon=True).start()
+def kernel(x: {name}): return np.maximum(x, 0)
+judge(kernel)
+"""
+    assert script(project, text) == ["sound "]
+
+
 def test_the_kernel_is_the_callers_even_if_patched(project):
     (project.folder / "mine.py").write_text(
         "STEP = 1\ndef kernel(x): return x[::STEP]\n"

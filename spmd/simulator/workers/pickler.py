@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import io
 import marshal
 import pickle
@@ -75,8 +76,16 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
                 with contextlib.ExitStack() as stack:
                     cloudpickle.register_pickle_by_value(module)
                     stack.callback(cloudpickle.unregister_pickle_by_value, module)
-                    return super().reducer_override(value)
-        return super().reducer_override(value)
+                    return self._reduce(value)
+        return self._reduce(value)
+
+    def _reduce(self, value: Any) -> Any:
+        try:
+            return super().reducer_override(value)
+        except NameError:
+            if not isinstance(value, FunctionType):
+                raise
+            return super().reducer_override(_with_textual_annotations(value))
 
     def _note_file(self, module: ModuleType) -> bool:
         """A file of a rules folder has a name that only ``import_file`` can find."""
@@ -93,6 +102,23 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
         is_library = name.partition(".")[0] == "spmd" or file.startswith(_LIBRARIES)
         is_registered = name in cloudpickle.list_registry_pickle_by_value()
         return name in self._running and not is_library and not is_registered
+
+
+def _with_textual_annotations(function: FunctionType) -> FunctionType:
+    """From Python 3.14, reading annotations fails on a name imported under TYPE_CHECKING."""
+    annotationlib = importlib.import_module("annotationlib")
+    copy = FunctionType(
+        function.__code__,
+        function.__globals__,
+        function.__name__,
+        function.__defaults__,
+        function.__closure__,
+    )
+    for name in ("__module__", "__qualname__", "__doc__", "__kwdefaults__", "__dict__"):
+        setattr(copy, name, getattr(function, name))
+    as_text = annotationlib.Format.STRING
+    copy.__annotations__ = annotationlib.get_annotations(function, format=as_text)
+    return copy
 
 
 def _anew(index: int) -> object:

@@ -76,7 +76,13 @@ class SampleRecord:
     def shown(self) -> set[Hashable]:
         """The keys of the gaps that this sample closes."""
         keys: set[Hashable] = {w.key for w in self.real if self.data[""].outputs}
-        for witness, output in itertools.product(self.real, self._outputs):
+        # That a call leaves an argument as it was is evidence too, if that varies.
+        kept = [
+            o
+            for o in self.data[""].outputs
+            if o.is_written and o.position not in self.case.written
+        ]
+        for witness, output in itertools.product(self.real, self._outputs + kept):
             if witness.key and self._could_have_failed(witness, output):
                 keys |= {
                     (witness.key, _slot(output)),
