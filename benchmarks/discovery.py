@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from spmd import Mesh, get_rule
-from spmd.core.spec import flatten
+from spmd.core.operands import leaves
 from spmd.discover import Discovery, Request, discover
 from spmd.discover.body.emitter import load
 from spmd.discover.body.function import rule_with
@@ -163,7 +163,7 @@ def _placements(op: Op, variant: Variant, ignored: Sequence[str]) -> set[object]
     found: set[object] = {"stated"} if call.stated else set()  # no notation equals it
     for answer in strategies(call):
         pairs = zip(op.signature.outputs, answer.outputs)
-        specs = flatten(
+        specs = leaves(
             [*answer.inputs, *(e for o, e in pairs if o.name not in ignored)]
         )
         if not any(

@@ -13,8 +13,9 @@ from random import Random
 from typing import Any
 
 from spmd import Mesh, SpmdError, TensorSpec, get_rule, notation
+from spmd.core.operands import leaves
 from spmd.core.signature import Arg, Signature
-from spmd.core.spec import KINDS, flatten
+from spmd.core.spec import KINDS
 from spmd.core.text import format_mesh, format_tensor, parse_operand
 from spmd.engine import BoundCall, Frame, choose, reverse
 from spmd.generator.diagnostics import InputError, render
@@ -65,7 +66,7 @@ def check_tensor(mesh_text: str, text: str) -> None:
         assert parse_operand(format_tensor(tensor), again) == tensor
     except (SpmdError, argparse.ArgumentTypeError) as error:
         raise AssertionError(error) from error
-    for rows in map(grid, flatten([tensor])):
+    for rows in map(grid, leaves([tensor])):
         assert len(rows) <= 9 and {len(row) for row in rows} == {len(rows[0])}
 
 
@@ -89,11 +90,11 @@ def check_notation(
     problem = BoundCall(Frame(Signature.parse(signature, forward)), described, call)
     str(described)
     result = choose(problem)
-    outputs = flatten(result.outputs)
+    outputs = leaves(result.outputs)
     for answer in (result, reverse(problem, outputs)):
-        shapes = [tensor.shape for tensor in flatten(answer.inputs)]
-        assert shapes == [tensor.shape for tensor in flatten(call)]
-        for tensor in flatten((*answer.inputs, *answer.outputs)):
+        shapes = [tensor.shape for tensor in leaves(answer.inputs)]
+        assert shapes == [tensor.shape for tensor in leaves(call)]
+        for tensor in leaves((*answer.inputs, *answer.outputs)):
             try:
                 tensor.with_placement(tensor.dims, tensor.partial)
             except SpmdError as error:

@@ -9,8 +9,9 @@ from contextlib import suppress
 from typing import Any
 
 from spmd import Mesh, SpmdError, TensorSpec
+from spmd.core.operands import leaves
 from spmd.core.signature import Arg, Signature, python_name
-from spmd.core.spec import Operand, Shape, flatten
+from spmd.core.spec import Operand, Shape
 from spmd.core.text import parse_operand, parse_sizes, quoted, shortened
 
 from ..diagnostics import Diagnostics, InputError, suggest
@@ -64,7 +65,7 @@ def parse_call(
             return given[0]
         if None in given:
             raise SpmdError("a list has no absent elements")
-        return flatten(given)
+        return leaves(given)
 
     hints = {o.name: "; ask for an output with --want" for o in signature.outputs}
     return _parse_words(words, signature.args, read, "argument", hints)
@@ -74,7 +75,7 @@ def parse_outputs(
     words: Iterable[str], signature: Signature, mesh: Mesh, inferred: Sequence[Operand]
 ) -> list[Operand]:
     """An entry per output, None where no word names it. ``inferred`` has the shapes."""
-    known = {o.name: flatten([entry]) for o, entry in zip(signature.outputs, inferred)}
+    known = {o.name: leaves([entry]) for o, entry in zip(signature.outputs, inferred)}
 
     def read(output: Arg, texts: list[str]) -> Operand:
         shapes = [tensor.shape for tensor in known[output.name]]
@@ -82,7 +83,7 @@ def parse_outputs(
         for text in texts:
             # One too many is read with the last shape, and reported below.
             left = shapes[len(tensors) :] or shapes[-1:] or [()]
-            tensors += flatten([parse_tensors(text, mesh, left)])
+            tensors += leaves([parse_tensors(text, mesh, left)])
         if not tensors:
             return None
         if len(tensors) != len(shapes):

@@ -141,17 +141,6 @@ def shapes_agree(first: Sequence[int], second: Sequence[int]) -> bool:
     return len(first) == len(second) and all(a == b or -1 in (a, b) for a, b in sizes)
 
 
-def flatten(entries: Iterable[Operand]) -> list[TensorSpec]:
-    """The tensors that are present, with lists spread out."""
-    tensors: list[TensorSpec] = []
-    for entry in entries:
-        if isinstance(entry, tuple):
-            tensors += entry
-        elif entry is not None:
-            tensors.append(entry)
-    return tensors
-
-
 def regroup(
     tensors: Sequence[TensorSpec], counts: tuple[int | None, ...]
 ) -> tuple[Operand, ...]:

@@ -10,7 +10,7 @@ from ..core.mesh import count_pieces
 from ..core.operands import leaves, refill
 from ..core.result import Result
 from ..core.signature import Signature
-from ..core.spec import LINEAR_KINDS, Operand, TensorSpec, flatten
+from ..core.spec import LINEAR_KINDS, Operand, TensorSpec
 from ..core.text import format_shape
 from ..engine import BoundCall, transpose
 from .calls import pack, unpack
@@ -52,8 +52,8 @@ class Plan:
     def __init__(self, call: BoundCall, answer: Result) -> None:
         self.call = call
         self.answer = answer
-        self.inputs = flatten(answer.inputs)
-        self.outputs = flatten(answer.outputs)
+        self.inputs = leaves(answer.inputs)
+        self.outputs = leaves(answer.outputs)
         self.gradients = transpose(answer, call.unread)
         self.written = call.written
         self.draws = call.draws
@@ -182,7 +182,7 @@ def used_axes(spec: TensorSpec) -> set[int]:
 def _has_gaps(entry: Any, spec: Operand) -> bool:
     """Whether a list has a None for each tensor that the rule does not count."""
     is_list = isinstance(spec, tuple) and isinstance(entry, (list, tuple))
-    return is_list and len(entry) > len(flatten([spec]))
+    return is_list and len(entry) > len(leaves([spec]))
 
 
 def _check_shape(

@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ..core.errors import ShardingWarning, SpmdError
+from ..core.operands import leaves
 from ..core.result import Result
-from ..core.spec import flatten
 from ..core.text import format_call, format_named
 from ..engine import BoundCall, choose
 from ..op import Op
@@ -88,5 +88,5 @@ def _callers_level() -> int:
 
 def _unordered(answer: Result) -> list[object]:
     """Which of two mesh dimensions cuts first changes no device's amount of work."""
-    tensors = flatten(answer.inputs + answer.outputs)
+    tensors = leaves(answer.inputs + answer.outputs)
     return [(list(map(set, t.dims)), t.placement.partial) for t in tensors]

@@ -16,7 +16,6 @@ from ..core.mesh import Coordinate, Mesh
 from ..core.operands import leaves, map_leaves, refill
 from ..core.result import Result
 from ..core.signature import Arg, Signature
-from ..core.spec import flatten
 from ..engine import transpose
 from .backends import NotDifferentiable
 from .case import Case
@@ -78,7 +77,7 @@ class BackwardPass:
 
         weights = leaves(self._outputs.values())
         inputs = (
-            *map(Layout.of, flatten(answer.inputs)),
+            *map(Layout.of, leaves(answer.inputs)),
             *(Layout.of(g.spec, w.shape) for g, w in zip(incoming, weights)),
         )
         forward = partition_of(Simulation(self._sample, self._case), answer)

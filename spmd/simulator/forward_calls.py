@@ -8,8 +8,9 @@ from typing import Any
 
 from ..core.errors import MissingBodyError
 from ..core.mesh import Coordinate
+from ..core.operands import leaves
 from ..core.signature import Role, Signature
-from ..core.spec import Placement, TensorSpec, assemble, flatten
+from ..core.spec import Placement, TensorSpec, assemble
 from .case import Case
 from .data import as_list
 from .layout import Layout, take
@@ -71,7 +72,7 @@ def forward_calls(
     earlier_inputs, earlier_outputs = placed_alike(case, case.grouped(inputs), outputs)
     specs = []
     for position, entry in enumerate(whole.entries):
-        placed = flatten([earlier_inputs[position]])
+        placed = leaves([earlier_inputs[position]])
         for array, spec in itertools.zip_longest(
             as_list(entry), placed[: len(as_list(entry))]
         ):
@@ -97,5 +98,5 @@ def _local_attributes(
         return {}
     if not answer.has_local_attrs:
         return {}
-    is_kept = [s.dims for s in flatten(answer.inputs)] == [s.dims for s in specs]
+    is_kept = [s.dims for s in leaves(answer.inputs)] == [s.dims for s in specs]
     return answer.local_attrs(at) if is_kept else {}

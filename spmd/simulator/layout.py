@@ -7,8 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..core.mesh import Axes, Coordinate, Mesh, cut
+from ..core.operands import leaves
 from ..core.result import Result
-from ..core.spec import Placement, Shape, TensorSpec, assemble, flatten
+from ..core.spec import Placement, Shape, TensorSpec, assemble
 from .data import Array
 
 Bounds = tuple[tuple[int, int], ...]  # the start and length of a piece, per dimension
@@ -87,7 +88,7 @@ class Partition(NamedTuple):
 
     @classmethod
     def of(cls, answer: Result, independent: Axes = ()) -> Partition:
-        inputs = tuple(map(Layout.of, flatten(answer.inputs)))
+        inputs = tuple(map(Layout.of, leaves(answer.inputs)))
         attributes = answer.local_attrs if answer.has_local_attrs else None
         return cls(inputs, attributes, independent, answer.outputs)
 

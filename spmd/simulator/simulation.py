@@ -12,7 +12,7 @@ from ..core.errors import MissingBodyError, SpmdError
 from ..core.mesh import Coordinate, Mesh
 from ..core.operands import leaves
 from ..core.result import Result
-from ..core.spec import KINDS, flatten
+from ..core.spec import KINDS
 from .case import Case
 from .data import Array, as_list, epsilon, is_coarse, is_inexact, widened
 from .errors import BrokenSamples, users_code
@@ -46,7 +46,7 @@ class ComparedOutput(NamedTuple):
 
     def of_answer(self, answer: Result) -> Any:
         """The spec that the answer claims for it, or None."""
-        return self._pick(flatten(answer.inputs) if self.is_written else answer.outputs)
+        return self._pick(leaves(answer.inputs) if self.is_written else answer.outputs)
 
     def _pick(self, entries: Any) -> Any:
         entry = entries[self.position]

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..core.mesh import Axes, Coordinate
+from ..core.operands import leaves
 from ..core.result import Result
-from ..core.spec import flatten, shapes_agree
+from ..core.spec import shapes_agree
 from .distribution import check_draws
 from .execution import KernelRun, run
 from .layout import Layout, Partition
@@ -143,7 +144,7 @@ def _independent_axes(simulation: Simulation, answer: Result) -> Axes:
     sample, case = simulation.sample, simulation.case
     if not case.draws:
         return ()
-    inputs = flatten(answer.inputs)
+    inputs = leaves(answer.inputs)
     call = sample.op.bind(case.with_tensors(inputs))
     if call.draws or not case.signature.forward:
         return call.random_axes(answer)
@@ -220,7 +221,7 @@ def _check_outputs(simulation: Simulation, answer: Result) -> Mismatch | None:
             )
             return Mismatch(Fault.SHAPE, cause)
     for position, declared in enumerate(simulation.case.signature.outputs):
-        told = len(flatten([answer.outputs[position]]))
+        told = len(leaves([answer.outputs[position]]))
         real = sum(output.position == position for output in outputs)
         if told > real and declared.name not in simulation.ignored:
             cause = f"the rule gives {told} tensor(s) for {declared.name}, the kernel {real}"

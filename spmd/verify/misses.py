@@ -13,8 +13,9 @@ from typing import Any
 
 from ..core.errors import SpmdError
 from ..core.mesh import Mesh
+from ..core.operands import leaves
 from ..core.result import Result
-from ..core.spec import Placement, TensorSpec, assemble, flatten
+from ..core.spec import Placement, TensorSpec, assemble
 from ..core.text import format_tensor
 from ..engine import received
 from ..simulator.case import Case
@@ -38,7 +39,7 @@ def is_suspect(sample: Sample, case: Case, given: InputSpecs, answer: Result) ->
     """Whether the answer moves data that a kernel could show to be well placed."""
     if case.states.intersection(case.names):
         return False  # only the forward op can place a state
-    if not any(map(received, given, flatten(answer.inputs))):
+    if not any(map(received, given, leaves(answer.inputs))):
         return False
     for spec, array in zip(given, case.arrays):
         if any(axes and size < 2 for axes, size in zip(spec.dims, spec.shape)):
@@ -57,7 +58,7 @@ def _can_occur(sample: Sample, case: Case, given: InputSpecs) -> bool:
     roles = [role and role.kind for role in case.signature.argument_roles()]
     # The forward pass has already reduced what it could not leave pending.
     saved = [e for r, e in zip(roles, case.grouped(given)) if r != "output_grad"]
-    if any(spec.partial for spec in flatten(saved)):
+    if any(spec.partial for spec in leaves(saved)):
         return False
     # Differentiating would not know how to cut an input that the op is not given.
     return sample.kernel is not None or roles.count("input") == len(forward.tensors)

@@ -10,8 +10,9 @@ from typing import Literal
 
 import numpy as np
 
+from ..core.operands import leaves
 from ..core.result import Result
-from ..core.spec import Shape, TensorSpec, flatten
+from ..core.spec import Shape, TensorSpec
 from ..core.text import (
     format_attribute,
     format_call,
@@ -170,8 +171,8 @@ def _local_attributes(answer: Result, mismatch: Mismatch) -> Iterator[str]:
     """Of the device at fault, and of those that it shares a partial output with."""
     if mismatch.device is None:
         return
-    pending = {axis for spec in flatten(answer.outputs) for axis in spec.partial}
-    for device in flatten(answer.inputs)[0].mesh.coordinates():
+    pending = {axis for spec in leaves(answer.outputs) for axis in spec.partial}
+    for device in leaves(answer.inputs)[0].mesh.coordinates():
         pairs = enumerate(zip(device, mismatch.device))
         if all(ours == theirs or axis in pending for axis, (ours, theirs) in pairs):
             with contextlib.suppress(

@@ -11,9 +11,10 @@ import spmd
 
 from ..core.errors import SpmdError, SpmdTypeError, UnknownOpError, did_you_mean
 from ..core.mesh import Mesh
+from ..core.operands import leaves
 from ..core.result import Result
 from ..core.signature import Arg
-from ..core.spec import Operand, flatten
+from ..core.spec import Operand
 from ..core.text import (
     count_mesh_dimensions,
     explain_command,
@@ -175,7 +176,7 @@ def _operands(
     """``inferred`` has the shapes that the text leaves out."""
     return {
         declared[position].name: parse_operand(
-            value, mesh, [tensor.shape for tensor in flatten([inferred[position]])]
+            value, mesh, [tensor.shape for tensor in leaves([inferred[position]])]
         )
         for position, value in _named(text, declared)
     }

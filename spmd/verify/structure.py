@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..core.errors import SpmdError
+from ..core.operands import leaves
 from ..core.result import Result
-from ..core.spec import TensorSpec, flatten
+from ..core.spec import TensorSpec
 from ..core.text import format_tensor
 from ..op import Op, Rule, op_of
 from ..runtime.reverse import reverse
@@ -52,7 +53,7 @@ class Structure:
         return found is not None and call.fits(found)
 
     def _check_stable(self, answer: Result, given: InputSpecs) -> Mismatch | None:
-        required = tuple(flatten(answer.inputs))
+        required = tuple(leaves(answer.inputs))
         if required == given:
             return None
         again = self._op.infer(*self._case.with_tensors(required))
@@ -84,7 +85,7 @@ class Structure:
 
 def empty_piece_advice(op: Op, case: Case, answer: Result, mismatch: Mismatch) -> str:
     """The remedy, if the kernel failed where a device had an empty piece."""
-    inputs = flatten(answer.inputs)
+    inputs = leaves(answer.inputs)
     if mismatch.fault is not Fault.KERNEL or not inputs:
         return ""
     call = op.bind(case.with_tensors(inputs))

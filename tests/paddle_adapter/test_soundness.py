@@ -9,7 +9,7 @@ import random
 from dataclasses import replace
 
 from spmd import Mesh, Result, SpmdError, TensorSpec, get_rule
-from spmd.core.spec import flatten
+from spmd.core.operands import leaves
 from spmd.op import op_of
 from spmd.paddle.call import PaddleCall
 from spmd.paddle.table import TABLE
@@ -107,7 +107,7 @@ def ask(direction, case, given):
     if values.get("return_softmax") is False:
         attrs["softmax"] = None
     outputs = tuple(placed(attrs[arg.name]) for arg in signature.outputs)
-    plain = op_of(get_rule(signature.name)).infer(*case.with_tensors(flatten(inputs)))
+    plain = op_of(get_rule(signature.name)).infer(*case.with_tensors(leaves(inputs)))
 
     def local(device):
         return {k: v for k, v in plain.local_attrs(device).items() if k in REWRITTEN}

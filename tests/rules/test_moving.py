@@ -3,7 +3,7 @@
 import pytest
 
 from spmd import SpmdError, get_rule
-from spmd.core.spec import flatten
+from spmd.core.operands import leaves
 from tests.specs import placements, short, spec
 
 X = spec((4, 6))
@@ -38,7 +38,7 @@ def along(x, axis):
 
 
 def output_placements(op, arguments):
-    return {short(out) for out in flatten(get_rule(op)(*arguments).outputs)}
+    return {short(out) for out in leaves(get_rule(op)(*arguments).outputs)}
 
 
 @pytest.mark.parametrize("op", along(X, 1))
@@ -146,7 +146,7 @@ U = spec((-1, 6), "S0")
     ],
 )
 def test_unknown_sizes(op, arguments, shape, placement):
-    out = flatten(get_rule(op)(*arguments).outputs)[0]
+    out = leaves(get_rule(op)(*arguments).outputs)[0]
     assert (out.shape, short(out)) == (shape, placement)
 
 

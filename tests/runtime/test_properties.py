@@ -5,7 +5,7 @@ import random
 import pytest
 
 from spmd import Mesh, RuleError, SpmdError, TensorSpec, get_rule
-from spmd.core.spec import flatten
+from spmd.core.operands import leaves
 from spmd.engine import received
 from spmd.generated import REGISTRY
 from spmd.simulator.ground_truth import draw_blind
@@ -43,7 +43,7 @@ def renumbered(spec):
 
 
 def cost(given, result):
-    return sum(map(received, given, flatten(result.inputs)))
+    return sum(map(received, given, leaves(result.inputs)))
 
 
 def cases(op):
@@ -57,11 +57,11 @@ def test_answers_are_well_formed_stable_and_blind_to_numbering(op):
     for case in [rng.choice(found) for _ in range(8)]:
         given = random_specs(rule, case, rng)
         result = rule(*case.with_tensors(given))
-        required = flatten(result.inputs)
+        required = leaves(result.inputs)
 
         assert [spec.shape for spec in required] == [spec.shape for spec in given]
         assert len(result.outputs) == len(case.signature.outputs)
-        for spec in flatten(result.inputs + result.outputs):
+        for spec in leaves(result.inputs + result.outputs):
             assert spec == TensorSpec(spec.shape, MESH, spec.dims, spec.partial)
 
         assert rule(*case.with_tensors(required)) == result
@@ -79,7 +79,7 @@ def test_an_unknown_size_never_gives_a_wrong_one(op):
     (rule, found), rng = cases(op), random.Random(op)
     for case in found:
         known = random_specs(rule, case, rng)
-        expected = flatten(rule(*case.with_tensors(known)).outputs)
+        expected = leaves(rule(*case.with_tensors(known)).outputs)
         # As a batch size is: unknown wherever it occurs.
         hidden = next((spec.shape[0] for spec in known if spec.ndim > 1), None)
         if hidden in (None, 0, 1):
@@ -93,7 +93,7 @@ def test_an_unknown_size_never_gives_a_wrong_one(op):
             for s in known
         ]
         try:
-            outputs = flatten(rule(*case.with_tensors(given)).outputs)
+            outputs = leaves(rule(*case.with_tensors(given)).outputs)
         except SpmdError as error:
             assert "unknown" in str(error) and not isinstance(error, RuleError)
             continue

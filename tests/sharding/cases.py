@@ -15,7 +15,6 @@ import numpy as np
 
 from spmd import ShardingWarning, TensorSpec, get_rule, notation
 from spmd.core.operands import leaves, refill
-from spmd.core.spec import flatten
 from spmd.core.text import format_tensor
 from tests.adhoc import described, make_rule
 
@@ -251,7 +250,7 @@ def sweep(case, mesh, framework, limit=None):
                 answer = case.rule(*entries, **case.attributes)
                 outputs = [
                     spec if framework.holds(spec) else in_mesh_order(spec)
-                    for spec in flatten(answer.outputs)
+                    for spec in leaves(answer.outputs)
                 ]
                 assert placed == list(map(framework.shown, outputs))
         except Exception:  # noqa: BLE001 (the test reports it)

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 from spmd import Result, SpmdError, TensorSpec
 from spmd.core.errors import MissingBodyError
 from spmd.core.mesh import Coordinate, Mesh
+from spmd.core.operands import leaves
 from spmd.core.result import LocalAttributes
-from spmd.core.spec import Operand, Placement, Shape, flatten, shapes_agree
+from spmd.core.spec import Operand, Placement, Shape, shapes_agree
 from spmd.core.text import format_shape
 from spmd.engine import choose
 from spmd.op import Op
@@ -66,7 +67,7 @@ def read(
             inputs[name] = own.inputs[position] if own else inputs[name]
             taken = "to suit the rest" if own else "as replicated"
             doubts.append(f"it does not place {name}: taken {taken}")
-    local = own.local_attrs if own else _local_shapes(case, flatten(outputs))
+    local = own.local_attrs if own else _local_shapes(case, leaves(outputs))
     if rewritten := _rewritten(case, local, mesh):
         doubts.append(
             f"it tells no local attributes: each device had its own {rewritten}"
@@ -149,7 +150,7 @@ def _own_answer(
         )
 
     try:
-        call = op.bind(case.with_tensors(flatten(inputs.values())))
+        call = op.bind(case.with_tensors(leaves(inputs.values())))
         found = choose(call, agrees)
     except (MissingBodyError, SpmdError):
         return None
@@ -161,7 +162,7 @@ def _own_answer(
 
 
 def _dims(operand: Operand) -> list[Any]:
-    return [spec.dims for spec in flatten([operand])]
+    return [spec.dims for spec in leaves([operand])]
 
 
 def _local_shapes(case: Case, outputs: Sequence[TensorSpec]) -> LocalAttributes:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from spmd import Result, TensorSpec
 from spmd.core.mesh import Mesh
-from spmd.core.spec import KINDS, Operand, flatten
+from spmd.core.operands import leaves
+from spmd.core.spec import KINDS, Operand
 from spmd.simulator.case import Case
 from spmd.simulator.recombination import Fault, Mismatch
 from spmd.simulator.simulation import Simulation
@@ -72,12 +73,12 @@ def _with_other_kinds(answer: Result) -> Iterator[tuple[Result, str]]:
     options = [
         (
             _KINDS
-            if any("sum" in spec.partial.values() for spec in flatten([out]))
+            if any("sum" in spec.partial.values() for spec in leaves([out]))
             else ["sum"]
         )
         for out in answer.outputs
     ]
-    mesh = flatten(answer.inputs)[0].mesh
+    mesh = leaves(answer.inputs)[0].mesh
     for kinds in itertools.product(*options):
         if others := sorted(set(kinds) - {"sum"}):
             outputs = tuple(map(_with_kind, answer.outputs, kinds))

@@ -17,8 +17,8 @@ from torch.fx.experimental.symbolic_shapes import (
 )
 
 from ...core.errors import SpmdError
+from ...core.operands import leaves
 from ...core.result import Result
-from ...core.spec import flatten
 from ...engine import choose
 from ...sharding.boundary import Seen
 from ...sharding.calls import Call
@@ -91,6 +91,6 @@ def _sized(seen: Sequence[Seen], unknown: Collection[str]) -> list[Seen]:
 
 def _placements(answer: Result) -> object:
     """All of an answer that the traced graph holds."""
-    tensors = flatten(answer.inputs + answer.outputs)
+    tensors = leaves(answer.inputs + answer.outputs)
     attributes = list(map(answer.local_attrs, tensors[0].mesh.coordinates()))
     return [tensor.placement for tensor in tensors], attributes

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.errors import MissingBodyError
 from ...core.mesh import Mesh
-from ...core.spec import flatten
+from ...core.operands import leaves
 from ...simulator.case import Case
 from ...simulator.data import Array, is_key, widened
 from ...simulator.sample import Sample
@@ -162,7 +162,7 @@ class SampleRecord:
 
     def _has_distinct_pieces(self, witness: Witness, how: str) -> bool:
         """On equal pieces, what a device gets wrong it may get from its own."""
-        inputs = zip(flatten(witness.answer.inputs), self.data[how].case.arrays)
+        inputs = zip(leaves(witness.answer.inputs), self.data[how].case.arrays)
         cut = [(a, d) for spec, a in inputs for d, axes in enumerate(spec.dims) if axes]
         return not cut or any((a != a.take([0], d)).any() for a, d in cut if a.size)
 

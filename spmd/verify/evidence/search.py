@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from ...core.errors import MissingBodyError, SpmdError
 from ...core.mesh import Mesh
+from ...core.operands import leaves
 from ...core.result import Result
-from ...core.spec import flatten
 from ...engine import ELLIPSIS
 from ...simulator.case import Case
 from ...simulator.data import epsilon, is_inexact, magnitude
@@ -145,7 +145,7 @@ class Evidence:
                 if isinstance(outcome, set):
                     record.passed(witness, case, outcome)
                 elif outcome and counts(outcome, case, record.case):
-                    given = tuple(flatten(witness.answer.inputs))
+                    given = tuple(leaves(witness.answer.inputs))
                     trial = Trial(record.number, given, witness.answer)
                     raise Unsound(trial, outcome, case, record.provenance(case))
 

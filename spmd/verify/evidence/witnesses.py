@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.mesh import Mesh
+from ...core.operands import leaves
 from ...core.result import Result
-from ...core.spec import TensorSpec, flatten
+from ...core.spec import TensorSpec
 from ...core.text import format_placement
 from ...engine import BoundCall, Choice
 from ...simulator.backends import as_numpy
@@ -51,7 +52,7 @@ class Witness(NamedTuple):
     @property
     def cuts(self) -> list[list[bool]]:
         """Which dimensions of each tensor are sharded."""
-        tensors = flatten(self.answer.inputs + self.answer.outputs)
+        tensors = leaves(self.answer.inputs + self.answer.outputs)
         return [list(map(bool, tensor.dims)) for tensor in tensors]
 
 
@@ -73,7 +74,7 @@ def describe(case: Case, answer: Result) -> str:
         shown = [
             f"{arg.name} {format_placement(spec)}"
             for arg, entry in zip(args, entries)
-            for spec in flatten([entry])
+            for spec in leaves([entry])
             if any(spec.dims) or spec.partial
         ]
         if shown:
@@ -153,7 +154,7 @@ def _of_stated_answers(sample: Sample, case: Case, mesh: Mesh) -> Iterator[Witne
     seen = set()
     for given in to_try(case.arrays, mesh, _STATED_PLACEMENTS, random.Random(0)):
         answer = sample.op.infer(*case.with_tensors(given))
-        for i, spec in enumerate(flatten(answer.inputs)):
+        for i, spec in enumerate(leaves(answer.inputs)):
             dims = [d for d, axes in enumerate(spec.dims) if axes and spec.shape[d]]
             uses: list[int | str] = [*dims, *spec.partial.values()]
             for use in uses:
