@@ -168,7 +168,7 @@ def _types_of(body: Body, name: str) -> set[str]:
 
 
 def _takes(body: Body, name: str) -> bool:
-    """As a parameter, or as an attribute that it sets for each device."""
+    """Whether the body has the attribute as a parameter, or may set it for each device."""
     return body.mentions({"local"}) or any(
         (p.kind, p.name) == ("attribute", python_name(name)) or p.kind == "attributes"
         for p in body.parameters

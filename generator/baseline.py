@@ -45,7 +45,7 @@ def read_baseline(path: Path) -> set[str]:
 
 
 def write_baseline(path: Path, keys: Iterable[str]) -> None:
-    """One sorted line a finding. A file that is no baseline is never replaced."""
+    """Write a sorted line for each finding. A file that is no baseline is never replaced."""
     text = json.dumps({_FORMAT_KEY: FORMAT, "findings": sorted(keys)}, indent=2) + "\n"
     with reporting("write", path):
         path.parent.stat()  # a folder that does not exist is more likely a slip than wanted
@@ -56,7 +56,7 @@ def write_baseline(path: Path, keys: Iterable[str]) -> None:
 
 
 def _is_replaceable(path: Path) -> bool:
-    """Judged by the key alone, so that recording again settles a merge conflict."""
+    """A baseline is known by its key alone, so recording again settles a merge conflict."""
     if not path.is_file():
         return False
     start = path.read_bytes()[:200]

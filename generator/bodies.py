@@ -57,7 +57,7 @@ class Body(NamedTuple):
         return True
 
     def describes_itself(self) -> bool:
-        """As a gradient's body, whether it may describe that op, not the forward one."""
+        """Whether the body may describe a gradient op itself, and not its forward op."""
         return self.mentions({"as_is", "placed"})
 
     def mentions(self, words: set[str]) -> bool:
@@ -125,7 +125,7 @@ def find_bodies(
 
 
 def is_placeholder(function: ast.FunctionDef) -> bool:
-    """Whether a body or a kernel is as ``new`` started it, or as empty as that."""
+    """Whether a body or a kernel is empty, or only raises as ``new`` started it."""
     match function.body[-1]:
         case ast.Raise(ast.Call(error)) | ast.Raise(error):
             is_open = _last_word(error) in ("MissingBodyError", "NotImplementedError")

@@ -54,7 +54,7 @@ def _has_samples(op: OpDef) -> bool:
 
 @cache
 def _read(name: str) -> OpDef | None:
-    """None also for an entry with a mistake, which generating the catalogue reports."""
+    """Parse one entry. A mistake gives None, and is reported when the catalogue is generated."""
     entries, names = _entries(), [name]
     for each in names:
         forward = _BARE_FORWARD.search(entries.get(each, b""))

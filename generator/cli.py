@@ -104,7 +104,7 @@ def _run(argv: list[str]) -> int:
 
 @contextmanager
 def _importing_from(folder: str) -> Iterator[None]:
-    """As ``python -m`` does, so that bodies, samples and kernels import alike either way."""
+    """Put the folder on the path as ``python -m`` does, so users' code imports alike either way."""
     before = list(sys.path)
     sys.path.insert(0, folder)
     try:

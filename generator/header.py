@@ -49,12 +49,12 @@ def essence(data: bytes, row: re.Pattern[bytes] | None = None) -> bytes:
 
 
 def is_stamped(path: str, data: bytes) -> bool:
-    """Looks past the first line, where a merge or an editor may have put something."""
+    """Whether the file has the notice for this path. A merge may have pushed it down."""
     return _notice(path).encode("utf-8", "replace") in data[:4096]
 
 
 def is_generated(data: bytes) -> bool:
-    """Under whatever path."""
+    """Whether the file starts with the notice, for whatever path."""
     return _OPENING.encode() in data.partition(b"\n")[0]
 
 

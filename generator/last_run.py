@@ -65,7 +65,7 @@ class LastRun:
         return _digest(self._command, self._inputs, outputs).encode()
 
     def _read_inputs(self) -> str | None:
-        """None if a file cannot be read, or read twice, as a pipe cannot."""
+        """A digest of the inputs, or None if one cannot be read twice, as a pipe cannot."""
         config = self._config
         files = [*config.ops, *config.backward, *filter(None, [config.baseline])]
         if not all(map(os.path.isfile, files)):

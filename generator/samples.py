@@ -40,7 +40,7 @@ def find_mentions(folder: Path | None, diagnostics: Diagnostics) -> list[Mention
 
 @cache
 def shipped_samples() -> Mapping[str, Location]:
-    """By op name. Parsing these files would take as long as the rest of a run."""
+    """The catalogue's samples by op name. They are scanned, as parsing would double a run."""
     files = _samples_files(SHIPPED_RULES, Diagnostics())
     return {mention.op: mention.place for file in files for mention in _scan(file)}
 

@@ -22,7 +22,7 @@ class ShortForm(NamedTuple):
 def complete(
     ops: dict[str, OpDef], short: dict[str, ShortForm], diagnostics: Diagnostics
 ) -> None:
-    """Runs when all files are read, since the forward op may stand in any of them."""
+    """Fill in each short form. All files must be read, as its forward op may be in any."""
     waiting = {name: form for name, form in short.items() if name in ops}
     for first in short:
         # A gradient's gradient waits for the op that it differentiates.

@@ -26,7 +26,7 @@ _MARKS = {
 
 
 class Resemblance:
-    """Shown a file's entries, tells what the file is if none of them is an op."""
+    """What kind of file the entries suggest, if none of them is an op."""
 
     def __init__(self) -> None:
         self._has_op = False

@@ -26,7 +26,7 @@ class Ambiguity(ParseError):
 
 
 class Scanner:
-    """Always rests on the next token. Mistakes that parsing can pass go to ``problems``."""
+    """A cursor at the next token. Mistakes that parsing can pass go to ``problems``."""
 
     __slots__ = ("offset", "problems", "text")
 

@@ -111,7 +111,7 @@ def format_outputs(outputs: Iterable[Argument | Item]) -> str:
 
 
 def _take_plain_arguments(scanner: Scanner, items: list[Item]) -> bool:
-    """Stops at a mistake, which the parser then reports."""
+    """Read arguments while they are plain. The parser reports a mistake that stops this."""
     start = scanner.offset
     while found := _PLAIN_ARGUMENT.match(scanner.text, scanner.offset):
         spelling, name, written = found.groups()

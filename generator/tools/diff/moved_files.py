@@ -1,6 +1,6 @@
 """Find the base's files where a change has moved or renamed them.
 
-They are known by what they define, so it does not matter whether git was told of the move.
+A file is known by what it defines, so it does not matter whether git was told of the move.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ def vanished_op_files(base: Snapshot) -> Iterator[tuple[Path, Mapping[str, OpDef
 
 
 def former_files(base: Snapshot, names: Collection[str]) -> list[tuple[Path, bool]]:
-    """Those that define these ops, the likeliest first, and whether they are gradients."""
+    """The vanished files that define these ops, likeliest first, and if they hold gradients."""
     wanted, found = set(names), []
     candidates = sorted(
         vanished_op_files(base),

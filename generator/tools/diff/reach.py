@@ -16,7 +16,7 @@ _STUB_TEMPLATE = Path("templates/python/stub.py.jinja")
 
 
 def reached_ops(base: Version, head: Version) -> set[str]:
-    """By their names in the working tree."""
+    """The names that the reached ops have in the working tree."""
     ruled = head.project.ruled
     if has_engine(head.snapshot) and _engine(base.snapshot) != _engine(head.snapshot):
         return set(ruled)

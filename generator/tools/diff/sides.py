@@ -99,7 +99,7 @@ class Side:
         return result
 
     def worded(self, message: str) -> str:
-        """With the paths that the user knows, and not those of a scratch copy."""
+        """The message with the paths that the user knows, and not those of a scratch copy."""
         prefix = self._snapshot.name_of(Path("_")).removesuffix("_")
         return message.replace(f"{self._root}{os.sep}", prefix)
 

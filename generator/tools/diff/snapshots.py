@@ -143,7 +143,7 @@ class Revision(Snapshot):
 
 
 def _files_below(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    """By their paths within the folder, sorted, except hidden ones."""
+    """The sorted paths, within the folder, of the files that are not hidden."""
     found = []
     for parent, children, names in os.walk(folder):
         children[:] = [child for child in children if not child.startswith(".")]
@@ -166,7 +166,7 @@ def _way_to_top() -> str:
 
 
 def relative(path: Path) -> Path:
-    """From the working folder, which an absolute path may reach through a link."""
+    """The path from the working folder, which an absolute one may reach through a link."""
     for parent in path.parents if path.is_absolute() else ():
         if os.path.realpath(parent) == os.getcwd():
             return path.relative_to(parent)

@@ -133,7 +133,7 @@ def _answers(
 
 
 def _obstacle(outcomes: Sequence[tuple[Outcome, Outcome]], samples: Any) -> str | None:
-    """Why a loss could go unseen, if it could."""
+    """Why a lost strategy of the op could go unseen, or None if it could not."""
     if not outcomes:
         if samples and samples[0]:
             return "no sample fits both signatures"

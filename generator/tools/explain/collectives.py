@@ -17,7 +17,7 @@ class ReshardStep(NamedTuple):
 
 
 def steps(given: TensorSpec, wanted: TensorSpec) -> list[ReshardStep]:
-    """Their sizes add up to the measure by which the policy chose ``wanted``."""
+    """The steps, whose sizes add up to the measure by which the policy chose ``wanted``."""
     mesh = given.mesh
 
     def over(name: str, axes: Iterable[int]) -> str:

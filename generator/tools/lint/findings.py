@@ -18,6 +18,7 @@ from ...findings import Finding, dangling, missing_body, missing_gradient_rule
 from ...model import Argument, Forward, Location, OpDef
 from ...project import Project
 from ...samples import Mention, find_mentions
+from ..new.places import with_catalogue_folder
 
 # Baselines hold these codes, so they never change.
 CODES = {
@@ -60,7 +61,7 @@ def _unused_bodies(project: Project) -> Iterator[Finding]:
 def _unused_declarations(project: Project) -> Iterator[Finding]:
     """Samples also serve the gradients of an op that has no rule itself."""
     diagnostics = Diagnostics()
-    mentions = find_mentions(project.config.rules, diagnostics)
+    mentions = find_mentions(with_catalogue_folder(project.config).rules, diagnostics)
     if diagnostics.failed:
         raise InputError(diagnostics.items)
     served = {

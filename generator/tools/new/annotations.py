@@ -47,7 +47,7 @@ class Scope(ast.NodeTransformer):
         return self._in_full(annotation)
 
     def text(self, annotation: Any) -> str:
-        """Empty if there is no annotation."""
+        """The annotation as Python spells it, or "" if there is none."""
         annotation = self.evaluate(annotation)
         if annotation is inspect.Parameter.empty:
             return ""

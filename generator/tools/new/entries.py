@@ -41,7 +41,8 @@ def with_entry(path: Path, op: OpDef, others: list[Source]) -> bytes:
     text = re.sub(r"\r\n?", "\n", text)
     dash = re.search(r"^( *)-\s", text, re.MULTILINE)
     entry = re.sub(r"(?m)^(?=.)", dash[1] if dash else "", format_entry(op))
-    gap = "\n" * (2 - min(2, len(text) - len(text.rstrip("\n")))) if text else ""
+    line_ends = len(text) - len(text.rstrip("\n"))
+    gap = "\n" * max(2 - line_ends, 0) if text else ""  # to leave one blank line
     # After a list in brackets, or a closing "...", the entry is a document of its own.
     for opening in (gap, f"{gap}---\n"):
         added = (opening + entry).replace("\n", ending[0] if ending else "\n")

@@ -180,8 +180,8 @@ def _read_function(function: Any, reference: str) -> KernelDeclaration:
 def _results(annotation: Any, function: Any, scope: Scope) -> list[KernelParameter]:
     """Names come from a named tuple's fields, or else from the ``return`` statements."""
     if fields := getattr(annotation, "_fields", None):
-        types = fields_of(annotation)
-        return [KernelParameter(f, scope.text(types.get(f, ""))) for f in fields]
+        declared = fields_of(annotation)
+        return [KernelParameter(f, scope.text(declared.get(f, ""))) for f in fields]
     text, returned = scope.text(annotation), _returned_names(function)
     if not text:
         return [KernelParameter(name, "") for name in returned]
