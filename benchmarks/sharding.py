@@ -6,7 +6,6 @@ time is all overhead. Each framework runs in a process of its own.
 
 from __future__ import annotations
 
-import os
 import subprocess
 import sys
 import time
@@ -43,14 +42,14 @@ def _torch() -> Pairs:
     from torch.distributed.device_mesh import init_device_mesh
     from torch.distributed.tensor import DTensor, Partial, Replicate, Shard
     from torch.distributed.tensor.experimental import local_map
+    from torch.testing._internal.distributed.fake_pg import FakeStore
 
     from spmd.torch import sharded
 
-    os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
     torch.set_num_threads(1)
-    store = dist.HashStore()  # type: ignore[attr-defined]
-    dist.init_process_group("gloo", store=store, rank=0, world_size=1)
-    mesh = init_device_mesh("cpu", (1,))
+    # One rank of two, so that sharded makes the checks that a real mesh needs.
+    dist.init_process_group("fake", store=FakeStore(), rank=0, world_size=2)
+    mesh = init_device_mesh("cpu", (2,))
     rows, whole = (Shard(0),), (Replicate(),)
     x, w, seed = (
         DTensor.from_local(torch.ones(8, 8), mesh, placements).requires_grad_()

@@ -79,6 +79,11 @@ class Boundary(Autodiff):
         """Whether autograd can be handed None for this tensor's gradient."""
         return True
 
+    def arrive(self, mesh: Any, border: Border, seen: Seen, gradient: Any) -> Any:
+        """From this device's part of an input's gradient to the whole, where it belongs."""
+        whole = self.from_local(gradient, mesh, border.gradient, seen.shape)
+        return self.home(seen, whole)
+
     def enter(
         self,
         mesh: Any,
@@ -103,17 +108,18 @@ class Boundary(Autodiff):
         def pullback(gradients: Tensors) -> Tensors:
             absent = [may and g is None for g, may in zip(gradients, may_drop)]
             dropped = unused(absent) if unused else [False] * len(absent)
-            present, opposite, shapes = [], [], []
-            for number, gradient, make, drop in zip(tracked, gradients, zeros, dropped):
-                if gradient is None and not drop:
-                    gradient = make()
-                present.append(_scaled(gradient, borders[number]))
-                opposite.append(borders[number].transposed())
-                shapes.append(seen[number].shape)
-            found = self.leave(mesh, opposite, present, shapes)
+            found = [
+                None if drop else _scaled(make() if g is None else g, borders[number])
+                for number, g, make, drop in zip(tracked, gradients, zeros, dropped)
+            ]
+            if any(g is not None and self.needs_gradient(g) for g in found):
+                opposite = [borders[number].transposed() for number in tracked]
+                shapes = [seen[number].shape for number in tracked]
+                left = zip(tracked, self.leave(mesh, opposite, found, shapes))
+                return [g if g is None else self.home(seen[n], g) for n, g in left]
             return [
-                None if gradient is None else self.home(seen[number], gradient)
-                for number, gradient in zip(tracked, found)
+                g if g is None else self.arrive(mesh, borders[n], seen[n], g)
+                for n, g in zip(tracked, found)
             ]
 
         entered = self.crossing(local, pullback, wholes, needs_none=True)
@@ -158,15 +164,14 @@ class Boundary(Autodiff):
 
         def pullback(gradients: Tensors) -> Tensors:
             used = [n for n, gradient in enumerate(gradients) if gradient is not None]
-            crossed = [borders[tracked[n]] for n in used]
             given = [gradients[n] for n in used]
             seen = list(map(self.see, given))
             again = [n for n, gradient in enumerate(seen) if gradient.needs_gradient]
-            opposite = [border.transposed() for border in crossed]
+            opposite = [borders[tracked[n]].transposed() for n in used]
             entered = self.enter(mesh, opposite, given, seen, again)
             found: list[Any] = [None] * count
-            for number, gradient, border in zip(used, entered, crossed):
-                found[number] = _scaled(gradient, border)
+            for number, gradient in zip(used, entered):
+                found[number] = _scaled(gradient, borders[tracked[number]])
             return found
 
         left = self.crossing([placed[n] for n in tracked], pullback, inputs)
@@ -176,6 +181,4 @@ class Boundary(Autodiff):
 
 
 def _scaled(gradient: Any, border: Border) -> Any:
-    return (
-        gradient if border.scale == 1 or gradient is None else gradient * border.scale
-    )
+    return gradient if border.scale == 1 else gradient * border.scale

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import abc
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -22,7 +23,7 @@ from .boundary import Border, Seen
 from .calls import Call
 from .check import Checkable, Runs
 from .effects import Observer
-from .function import Sharded, Tensors
+from .function import PLAIN_TYPES, Sharded, Tensors
 from .plan import Given, Plan
 from .step import History, Step
 
@@ -41,6 +42,12 @@ class Eager(Checkable, Sharded):
         super().__init__(*settings)
         self._steps = functools.lru_cache(CACHE_SIZE, typed=True)(self._step)
         self._observer = Observer(self.op.name, self.kernel, self.probes)
+        leading = itertools.takewhile(
+            lambda a: a.type == "Tensor", self.op.signature.args
+        )
+        self._leading = (True,) * len(
+            list(leading)
+        )  # the outline, if no tensor follows them
         # A switch that the body does not read may still change what the kernel writes.
         self._switches = [
             number
@@ -105,7 +112,7 @@ class Eager(Checkable, Sharded):
         if len(plain) == len(seen):
             values = call.values(map(self.ready, tensors))
             return observer.run_directly(lambda: self.kernel(*values))
-        if plain or any(map(self.is_tensor, call.attributes)):
+        if plain or self._has_tensor(call.attributes):
             given = self.replicas(call, tensors, seen, plain)
         step = self.step(call, tensors, seen)
         plan, mesh = step.plan, step.mesh
@@ -114,11 +121,16 @@ class Eager(Checkable, Sharded):
         inputs = self.enter(mesh, step.inputs, given, seen, step.tracked, unused)
         if step.written:
             self.copy_written(step, tensors, seen, inputs)
-        values = call.values(inputs, step.attributes)
+        if (
+            call.outline == self._leading and not step.attributes
+        ):  # the usual case, quickly
+            values = [*inputs, *call.attributes]
+        else:
+            values = call.values(inputs, step.attributes)
         returned, outputs, written = observer.run(
             step,
             inputs,
-            lambda: self.kernel(*values),
+            functools.partial(self.kernel, *values),
             lambda returned: plan.read_outputs(
                 call.signature, returned, step.local_shapes, self.probes.is_local
             ),
@@ -139,6 +151,10 @@ class Eager(Checkable, Sharded):
             if step.tracked:
                 self.tie(tensors, inputs, outputs, placed)
         return plan.pack_returned(call.signature, returned, placed)
+
+    def _has_tensor(self, attributes: tuple[Any, ...]) -> bool:
+        is_plain = PLAIN_TYPES.issuperset(map(type, attributes))
+        return not is_plain and any(map(self.is_tensor, attributes))
 
     def ready(self, tensor: Any) -> Any:
         """A plain tensor as a kernel can take it."""

@@ -55,10 +55,13 @@ class Observer:
         """
         probes, plan, history = self.probes, step.plan, step.history
         history.calls += 1
-        generators = probes.generators(inputs[0])
+        generators = history.generators
         watch = None
-        if is_watched(history.calls) and probes.may_wait():
-            watch = _Watch(self, step, inputs, generators)
+        if is_watched(history.calls):
+            generators = history.generators = probes.generators(inputs[0])
+            watch = (
+                _Watch(self, step, inputs, generators) if probes.may_wait() else None
+            )
         versions = list(map(probes.version, inputs))
         nodes = list(map(probes.node, inputs)) if step.tracked else ()
         if plan.draws:
@@ -169,9 +172,16 @@ class Observer:
         self, generators: Sequence[Any], kernel: Callable[[], Any]
     ) -> tuple[Any, list[tuple[Any, Any]]]:
         """What the kernel returns, and each generator that it used, with its earlier state."""
-        before = [(generator, generator.get_state()) for generator in generators]
+        before, drawn = [], []
+        for (
+            generator
+        ) in generators:  # loops, as a comprehension costs every call a frame
+            before.append((generator, generator.get_state()))
         returned = kernel()
-        return returned, [pair for pair in before if self.probes.has_drawn(*pair)]
+        for pair in before:
+            if self.probes.has_drawn(*pair):
+                drawn.append(pair)
+        return returned, drawn
 
     def _judge_draws(
         self, mesh: Any, is_split: bool, drawn: Sequence[tuple[Any, Any]]

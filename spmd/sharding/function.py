@@ -25,6 +25,7 @@ Tensors = Sequence[Any]
 Forward = Callable[[Tensors], tuple[Tensors, Tensors]]
 Pullback = Callable[[Tensors, Tensors], Tensors]
 
+PLAIN_TYPES = frozenset([bool, int, float, str])
 _PLACEHOLDERS = {"bool": False, "int": 0, "float": 0.0, "str": "", "Scalar": 0}
 
 
@@ -137,7 +138,10 @@ class Sharded(Autodiff):
             return self._placeholders
         triples = zip(call.attributes, self.is_read, self._placeholders)
         return tuple(
-            [self.attribute(v) if read else other for v, read, other in triples]
+            [
+                (v if type(v) in PLAIN_TYPES else self.attribute(v)) if read else other
+                for v, read, other in triples
+            ]
         )
 
     def bind(self, call: Call, given: Sequence[Given]) -> BoundCall:

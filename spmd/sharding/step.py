@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,10 +13,11 @@ from .plan import Plan
 
 @dataclass(slots=True)
 class History:
-    """It is the same on every rank, so that they all communicate at the same calls."""
+    """The counts and flags are the same on every rank, so all communicate at the same calls."""
 
     calls: int = 0
     backward_calls: int = 0
+    generators: Sequence[Any] = ()  # of the device that the kernel runs on
     has_drawn: bool = False  # on some rank
     is_probed: bool = False  # for draws from a seed of the kernel's own
     # A bit for each output, and then each written input, that some rank differentiates.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -74,8 +75,22 @@ def shard_of(tensor: DTensor) -> torch.Tensor:
 def assemble(
     local: Any, mesh: Any, layout: Layout, shape: Sequence[Any], strides: Sequence[Any]
 ) -> DTensor:
-    meta = TensorMeta(torch.Size(shape), tuple(strides), local.dtype)
-    return DTensor(local, _spec(mesh, layout, meta), requires_grad=False)  # type: ignore[call-arg]
+    described = mesh, layout, tuple(shape), tuple(strides), local.dtype
+    is_traced = fake_mode() is not None
+    spec = _whole_spec(*described) if is_traced else _cached_spec(id(mesh), *described)
+    return DTensor(local, spec, requires_grad=False)  # type: ignore[call-arg]
+
+
+def _whole_spec(
+    mesh: Any, layout: Layout, shape: Any, strides: Any, dtype: Any
+) -> DTensorSpec:
+    return _spec(mesh, layout, TensorMeta(torch.Size(shape), strides, dtype))
+
+
+@functools.lru_cache(maxsize=4096)
+def _cached_spec(_: int, *described: Any) -> DTensorSpec:
+    """By the mesh's identity too, since equal meshes may have different process groups."""
+    return _whole_spec(*described)
 
 
 def redistribute(tensor: DTensor, layout: Layout) -> torch.Tensor:
@@ -100,7 +115,8 @@ def version(tensor: torch.Tensor) -> int:
 def version_counter(tensor: torch.Tensor) -> torch.Tensor:
     """A tensor that shares this one's version, and keeps none of its memory alive."""
     if isinstance(tensor, DTensor):
-        return torch.Tensor._make_subclass(torch.Tensor, tensor)
+        with torch._C._DisableTorchDispatch():  # the wrapper alone, which has no memory
+            return torch.Tensor._make_subclass(torch.Tensor, tensor)
     counter = tensor.detach()
     counter.data = tensor.new_empty(0)
     return counter

@@ -14,7 +14,7 @@ import paddle
 from ...core.errors import SpmdError
 from ...core.mesh import Coordinate, smallest_piece
 from ...core.spec import Placement, TensorSpec
-from ...sharding.boundary import Seen
+from ...sharding.boundary import Border, Seen
 from ...sharding.comparison import Values
 from ...sharding.eager import Eager, Writer
 from ...sharding.function import Forward, Pullback, Tensors
@@ -36,6 +36,7 @@ _EXACT = {
     getattr(paddle, name)
     for name in ("bool", "uint8", "int8", "int16", "int32", "int64")
 }
+_new = tuple.__new__  # a NamedTuple's own constructor is a Python function
 
 
 class OnDistTensors(Eager):
@@ -66,12 +67,12 @@ class OnDistTensors(Eager):
         shape = tuple(tensor.shape)
         if tensor.is_dist():
             grid = reshard.grid_of(tensor)
-            placement = reshard.read(tuple(tensor.placements), len(shape))
+            placement = reshard.placement_of(tensor, len(shape))
             if placement is None:
                 self.reporter.report(_SPLIT_FACTOR)
         is_inexact = tensor.dtype not in _EXACT
         needed = is_inexact and not tensor.stop_gradient and paddle.is_grad_enabled()
-        return Seen(shape, grid, placement, is_inexact, needed)
+        return _new(Seen, (shape, grid, placement, is_inexact, needed))
 
     def read(self, mesh: Grid, seen: Seen) -> Given:
         dims, partial = seen.placements or (None, ())
@@ -127,10 +128,11 @@ class OnDistTensors(Eager):
         self, pullback: Callable[..., Tensors], tensors: Tensors
     ) -> tuple[Callable[..., Tensors], list[Any]]:
         """The tensors that need gradients, behind a token, and the pullback for just those."""
-        tracked = [tensor for tensor in tensors if not tensor.stop_gradient]
         is_tracked = [not tensor.stop_gradient for tensor in tensors]
-        token = [layers.Token.apply(*tracked)] if len(tracked) > 1 else []
-        skipped = [None] * len(token)
+        tracked = list(itertools.compress(tensors, is_tracked))
+        skipped: tuple[None, ...] = ()
+        if len(tracked) > 1:
+            skipped, tracked = (None,), [layers.Token.apply(*tracked), *tracked]
 
         def once(*given: Tensors) -> Tensors:
             if paddle.is_grad_enabled():
@@ -140,7 +142,7 @@ class OnDistTensors(Eager):
                 )
             return [*skipped, *itertools.compress(pullback(*given), is_tracked)]
 
-        return once, token + tracked
+        return once, tracked
 
     def can_write_back(self, seen: Seen) -> bool:
         return seen.mesh is None or seen.placements is not None
@@ -184,12 +186,21 @@ class OnDistTensors(Eager):
         products = [(output * seed).sum() for output, seed in zip(outputs, seeds)]
         return paddle.grad(products, inputs, allow_unused=True)  # type: ignore[no-any-return]
 
+    def arrive(self, mesh: Grid, border: Border, seen: Seen, gradient: Any) -> Any:
+        home, found = seen.placements, border.gradient
+        if home is None or home.dims != found.dims:
+            return super().arrive(mesh, border, seen, gradient)
+        local = reshard.reduced(
+            gradient, mesh, found.partial
+        )  # the usual case, quickly
+        return reshard.from_local(local, mesh, Placement(home.dims), seen.shape)
+
     def home(self, seen: Seen, gradient: Any) -> Any:
         """Never partial: Paddle adds up the gradients of two passes whatever their placements."""
         if not gradient.is_dist():
             return gradient
         ndim = len(seen.shape)
-        found = reshard.read(tuple(gradient.placements), ndim)
+        found = reshard.placement_of(gradient, ndim)
         home = Placement(seen.placements.dims if seen.placements else ((),) * ndim)
         if home == found and seen.mesh is not None:
             return gradient

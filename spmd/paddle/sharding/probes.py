@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
+import sys
 import zlib
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -19,6 +21,24 @@ from .reshard import Grid
 
 _CPU = core.default_cpu_generator()
 _CPU_ONLY = (_CPU,)
+
+
+def _does_grad_fn_leak() -> bool:
+    leaf = paddle.zeros([])
+    leaf.stop_gradient = False
+    node, control = leaf.grad_fn, object()
+    return node is not None and sys.getrefcount(node) > sys.getrefcount(control)
+
+
+_LEAKS = _does_grad_fn_leak()
+
+
+def _grad_fn(tensor: Any) -> Any:
+    """Paddle 3.3 gives the node with a reference too many, which would keep its graph for ever."""
+    node = tensor.grad_fn
+    if _LEAKS and node is not None:
+        ctypes.pythonapi.Py_DecRef(ctypes.py_object(node))
+    return node
 
 
 class PaddleProbes(Probes):
@@ -47,12 +67,14 @@ class PaddleProbes(Probes):
                 tensor.detach()[...] = values
 
     def node(self, tensor: Any) -> Any:
-        return None if tensor.stop_gradient else tensor.grad_fn.node_ptr()
+        return None if tensor.stop_gradient else _grad_fn(tensor).node_ptr()
 
     def leads_past(self, tensors: Tensors, nodes: Collection[Any]) -> bool:
         if not paddle.is_grad_enabled():
             return False
-        pending = [t.grad_fn for t in tensors if t is not None and not t.stop_gradient]
+        pending = [
+            _grad_fn(t) for t in tensors if t is not None and not t.stop_gradient
+        ]
         visited = set(nodes)
         while pending:
             node = pending.pop()

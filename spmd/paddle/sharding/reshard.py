@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -53,20 +53,29 @@ class Grid:
 
 
 _grids: list[Grid] = []  # a program has few meshes, and Paddle's are slow to hash
+_is_same_mesh = core.ProcessMesh.__eq__
+# By their text, as a tensor's placements are views of its own memory.
+_placements: dict[tuple[str, int], Placement | None] = {}
 
 
 def grid_of(tensor: Any) -> Grid:
     mesh = tensor.process_mesh
     for grid in _grids:
-        if mesh == grid.process_mesh:
+        if _is_same_mesh(mesh, grid.process_mesh):
             return grid
     _grids.append(Grid(mesh))
     return _grids[-1]
 
 
-@functools.lru_cache(maxsize=1024)
-def read(placements: tuple[Any, ...], ndim: int) -> Placement | None:
+def placement_of(tensor: Any, ndim: int) -> Placement | None:
     """None if a shard has a split factor, which no placement of a rule's says."""
+    key = tensor._placements_str, ndim
+    if key not in _placements:
+        _placements[key] = _read(tensor.placements, ndim)
+    return _placements[key]
+
+
+def _read(placements: Sequence[Any], ndim: int) -> Placement | None:
     shards, partial = [], []
     for axis, placement in enumerate(placements):
         if placement.is_partial():
@@ -91,17 +100,20 @@ def read(placements: tuple[Any, ...], ndim: int) -> Placement | None:
 def from_local(
     local: Any, grid: Grid, placement: Placement, shape: Sequence[int]
 ) -> Any:
-    placements = _write(placement, len(grid.mesh.shape))
-    if _is_even(
-        grid, placement, tuple(shape)
-    ):  # much quicker, but it guesses the shape
-        return core.dtensor_from_local(
-            local.detach().contiguous(), grid.process_mesh, placements
-        )
+    placements, is_even = _described(grid, placement, tuple(shape))
+    if is_even:  # this way is much quicker, but it guesses the shape
+        local = local.detach().contiguous()
+        return core.dtensor_from_local(local, grid.process_mesh, placements)
     return _wrap(local, shape, grid.process_mesh, placements)
 
 
 @functools.lru_cache(maxsize=1024)
+def _described(
+    grid: Grid, placement: Placement, shape: tuple[int, ...]
+) -> tuple[list[Any], bool]:
+    return _write(placement, grid.mesh.ndim), _is_even(grid, placement, shape)
+
+
 def _is_even(grid: Grid, placement: Placement, shape: tuple[int, ...]) -> bool:
     return all(
         size > 0 and len(axes) < 2 and size % count_pieces(grid.mesh, axes) == 0
@@ -123,6 +135,15 @@ def to_local(
             tensor = dist.reshard(tensor, grid.process_mesh, placements)
         local = tensor._local_value() if tensor.is_dist() else _view(tensor.detach())
         return _move(local, tensor.shape, grid, given or whole, wanted)
+
+
+def reduced(local: Any, grid: Grid, partial: Iterable[tuple[int, str]]) -> Any:
+    """A shard, once the reductions that are pending over these mesh dimensions are done."""
+    for axis, kind in partial:
+        if grid.mesh.shape[axis] > 1:
+            pending = dist.Partial(_REDUCE_TYPES[kind])
+            local = _replicate(local, local.shape, grid.lines[axis], pending)
+    return local
 
 
 def gather_numbers(grid: Grid, numbers: Sequence[int]) -> list[list[int]]:
@@ -160,10 +181,7 @@ def _goes_directly(
 def _move(
     local: Any, shape: Sequence[int], grid: Grid, given: Placement, wanted: Placement
 ) -> Any:
-    for axis, kind in given.partial:
-        if (axis, kind) not in wanted.partial:
-            partial = dist.Partial(_REDUCE_TYPES[kind])
-            local = _replicate(local, local.shape, grid.lines[axis], partial)
+    local = reduced(local, grid, [p for p in given.partial if p not in wanted.partial])
     held = list(given.dims)
     for dim, (size, axes) in enumerate(zip(shape, wanted.dims)):
         while held[dim] != axes[: len(held[dim])]:

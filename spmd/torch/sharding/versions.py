@@ -6,6 +6,7 @@ kernel saves for the backward pass.
 
 from __future__ import annotations
 
+import weakref
 from typing import Any
 
 import torch
@@ -35,36 +36,26 @@ def tie(
 
     An output in ``placed`` that is a view of an argument is replaced.
     """
-    shared = [
-        (tensor, local)
-        for tensor, local in zip((*tensors, *placed), (*inputs, *outputs))
-        if isinstance(tensor, DTensor) and _is_shard(local, tensor)
-    ]
-    node, viewed = None, []
-    for number, (output, tensor) in enumerate(zip(outputs, placed)):
-        if output is None or tensor.grad_fn is None:
-            continue
-        node, base = tensor.grad_fn, private.base_of(output)
-        for whole, local in shared:
-            if (
-                whole is not tensor
-                and local is base
-                and any(local is i for i in inputs)
-            ):
-                viewed.append(local)
-                placed[number] = _View.apply(tensor)  # type: ignore[no-untyped-call]
+    watched, node = [], None
+    for tensor, local in zip(tensors, inputs):
+        if isinstance(tensor, DTensor) and _is_shard(local, tensor):
+            is_viewed = False
+            for number, output in enumerate(outputs):
+                if (
+                    output is not None
+                    and private.base_of(output) is local
+                    and placed[number].requires_grad
+                ):
+                    is_viewed, node = True, node or placed[number].grad_fn
+                    placed[number] = _View.apply(placed[number])  # type: ignore[no-untyped-call]
+            # A kernel saves an input itself, but only the data of an output.
+            watched.append(_watch(tensor, weakref.ref(local), is_viewed))
+    for tensor, local in zip(placed, outputs):
+        if local is not None and tensor.requires_grad:
+            node = node or tensor.grad_fn
+            watched.append(_watch(tensor, private.version_counter(local).detach, False))
     if node is None:
         return
-    counter = private.version_counter
-    watched = [
-        (
-            counter(whole),
-            private.version(whole),
-            counter(local),
-            any(local is v for v in viewed),
-        )
-        for whole, local in shared
-    ]
 
     def pass_on(_: Any) -> None:
         for whole, version, local, is_viewed in watched:
@@ -75,9 +66,16 @@ def tie(
                     f"{name}: an argument was changed in place after the call returned a view"
                     " of it, which autograd cannot follow. Clone the output, or the argument"
                 )
-            torch.autograd.graph.increment_version(local)
+            if (saved := local()) is not None:
+                torch.autograd.graph.increment_version(saved)
 
     node.register_prehook(pass_on)
+
+
+def _watch(tensor: DTensor, local: Any, is_viewed: bool) -> tuple[Any, int, Any, bool]:
+    """``local`` is a function that gives a tensor with the shard's version, or None."""
+    counter = private.version_counter(tensor)
+    return counter, private.version(counter), local, is_viewed
 
 
 def _is_shard(local: Any, tensor: DTensor) -> bool:
