@@ -46,8 +46,6 @@ def _calls() -> Pairs:
     x, w = (jax.numpy.ones((8, 8), out_sharding=spec) for spec in (rows, whole))
     mapped = jax.shard_map(_product, in_specs=(rows, whole), out_specs=rows)
     theirs, ours = jax.jit(mapped), sharded(get_rule("matmul"), _product)
-    settings = {"kernel": _product}  # may change, so each call has to trace it
-    stateful = sharded(get_rule("matmul"), lambda *args: settings["kernel"](*args))
 
     def forward(function: Any) -> Call:
         return lambda: jax.block_until_ready(function(x, w))
@@ -58,9 +56,6 @@ def _calls() -> Pairs:
     yield "JAX `shard_map` under `jit`", forward(theirs), forward(jax.jit(ours))
     yield "and its backward pass", both(theirs), both(ours)
     yield "with `sharded` outside of `jit`", forward(theirs), forward(ours)
-    yield "both outside, with a kernel that has state", forward(mapped), forward(
-        stateful
-    )
 
 
 def _opaque_product() -> Any:

@@ -8,7 +8,7 @@ be refused is refused at the call, from one trace of the kernel on whole arrays.
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import jax
@@ -64,7 +64,7 @@ class AutoCall:
         self._traced, self._mesh, self._specs = traced, mesh, specs
         self._context = get_abstract_mesh()
         self._precision = jax.config.jax_default_matmul_precision  # type: ignore[attr-defined]
-        self._state = fingerprints.of_state(traced.sharded.kernel)
+        self._state = self._read_state()
         self._whole = self._record_whole()
         self.plan: Plan | None = None  # the one that was used, once it is known
 
@@ -88,6 +88,10 @@ class AutoCall:
         if self._mesh.empty:  # the arrays are plain, for all that their types say
             return list(whole(*operands))
         raise SpmdError(refusal)
+
+    def _read_state(self) -> Hashable | None:
+        traced = self._traced
+        return fingerprints.of_state((traced.sharded.kernel, traced.call.attributes))
 
     def _record_whole(self) -> Recording:
         alone = [(name, 1) for name in self._mesh.axis_names]
@@ -200,7 +204,7 @@ class AutoCall:
 
     def _has_changed(self) -> bool:
         """Whether the kernel would now be traced otherwise than at the call."""
-        state = fingerprints.of_state(self._traced.sharded.kernel)
+        state = self._read_state()
         if state is not None and state == self._state:
             return False
         try:

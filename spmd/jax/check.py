@@ -21,11 +21,12 @@ from ..core.errors import ShardingWarning, SpmdError
 from ..core.text import format_named
 from ..sharding.comparison import Compared, failure, first_difference, nudge
 from ..sharding.function import Tensors
-from .arrays import is_inexact, is_key, is_tracer
+from .arrays import is_inexact, is_key
 from .auto import AutoCall
 from .explicit import MappedCall
-from .internals import mapped_away_axes
-from .jaxprs import record
+from .host_calls import call_on_every_device, host_bytes
+from .internals import is_staged, mapped_away_axes
+from .jaxprs import Recording, equations, record
 from .traced_call import TracedCall
 
 _MESSAGE_BYTES = 2048
@@ -59,13 +60,18 @@ class CallCheck:
             return
         arrays = lax.stop_gradient((operands, results))
         verdict = jax.jit(functools.partial(self._verdict, gradients))
-        if not any(map(is_tracer, jax.tree.leaves(arrays))):
-            found = verdict(*arrays)
-            if not is_tracer(found):
-                return self._conclude(found)
+        if not is_staged():
+            verdicts: list[Any] = (
+                []
+            )  # a callback sees the values that vmap's tracers hide
+            keep = functools.partial(call_on_every_device, verdicts.append)
+            jax.jit(self._on_each_device(keep))(verdict(*arrays))
+            jax.effects_barrier()
+            return self._conclude(verdicts)
 
         def check() -> None:
-            report = functools.partial(jax.debug.callback, self._conclude)
+            # Every device raises, or the others would wait for it in their next collective.
+            report = functools.partial(call_on_every_device, self._conclude)
             self._on_each_device(report)(verdict(*arrays))
 
         def branch() -> None:
@@ -80,8 +86,11 @@ class CallCheck:
         return lax.pmax(mine, get_abstract_mesh().manual_axes) > 0
 
     def _conclude(self, verdict: Any) -> None:
-        if message := np.asarray(verdict).tobytes().rstrip(b"\0"):
-            raise SpmdError(message.decode(errors="ignore"))
+        for row in np.asarray(verdict).reshape(
+            -1, _MESSAGE_BYTES
+        ):  # several under vmap
+            if message := row.tobytes().rstrip(b"\0"):
+                raise SpmdError(message.decode(errors="ignore"))
         self._passed.add(self._key)
 
     def _verdict(self, gradients: bool, operands: Tensors, results: Tensors) -> Any:
@@ -97,10 +106,9 @@ class CallCheck:
             )
         ]
         whole = self._replicated(operands)
-        floats = [x for x in (*operands, *results) if x is not None and is_inexact(x)]
-        epsilon = max((float(jnp.finfo(x.dtype).eps) for x in floats), default=0.0)
-        nudged = [x * nudge(epsilon) if is_inexact(x) else x for x in whole]
         one_device = self._on_one_device(whole)
+        epsilon = _coarsest_epsilon(one_device.jaxpr)
+        nudged = [x * nudge(epsilon) if is_inexact(x) else x for x in whole]
         found = self._named(kept, results)
         expected, other = (self._named(kept, one_device(*xs)) for xs in (whole, nudged))
         if gradients and not traced.incomparable:
@@ -124,8 +132,7 @@ class CallCheck:
         compare = functools.partial(self._compare, names, epsilon)
 
         def on_device(arrays: Any) -> Any:
-            shape = jax.ShapeDtypeStruct((_MESSAGE_BYTES,), np.uint8)
-            mine = jax.pure_callback(compare, shape, *arrays, vmap_method="sequential")
+            mine = host_bytes(compare, _MESSAGE_BYTES, jax.tree.leaves(arrays))
             if not (axes := get_abstract_mesh().manual_axes):
                 return mine
             every = lax.all_gather(mine, axes)  # so that all devices raise, or none
@@ -133,7 +140,7 @@ class CallCheck:
 
         return self._on_each_device(on_device)(self._replicated(arrays))
 
-    def _on_one_device(self, whole: Tensors) -> Callable[..., Any]:
+    def _on_one_device(self, whole: Tensors) -> Recording:
         """The kernel on whole arrays, where XLA will not cut them: custom calls cannot be cut."""
         run = self._on_each_device(self._traced.run_whole)
         try:
@@ -166,17 +173,12 @@ class CallCheck:
         found = jax.grad(loss)({number: operands[number] for number in inputs})
         return {f"the gradient of '{names[n]}'": found[n] for n in inputs}
 
-    def _compare(
-        self, names: list[str], epsilon: float, found: Any, expected: Any, other: Any
-    ) -> Any:
-        found, expected, other = (
-            list(map(np.asarray, a)) for a in (found, expected, other)
-        )
-        results = list(map(Compared, names, found, expected))
-        difference = first_difference(results, epsilon, lambda: other)
-        message = "" if difference is None else self._failure(difference)
-        data = message.encode()[:_MESSAGE_BYTES].ljust(_MESSAGE_BYTES, b"\0")
-        return np.frombuffer(data, np.uint8)
+    def _compare(self, names: list[str], epsilon: float, *arrays: Any) -> bytes:
+        """``arrays`` are what was found, then what one device gives, and gives when nudged."""
+        count = len(names)
+        results = list(map(Compared, names, arrays, arrays[count:]))
+        difference = first_difference(results, epsilon, lambda: arrays[2 * count :])
+        return b"" if difference is None else self._failure(difference).encode()
 
     def _failure(self, difference: str) -> str:
         traced = self._traced
@@ -200,6 +202,15 @@ class CallCheck:
             axis_names=self._axes,
             check_vma=False,
         )
+
+
+def _coarsest_epsilon(jaxpr: Any) -> float:
+    """A kernel may round to bfloat16 inside. Coarser floats only store, as in a quantiser."""
+    inner = (v.aval for equation in equations(jaxpr) for v in equation.outvars)
+    arrays = [a for a in inner if hasattr(a, "dtype") and a.dtype.itemsize > 1]
+    arrays += [*jaxpr.in_avals, *jaxpr.out_avals]
+    dtypes = {array.dtype for array in arrays if is_inexact(array)}
+    return max((float(jnp.finfo(dtype).eps) for dtype in dtypes), default=0.0)
 
 
 def _weighted(array: Any) -> Any:

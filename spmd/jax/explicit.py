@@ -24,11 +24,11 @@ from ..sharding.function import Tensors
 from ..sharding.plan import Given, Plan
 from ..sharding.shortfalls import Shortfall
 from .arrays import AxisNames, DimAxes, dim_axes, is_inexact, named_dims, partition_spec
-from .internals import mapped_away_axes
+from .internals import ShardingTypeError, mapped_away_axes
 from .jaxprs import record
 from .outer_map import is_under_checked_map, with_erased_types
 from .partials import make_partial, reduce_partial
-from .shards import CapturedOnMesh, ShardKernel, lies_on_explicit_mesh
+from .shards import ShardKernel, lies_on_explicit_mesh
 from .traced_call import TracedCall, result_specs
 
 _UNREDUCED = Shortfall(
@@ -80,8 +80,8 @@ class MappedCall:
             return self._mapped(plan, *operands)
         except SpmdError:
             raise
-        except Exception as error:
-            if not self._captures_on_mesh(error, operands):
+        except Exception:
+            if not self._captures_on_mesh(operands):
                 raise
         sharded.reporter.report(_CAPTURED)
         return self._on_whole_arrays(*operands)
@@ -214,17 +214,16 @@ class MappedCall:
         self.plan = None
         return self._traced.run_whole(*self._replicated(operands))
 
-    def _captures_on_mesh(self, error: Exception, operands: Tensors) -> bool:
+    def _captures_on_mesh(self, operands: Tensors) -> bool:
         """Whether that is why the kernel failed on shards. JAX has several errors for it."""
         try:
             whole = record(self._traced.run_whole, self._replicated(operands))
-        except Exception as other:
-            is_about_capture = isinstance(error, (CapturedOnMesh, NotImplementedError))
-            if is_about_capture and type(other) is not type(error):
-                raise SpmdError(
-                    f"{self._traced.name}: the kernel captures a sharded array, which the rule"
-                    " knows nothing of. Pass it as an argument"
-                ) from other
+        except ShardingTypeError as error:  # its arguments are not sharded
+            raise SpmdError(
+                f"{self._traced.name}: the kernel captures a sharded array, which the rule"
+                " knows nothing of. Pass it as an argument"
+            ) from error
+        except Exception:  # noqa: BLE001 (the caller raises the first error)
             return False
         return any(map(lies_on_explicit_mesh, whole.captured))
 

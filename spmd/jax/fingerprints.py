@@ -21,7 +21,7 @@ import numpy as np
 from jax.extend.core import ClosedJaxpr, Jaxpr, Literal
 
 from .arrays import is_key
-from .internals import DERIVATIVE_PARAMS
+from .internals import INCIDENTAL_PARAMS
 from .jaxprs import Recording
 
 _ATOMS = frozenset({type(None), bool, int, str, bytes, type(...), range})
@@ -146,7 +146,7 @@ def of_jaxpr(jaxpr: Any, with_derivatives: bool) -> Hashable:
         params = [
             (name, _parameter(value, with_derivatives))
             for name, value in equation.params.items()
-            if with_derivatives or name not in DERIVATIVE_PARAMS
+            if with_derivatives or name not in INCIDENTAL_PARAMS
         ]
         operands = tuple(map(atom, equation.invars))
         parts.append((equation.primitive, equation.ctx, operands, *params))

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
-from jax._src.core import NamedAxisEffect, get_axis_env
+from jax._src.callback import _callback_op_sharding
+from jax._src.core import NamedAxisEffect, ShardingTypeError, get_axis_env
+from jax._src.debugging import debug_effect
+from jax._src.lax.lax import _convert_element_type
 from jax._src.mesh import get_concrete_mesh
-from jax._src.sharding_impls import parse_flatten_op_sharding
+from jax._src.sharding_impls import ShardingContext, parse_flatten_op_sharding
 from jax._src.state.types import AccumEffect, WriteEffect
 from jax.experimental.custom_partitioning import (
     ArrayMapping,
@@ -15,23 +19,29 @@ from jax.experimental.custom_partitioning import (
     custom_partitioning,
 )
 from jax.extend.core import unsafe_am_i_under_a_jit_DO_NOT_USE as is_staged
-from jax.sharding import PartitionSpec
+from jax.interpreters import mlir
+from jax.sharding import AbstractMesh, PartitionSpec
 
 __all__ = [
-    "DERIVATIVE_PARAMS",
     "DRAWS",
     "FOREIGN_CALLS",
     "HOST_CALLS",
+    "INCIDENTAL_PARAMS",
     "ArrayMapping",
     "CompoundFactor",
     "SdyShardingRule",
+    "ShardingTypeError",
     "axes_used",
     "custom_partitioning",
+    "debug_effect",
     "devices_of",
     "get_concrete_mesh",
     "is_staged",
+    "lower_host_call",
     "mapped_away_axes",
     "spec_on",
+    "unmapped_mesh",
+    "weakly_typed",
     "written_refs",
 ]
 
@@ -52,9 +62,9 @@ HOST_CALLS = frozenset(
 FOREIGN_CALLS = frozenset(
     {"pure_callback", "io_callback", "buffer_callback", "ffi_call", "pallas_call"}
 )
-# The parameters of an equation that only differentiation reads.
-DERIVATIVE_PARAMS = frozenset(
-    {"jvp_jaxpr_fun", "fwd_jaxpr_thunk", "bwd", "out_trees", "policy"}
+# The parameters of an equation that bear on its derivative or its devices, and not on its value.
+INCIDENTAL_PARAMS = frozenset(
+    {"jvp_jaxpr_fun", "fwd_jaxpr_thunk", "bwd", "out_trees", "policy", "ctx_mesh"}
 )
 
 
@@ -73,6 +83,11 @@ def written_refs(jaxpr: Any) -> set[Any]:
     return {e.input for e in jaxpr.effects if isinstance(e, (WriteEffect, AccumEffect))}
 
 
+def weakly_typed(array: Any) -> Any:
+    """The array as a Python number is typed, so that it widens no dtype that it meets."""
+    return _convert_element_type(array, array.dtype, weak_type=True)
+
+
 def devices_of(sharding: Any) -> list[Any]:
     """A sharding's devices, in the order in which XLA numbers them."""
     return list(sharding._device_assignment)
@@ -85,3 +100,30 @@ def spec_on(mesh: Any, sharding: Any, ndim: int) -> PartitionSpec | None:
         return parse_flatten_op_sharding(tiling, mesh)[0]
     except (AssertionError, KeyError, ValueError, StopIteration):
         return None
+
+
+def lower_host_call(context: Any, function: Callable[..., Any], operands: Any) -> Any:
+    """Lower a call of ``function``, which takes numpy arrays and returns a list of them."""
+    avals = context.avals_in, context.avals_out
+    sharding = _callback_op_sharding(
+        context.module_context.axis_context, None, avals[1]
+    )
+    results, _, _ = mlir.emit_python_callback(
+        context,
+        function,
+        None,
+        operands,
+        *avals,
+        has_side_effect=False,
+        returns_token=False,
+        sharding=sharding,
+    )
+    return results
+
+
+def unmapped_mesh(context: Any) -> Any:
+    """The mesh of the program being lowered, if it has several devices and no shard_map here."""
+    axes = context.module_context.axis_context
+    if not isinstance(axes, ShardingContext) or axes.num_devices == 1:
+        return None
+    return axes.abstract_mesh or AbstractMesh((axes.num_devices,), ("devices",))

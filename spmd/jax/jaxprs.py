@@ -42,12 +42,16 @@ def record(
     return Recording(closed.jaxpr, list(closed.consts), returned)
 
 
-def primitives(jaxpr: Any) -> Iterator[str]:
-    """The name of each primitive, at any depth."""
+def equations(jaxpr: Any) -> Iterator[Any]:
+    """Every equation, at any depth."""
     for equation in jaxpr.eqns:
-        yield equation.primitive.name
+        yield equation
         for inner in jaxprs_in_params(equation.params):
-            yield from primitives(inner)
+            yield from equations(inner)
+
+
+def primitives(jaxpr: Any) -> set[str]:
+    return {equation.primitive.name for equation in equations(jaxpr)}
 
 
 def calls_host(jaxpr: Any) -> bool:

@@ -20,7 +20,7 @@ from ..core.spec import TensorSpec
 from ..sharding.plan import Plan, used_axes
 from .arrays import AxisNames
 from .draws import DRAWN, KeyFlow
-from .internals import axes_used, written_refs
+from .internals import axes_used, weakly_typed, written_refs
 from .jaxprs import Recording, record
 from .keys import refuse_host_draws, refuse_shared_draws, replay_with_own_keys
 from .traced_call import TracedCall, result_specs
@@ -96,9 +96,7 @@ class ShardKernel:
         table = np.reshape(values, self._plan.call.mesh.shape)
         axes = tuple(n for a, n in enumerate(self._names) if np.ptp(table, a).any())
         index = tuple(lax.axis_index(n) if n in axes else 0 for n in self._names)
-        # Weakly typed, as the Python number would be, so that it widens no dtype.
-        kind = float if table.dtype.kind == "f" else int
-        return lax.convert_element_type(jnp.asarray(table)[index], kind), axes
+        return weakly_typed(jnp.asarray(table)[index]), axes
 
     def _record(self, run: Any, arguments: Sequence[Any]) -> Recording:
         kernel = record(run, arguments)

@@ -71,11 +71,23 @@ class Jax:
 
 
 if __name__ == "__main__":
-    from . import jax_checks
+    from . import (
+        jax_checks,
+        jax_comparison_checks,
+        jax_effects_checks,
+        jax_kernel_checks,
+    )
 
     options = workers.options(sample=2)
     meshes = {Mesh((2,)): None, Mesh((2, 2)): options.sample}
-    checks = workers.checks_in(jax_checks)
+    checks = {}
+    for module in (
+        jax_checks,
+        jax_comparison_checks,
+        jax_effects_checks,
+        jax_kernel_checks,
+    ):
+        checks |= workers.checks_in(module)
     for kind in AxisType.Explicit, AxisType.Auto:
         found = cases.sweeps(meshes, Jax(kind))
         checks |= {f"{name}, {kind.name}": check for name, check in found.items()}

@@ -1,7 +1,6 @@
 """What is particular to JAX."""
 
 import functools
-import re
 
 import jax
 import jax.numpy as jnp
@@ -11,29 +10,25 @@ from jax import P
 from jax.sharding import AxisType, NamedSharding
 from numpy.testing import assert_allclose
 
+from benchmarks.sharding_jax import step_counts
 from spmd import ShardingWarning, SpmdError, get_rule
 from spmd.jax import sharded
 from tests.adhoc import described
 
 from .cases import CASES, DENSE, GROUPED, dense, floats, grouped
+from .jax_support import (
+    EXPLICIT,
+    KINDS,
+    assert_same,
+    collectives,
+    mesh_of,
+    on,
+    put,
+    trained,
+)
 
-KINDS = AxisType.Explicit, AxisType.Auto
 X, W, B = floats(4, 8), floats(8, 4), floats(4)
 linear = sharded(DENSE, functools.partial(dense, jnp), strict=True)
-
-
-def on(kind, spec, shape=(2, 2)):
-    names = tuple("ab"[: len(shape)])
-    return NamedSharding(jax.make_mesh(shape, names, (kind,) * len(shape)), spec)
-
-
-def put(array, kind, *spec):
-    return jax.device_put(array, on(kind, P(*spec)))
-
-
-def collectives(function, *args, **options):
-    text = jax.jit(function, **options).lower(*args).compile().as_text()
-    return re.findall(r" (all-[a-z-]+|collective-permute|reduce-scatter)\(", text)
 
 
 def check_a_row_parallel_layer_reduces_once():
@@ -201,3 +196,48 @@ def check_plain_arrays_under_every_transformation():
     assert_allclose(jax.jit(linear)(X, W), X @ W)
     assert_allclose(jax.jit(jax.vmap(linear, (0, None)))(X[None], W)[0], X @ W)
     assert_allclose(jax.jvp(linear, (X, W), (X, 0 * W))[1], X @ W)
+
+
+def check_forward_mode_on_an_explicit_mesh():
+    def derivative(function):
+        return jax.jit(lambda *t: jax.jvp(function, t, t))
+
+    found = derivative(linear)(put(X, EXPLICIT, "a", "b"), put(W, EXPLICIT, "a"), B)
+    assert_same(found, derivative(functools.partial(dense, jnp))(X, W, B))
+
+
+def check_ties_share_a_maximums_gradient_as_on_one_device():
+    x = np.array([[1.0], [1.0], [1.0], [0.0]])
+    for name, extra in {"max": (), "min": (), "prod": (False, False)}.items():
+        kernel = lambda x, *_: getattr(jnp, name)(x, 0)  # noqa: B023, E731
+        reduce = sharded(get_rule(name), kernel)
+        function = jax.jit(lambda x: reduce(x, [0], *extra))  # noqa: B023
+        function(put(x, EXPLICIT, "a"))  # is traced before anything asks for a gradient
+        with pytest.warns(ShardingWarning, match="a partial that is no sum"):
+            found = trained(function)(put(x, EXPLICIT, "a"))
+        assert_same(found, trained(kernel)(x))
+
+
+def check_a_training_step_costs_what_a_hand_written_one_does():
+    for label, by_hand, ours in step_counts():
+        assert by_hand["kernel"] and ours <= by_hand, label
+        assert ("reduce-scatter" in ours) == ("FSDP" in label)
+
+
+def check_inside_a_shard_map_over_other_axes():
+    def kernel(x, w, b):
+        add = lambda total, pair: (total + jnp.outer(*pair), None)  # noqa: E731
+        return jax.lax.scan(add, jnp.zeros((len(x), 4)), (jnp.sin(x).T, w))[0] + b
+
+    for check_vma in (True, False):
+        outer = jax.shard_map(
+            sharded(DENSE, kernel, strict=True),
+            in_specs=(P("a"), P(), P()),
+            out_specs=P("a"),
+            axis_names={"a"},
+            check_vma=check_vma,
+        )
+        expected = trained(kernel)(X, W, B)
+        with mesh_of(EXPLICIT):
+            args = put(X, EXPLICIT, "a"), put(W, EXPLICIT, "b"), put(B, EXPLICIT)
+            assert_same(trained(outer)(*args), expected)
