@@ -20,11 +20,11 @@ from ..sharding.shortfalls import Shortfall
 from . import fingerprints
 from .arrays import is_array, is_inexact, is_ref, is_tracer
 from .auto import AutoCall
+from .backward_kernel import note_draws, with_pullback
 from .check import CallCheck
 from .explicit import MappedCall
 from .internals import is_staged
 from .jaxprs import record
-from .limits import without_derivative
 from .replicas import refuse_unequal
 from .traced_call import OperandSlot, TracedCall, map_attributes
 
@@ -115,7 +115,9 @@ class OnArrays(Sharded):
         setting = _Setting(call, refs, mesh, specs)
         if jax.process_count() > 1:
             refuse_unequal(TracedCall(self, call, operands, refs), operands, mesh)
-        returned, written = self._execute(setting, attributes, operands)
+        (returned, written), cuts = self._execute(setting, attributes, operands)
+        if cuts is not None:
+            note_draws(cuts)
         for number, value in written.items():
             tensors[number][...] = _placed_like(operands[number], value)
         return returned
@@ -123,30 +125,8 @@ class OnArrays(Sharded):
     def differentiable(
         self, forward: Forward, pullback: Pullback, tensors: Tensors
     ) -> Tensors:
-        recording, captured = None, []
-        if not _is_local(self._mesh_of(tensors)[0]):
-            # JAX may trace a forward rule much later, when the kernel's closure has changed.
-            recording = record(lambda *inputs: forward(inputs), tensors)
-            refusal = (
-                f"{self.op.name}: the kernel captures an array that needs a gradient, or has one"
-                " as an attribute, and the backward kernel gives none for it. Pass it as a Tensor"
-            )
-            captured = [
-                without_derivative(x, refusal) if self.needs_gradient(x) else x
-                for x in recording.captured
-            ]
-        precision = jax.config.jax_default_matmul_precision  # type: ignore[attr-defined]
-
-        def run(consts: Tensors, inputs: Tensors) -> Any:
-            return recording.replay(consts, inputs) if recording else forward(inputs)
-
-        @jax.default_matmul_precision(precision)
-        def backward(saved: Tensors, gradients: Tensors) -> Any:
-            return None, tuple(pullback(saved, gradients))
-
-        function = jax.custom_vjp(lambda consts, inputs: run(consts, inputs)[0])
-        function.defvjp(run, backward)
-        return function(captured, tuple(tensors))
+        is_local = _is_local(self._mesh_of(tensors)[0])
+        return with_pullback(self.op.name, forward, pullback, tensors, is_local)
 
     def homing(self, tensor: Any) -> Callable[[Any], Any]:
         return functools.partial(_home, jax.typeof(tensor))
@@ -198,7 +178,7 @@ class OnArrays(Sharded):
     def _execute(
         self, setting: _Setting, attributes: Hashable | None, operands: Tensors
     ) -> Any:
-        """What the kernel would return, and the new values of the Refs."""
+        """What the kernel would return with the Refs' new values, and how its draws are cut."""
         if self.checks and (key := self._unchecked(setting, operands)) is not None:
             return self._trace_and_check(setting, key, operands)
         state = fingerprints.of_state(self.kernel)
@@ -228,7 +208,7 @@ class OnArrays(Sharded):
 
     def _trace(self, setting: _Setting, *operands: Any) -> Any:
         traced, runner = self._runner(setting, operands)
-        return traced.returned(runner(*operands))
+        return traced.returned(runner(*operands)), traced.draw_cuts
 
     def _unchecked(self, setting: _Setting, operands: Tensors) -> Hashable | None:
         """What tells this call's plan from others, unless it needs no check.
@@ -251,7 +231,7 @@ class OnArrays(Sharded):
         CallCheck(traced, runner, setting.mesh, self._passed, key)(
             operands, results, gradients
         )
-        return traced.returned(results)
+        return traced.returned(results), traced.draw_cuts
 
 
 def _compiled(jaxpr: _Keyed) -> Callable[..., Any]:

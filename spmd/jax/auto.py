@@ -31,7 +31,7 @@ from .arrays import (
 )
 from .draws import KeyFlow
 from .explicit import MappedCall
-from .internals import FOREIGN_CALLS, axes_used
+from .internals import FOREIGN_CALLS, axes_used, matmul_precision
 from .jaxprs import Recording, has_effects, primitives, record
 from .limits import without_derivative, without_forward_mode
 from .partials import make_partial, reduce_partial
@@ -63,7 +63,7 @@ class AutoCall:
     ) -> None:
         self._traced, self._mesh, self._specs = traced, mesh, specs
         self._context = get_abstract_mesh()
-        self._precision = jax.config.jax_default_matmul_precision  # type: ignore[attr-defined]
+        self._precision = matmul_precision()
         self._state = self._read_state()
         self._whole = self._record_whole()
         self.plan: Plan | None = None  # the one that was used, once it is known

@@ -26,6 +26,7 @@ from ..sharding.shortfalls import Shortfall
 from .arrays import AxisNames, DimAxes, dim_axes, is_inexact, named_dims, partition_spec
 from .internals import ShardingTypeError, mapped_away_axes
 from .jaxprs import record
+from .keys import DrawCuts
 from .outer_map import is_under_checked_map, with_erased_types
 from .partials import make_partial, reduce_partial
 from .shards import ShardKernel, lies_on_explicit_mesh
@@ -131,6 +132,8 @@ class MappedCall:
 
         function: Callable[..., list[Any]] = on_device
         idle = {n for n in names if n not in mentioned and mesh.shape[n] > 1}
+        if jax.config.jax_disable_jit:  # type: ignore[attr-defined]
+            idle = set()  # JAX cannot run nested maps one primitive at a time
         if idle:
             function = _on_replicas(on_device, idle, None if mentioned else mesh)
         if outer := set(names) - idle:
@@ -212,6 +215,7 @@ class MappedCall:
 
     def _on_whole_arrays(self, *operands: Any) -> list[Any]:
         self.plan = None
+        self._traced.draw_cuts = DrawCuts() if self._traced.whole.draws else None
         return self._traced.run_whole(*self._replicated(operands))
 
     def _captures_on_mesh(self, operands: Tensors) -> bool:

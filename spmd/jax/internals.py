@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from jax._src.callback import _callback_op_sharding
+from jax._src.config import default_matmul_precision
 from jax._src.core import NamedAxisEffect, ShardingTypeError, get_axis_env
 from jax._src.debugging import debug_effect
 from jax._src.lax.lax import _convert_element_type
@@ -39,6 +40,7 @@ __all__ = [
     "is_staged",
     "lower_host_call",
     "mapped_away_axes",
+    "matmul_precision",
     "spec_on",
     "unmapped_mesh",
     "weakly_typed",
@@ -66,6 +68,11 @@ FOREIGN_CALLS = frozenset(
 INCIDENTAL_PARAMS = frozenset(
     {"jvp_jaxpr_fun", "fwd_jaxpr_thunk", "bwd", "out_trees", "policy", "ctx_mesh"}
 )
+
+
+def matmul_precision() -> Any:
+    """What ``jax.default_matmul_precision`` has set here."""
+    return default_matmul_precision.value
 
 
 def mapped_away_axes() -> frozenset[Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
@@ -15,6 +16,21 @@ from ..core.errors import SpmdError
 from .arrays import AxisNames, is_key, is_tracer
 from .draws import DRAWN, SEEDED, Draw, KeyFlow
 from .jaxprs import Recording, calls_host
+
+
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class DrawCuts:
+    """How a call that draws is cut: each dimension, its size and its axes, where keys differ."""
+
+    dims: frozenset[tuple[int, int, AxisNames]] = frozenset()
+
+    def is_alike(self, other: DrawCuts) -> bool:
+        """Whether each shard has the same elements and the same key in both calls."""
+        shared, every = self.dims & other.dims, self.dims | other.dims
+        return {n for _, _, axes in shared for n in axes} == {
+            n for _, _, axes in every for n in axes
+        }
 
 
 def replay_with_own_keys(

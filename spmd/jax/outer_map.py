@@ -8,7 +8,7 @@ it: the caller's map would take that for a replica.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import jax
@@ -17,6 +17,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 from jax.sharding import ManualAxisType, get_abstract_mesh
 
+from .arrays import is_ref
 from .jaxprs import record
 from .traced_call import TracedCall
 
@@ -31,20 +32,29 @@ def with_erased_types(
 ) -> list[Any]:
     recording = record(function, [_retyped(x, frozenset()) for x in operands])
     named = traced.named_axes.intersection(get_abstract_mesh().manual_axes)
-    axes = frozenset(named).union(*map(_varying, [*operands, *recording.captured]))
+    axes = varying_axes([*operands, *recording.captured]) | named
     if not axes:
         return list(recording(*operands))
 
     def erased(array: Any) -> Any:
-        # The transpose of this cast sums a replicated operand's gradient over the caller's axes.
-        array = lax.pcast(array, tuple(axes - _varying(array)), to="varying")
-        return _retyped(array, frozenset())
+        return _retyped(varying_along(array, axes), frozenset())
 
     def run(*arrays: Any) -> Any:
         results = recording.replay(*jax.tree.map(erased, arrays))
         return jax.tree.map(lambda y: _retyped(y, axes), results)
 
     return list(jax.checkpoint(run, prevent_cse=False)(recording.captured, operands))
+
+
+def varying_axes(arrays: Iterable[Any]) -> frozenset[Any]:
+    return frozenset().union(*map(_varying, arrays))
+
+
+def varying_along(array: Any, axes: frozenset[Any]) -> Any:
+    """The transpose of this cast sums a replica's gradient over the caller's axes."""
+    if not axes or array is None or is_ref(array):
+        return array
+    return lax.pcast(array, tuple(axes - _varying(array)), to="varying")
 
 
 def _varying(array: Any) -> frozenset[Any]:

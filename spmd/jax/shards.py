@@ -18,11 +18,11 @@ from jax import lax
 from ..core.errors import SpmdError
 from ..core.spec import TensorSpec
 from ..sharding.plan import Plan, used_axes
-from .arrays import AxisNames
+from .arrays import AxisNames, named_dims
 from .draws import DRAWN, KeyFlow
 from .internals import axes_used, weakly_typed, written_refs
 from .jaxprs import Recording, record
-from .keys import refuse_host_draws, refuse_shared_draws, replay_with_own_keys
+from .keys import DrawCuts, refuse_host_draws, refuse_shared_draws, replay_with_own_keys
 from .traced_call import TracedCall, result_specs
 
 _INT32 = range(-(2**31), 2**31)
@@ -120,6 +120,9 @@ class ShardKernel:
         attributes = [()] * (len(traced.types) - traced.count)
         axes = [*map(self._axes_of, plan.inputs), *attributes, *more_axes]
         flow = KeyFlow(kernel.jaxpr, list(map(frozenset, axes)))
+        own = tuple(self._names[a] for a in plan.random_axes if a in plan.active)
+        if flow.draws:
+            traced.draw_cuts = self._cuts_along(own)
         if not (flow.draws and self._active):
             return list(kernel(*arguments))
         present = [n for n, y in enumerate(kernel.returned) if y is not None]
@@ -128,13 +131,22 @@ class ShardKernel:
         ):
             drawn = (n for n, labels in zip(present, flow.outputs) if DRAWN in labels)
             traced.incomparable.update(drawn)
-        own = tuple(self._names[a] for a in plan.random_axes if a in plan.active)
         if not own:
             return list(kernel(*arguments))
         names, specs = traced.result_names(), result_specs(plan)
         cuts = [(names[number], self._axes_of(specs[number])) for number in present]
         outputs = replay_with_own_keys(traced.name, kernel, flow, arguments, own, cuts)
         return list(jax.tree.unflatten(jax.tree.structure(kernel.returned), outputs))
+
+    def _cuts_along(self, axes: AxisNames) -> DrawCuts:
+        return DrawCuts(
+            frozenset(
+                (dim, spec.shape[dim], along)
+                for spec in self._plan.inputs + self._plan.outputs
+                for dim, along in enumerate(named_dims(spec, self._names))
+                if not set(along).isdisjoint(axes)
+            )
+        )
 
     def _whole_draws(self) -> list[Any]:
         return KeyFlow(record(self._traced.run_whole, self._traced.types).jaxpr).draws

@@ -19,6 +19,7 @@ from ..sharding.plan import Given, Plan
 from .arrays import AxisNames, DimAxes, is_array, is_inexact, is_ref
 from .internals import written_refs
 from .jaxprs import record
+from .keys import DrawCuts
 
 
 class OperandSlot:
@@ -43,10 +44,12 @@ class TracedCall:
             jax.ShapeDtypeStruct(x.shape, x.dtype, weak_type=jax.typeof(x).weak_type)
             for x in operands
         ]
-        # What tracing found out: the results that hold other draws than one device's, and
-        # the mesh's axes that the kernel names, as it does to communicate.
-        self.incomparable: set[int] = set()
-        self.named_axes: set[Any] = set()
+        # What tracing has found out about the kernel.
+        self.incomparable: set[int] = (
+            set()
+        )  # results with other draws than one device's
+        self.named_axes: set[Any] = set()  # as it names them to communicate
+        self.draw_cuts: DrawCuts | None = None  # None unless it draws
         self._returned: Sequence[Any] = ()
 
     @functools.cached_property

@@ -241,3 +241,18 @@ def check_inside_a_shard_map_over_other_axes():
         with mesh_of(EXPLICIT):
             args = put(X, EXPLICIT, "a"), put(W, EXPLICIT, "b"), put(B, EXPLICIT)
             assert_same(trained(outer)(*args), expected)
+
+
+def check_a_backward_kernel_inside_a_shard_map():
+    product = CASES["backward"].function(sharded, jnp, strict=True)
+    expected = trained(jnp.matmul)(X, W)
+    for axes in ({"a"}, {"a", "b"}):
+        specs = {"in_specs": (P("a"), P()), "out_specs": P("a")}
+        with mesh_of(EXPLICIT):
+            outer = jax.shard_map(product, axis_names=axes, **specs)
+            assert_same(trained(outer)(put(X, EXPLICIT, "a"), W), expected)
+
+
+def check_with_jit_disabled():
+    with mesh_of(EXPLICIT), jax.disable_jit():
+        assert_allclose(linear(put(X, EXPLICIT, "a"), W), X @ W)

@@ -2,6 +2,7 @@
 
 import functools
 import pickle
+from unittest import mock
 
 import jax
 import jax.numpy as jnp
@@ -214,6 +215,28 @@ def check_the_backward_pass_has_the_forward_passs_draws():
             seed = x if kind == EXPLICIT else put(ONES, kind, None, "a")
             assert_allclose(jax.jit(pullback)(seed)[0], out)
             assert not collectives(function, x, key)
+
+
+def check_a_backward_kernel_repeats_the_draws_or_is_refused():
+    signature = "f(Tensor x, Tensor y, Tensor key) -> Tensor out"
+    forward = described(signature, "rc,rc,->rc", random="rc")
+    gradient = "g(Tensor y, Tensor key, Tensor out_grad) -> Tensor x_grad"
+    x, key = put(ONES, EXPLICIT, "a", "b"), jax.random.key(0)
+
+    def gradient_and_output(**options):
+        backward = described(gradient, "rc,rc,->rc", signature, random="rc", **options)
+        with mock.patch("spmd.sharding.backward.gradient_rule", lambda _: backward):
+            function = sharded(
+                forward,
+                lambda x, y, key: jitter(x, key),
+                lambda y, key, g: jitter(g, key),
+            )
+        out, pullback = jax.vjp(lambda x: function(x, ONES, key), x)
+        return pullback(x)[0], out
+
+    assert_allclose(*gradient_and_output())
+    with pytest.raises(SpmdError, match="f: the backward kernel's shards are not"):
+        gradient_and_output(whole="c")
 
 
 def check_the_next_key_is_one_devices():

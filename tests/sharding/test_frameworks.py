@@ -14,7 +14,7 @@ from .cases import CASES
 FRAMEWORKS = "torch", "jax", "paddle"
 MODULES = {
     "torch": ["torch", "effect", "compile"],
-    "jax": ["jax"],
+    "jax": ["jax", "jax_comparison", "jax_effects", "jax_kernel"],
     "paddle": ["paddle", "effect"],
 }
 CHECKS = [
