@@ -42,37 +42,52 @@ def floats(
     is_open = low is None and high is None
     low = ANY_FLOATS[0] if low is None else low
     high = ANY_FLOATS[1] if high is None else high
-
-    def draw(rng: np.random.Generator) -> Array:
-        values: Any = rng.uniform(low, high, shape)
-        if np.dtype(dtype).kind == "c":
-            values = values + 1j * rng.uniform(low, high, shape)
-        return np.asarray(values, dtype)
-
-    return Recipe(draw, (low, high), is_open)
+    return Recipe(
+        functools.partial(_floats, shape, low, high, dtype), (low, high), is_open
+    )
 
 
 def ints(*shape: int, low: int = 0, high: int = 10, dtype: str = "int64") -> Recipe:
     """Whole numbers from ``low`` up to, and without, ``high``."""
-    return Recipe(
-        lambda rng: rng.integers(low, high, shape).astype(dtype), (low, high - 1)
-    )
+    return Recipe(functools.partial(_ints, shape, low, high, dtype), (low, high - 1))
 
 
 def bools(*shape: int, p: float = 0.5) -> Recipe:
     """True with probability ``p``."""
-    return Recipe(lambda rng: rng.random(shape) < p, (False, True))
+    return Recipe(functools.partial(_bools, shape, p), (False, True))
 
 
 def planted(tensor: Any, value: float, at: Sequence[int | Sequence[int]]) -> Recipe:
     """``tensor`` with ``value`` at these indices: one or several per leading dimension."""
+    return Recipe(functools.partial(_planted, tensor, value, at))
 
-    def draw(rng: np.random.Generator) -> Array:
-        array: Array = realise(tensor, False, rng).copy()
-        array[np.ix_(*map(np.atleast_1d, at))] = value
-        return array
 
-    return Recipe(draw)
+# These are no closures, which are slow to pickle for a worker.
+def _floats(
+    shape: Sequence[int], low: float, high: float, dtype: str, rng: np.random.Generator
+) -> Array:
+    values: Any = rng.uniform(low, high, shape)
+    if np.dtype(dtype).kind == "c":
+        values = values + 1j * rng.uniform(low, high, shape)
+    return np.asarray(values, dtype)
+
+
+def _ints(
+    shape: Sequence[int], low: int, high: int, dtype: str, rng: np.random.Generator
+) -> Array:
+    return rng.integers(low, high, shape).astype(dtype)
+
+
+def _bools(shape: Sequence[int], p: float, rng: np.random.Generator) -> Array:
+    return rng.random(shape) < p
+
+
+def _planted(
+    tensor: Any, value: float, at: Sequence[Any], rng: np.random.Generator
+) -> Array:
+    array: Array = realise(tensor, False, rng).copy()
+    array[np.ix_(*map(np.atleast_1d, at))] = value
+    return array
 
 
 def realise(value: Any, is_list: bool, rng: np.random.Generator) -> Any:

@@ -233,6 +233,8 @@ def _preload(flags: int) -> None:
             with warnings.catch_warnings(), contextlib.suppress(ImportError, OSError):
                 warnings.simplefilter("ignore")
                 os.environ.setdefault("GLOG_minloglevel", "2")
+                # First, since once Paddle is loaded, ml_dtypes takes most of a second to link.
+                importlib.import_module("spmd.simulator.data")
                 importlib.import_module(name)
     gc.freeze()  # or each worker's first collection copies every page of the heap
 
