@@ -16,7 +16,7 @@ from spmd.generator.reader import Source, read_ops
 from spmd.generator.reader.defaults import DATA_TYPES, TYPES
 from spmd.generator.reader.scanner import ParseError, Scanner
 from spmd.generator.reader.signatures import (
-    Item,
+    ParsedArgument,
     format_args,
     format_outputs,
     parse_forward,
@@ -149,7 +149,7 @@ def check_file(text: str) -> None:
     assert all(name.isidentifier() for name in ops)
 
 
-def _meaning(items: list[Item]) -> list[object]:
+def _meaning(items: list[ParsedArgument]) -> list[object]:
     return [(item.name, item.type, repr(item.default)) for item in items]
 
 

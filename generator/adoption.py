@@ -16,7 +16,7 @@ from spmd.core.errors import RuleError
 from .bodies import Body
 from .catalogue import op_named, rule_of
 from .diagnostics import Diagnostic, counted
-from .model import Argument, Forward, Name, OpDef
+from .model import Argument, ForwardDef, Name, OpDef
 
 # Older signatures save this in place of x. A body that serves those too says the word.
 _XSHAPE = "xshape"
@@ -141,7 +141,7 @@ def _unknown_attributes(
 
 
 def _tensor_differences(
-    op: OpDef | Forward, namesake: OpDef | Forward, body: Body
+    op: OpDef | ForwardDef, namesake: OpDef | ForwardDef, body: Body
 ) -> Iterator[str]:
     """Tensors match by position and may have new names, but not one another's."""
     outputs = op.outputs

@@ -68,7 +68,7 @@ class Argument(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Forward:
+class ForwardDef:
     """A backward op's ``forward:`` line."""
 
     name: str
@@ -92,7 +92,7 @@ class OpDef:
     place: Location = field(compare=False)
     rule: Name | None = None
     backward: Name | None = None
-    forward: Forward | None = None
+    forward: ForwardDef | None = None
     invoke: Name | None = None  # the op that runs in this one's stead
     kernel_params: tuple[str, ...] | None = None
     # spmd_attrs: the body's name for an attribute, and this op's or None.
@@ -123,7 +123,7 @@ class OpDef:
 
 
 def _signature(
-    op: OpDef | Forward, forward: runtime.Signature | None
+    op: OpDef | ForwardDef, forward: runtime.Signature | None
 ) -> runtime.Signature:
     return runtime.Signature(
         op.name,

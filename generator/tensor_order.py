@@ -14,7 +14,7 @@ from spmd.core.signature import python_name
 from . import catalogue
 from .bodies import Body
 from .diagnostics import Diagnostic
-from .model import Argument, Forward, OpDef
+from .model import Argument, ForwardDef, OpDef
 from .samples import Mention
 
 
@@ -122,7 +122,7 @@ def _counterparts(
     op: OpDef, peer: OpDef, body: Body
 ) -> Iterator[tuple[Sequence[Argument], Sequence[Argument]]]:
     """The lists of tensors whose order the body's notation takes for granted."""
-    described: list[tuple[OpDef | Forward, OpDef | Forward]] = []
+    described: list[tuple[OpDef | ForwardDef, OpDef | ForwardDef]] = []
     if op.forward and peer.forward:
         described.append((op.forward, peer.forward))
     if op.kind == peer.kind and (op.forward is None or body.describes_itself()):

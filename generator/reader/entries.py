@@ -8,17 +8,17 @@ from functools import lru_cache
 from typing import Any, Literal, TypeVar
 
 from ..diagnostics import suggest
-from ..model import Argument, Forward, Location, Name, OpDef
+from ..model import Argument, ForwardDef, Location, Name, OpDef
 from . import limits
 from .document import Node
 from .forward_lines import ShortForm
 from .keys import read_keys
 from .scanner import Ambiguity, ParseError, Scanner, name_problem, quote
-from .signatures import Item, parse_args, parse_forward, parse_outputs
+from .signatures import ParsedArgument, parse_args, parse_forward, parse_outputs
 from .source import File
 
 T = TypeVar("T")
-Values = dict[str, Node | None]
+KeyValues = dict[str, Node | None]
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _ANYTHING = re.compile(r".*", re.DOTALL)
@@ -98,7 +98,7 @@ def _text(file: File, node: Node, key: str) -> str | None:
 
 
 def _name(
-    file: File, values: Values, key: str, nulls: Collection[str] = _NULLS
+    file: File, values: KeyValues, key: str, nulls: Collection[str] = _NULLS
 ) -> Name | None:
     node = values.get(key)
     if node is None or (text := _text(file, node, key)) is None:
@@ -140,7 +140,7 @@ def _check_optional(file: File, words: list[Name], args: tuple[Argument, ...]) -
 
 
 def _pairs(
-    file: File, values: Values, field: str
+    file: File, values: KeyValues, field: str
 ) -> tuple[tuple[Name, Name | None], ...]:
     """The body's names and the op's, as ``spmd_attrs`` and ``spmd_tensors`` pair them."""
     node = values.get(field)
@@ -166,7 +166,7 @@ def _pairs(
     return tuple(attrs.items())
 
 
-def _section(file: File, values: Values, key: str) -> Values:
+def _section(file: File, values: KeyValues, key: str) -> KeyValues:
     node = values.get(key)
     if node is None or node.text in _NULLS:
         return {}
@@ -191,7 +191,7 @@ def _parse_text(
 
 
 def _parse(
-    file: File, values: Values, key: str, parser: Callable[[Scanner], T]
+    file: File, values: KeyValues, key: str, parser: Callable[[Scanner], T]
 ) -> tuple[T, Callable[[int], Location]] | None:
     node = values.get(key)
     if node is None or (text := _text(file, node, key)) is None:
@@ -205,13 +205,15 @@ def _parse(
     return None if result is None else (result, locate)
 
 
-def _names_rule(values: Values) -> bool:
+def _names_rule(values: KeyValues) -> bool:
     section = values.get("infer_meta")
     return any(key.text == "spmd_rule" for key, _ in section and section.pairs or ())
 
 
 def _arguments(
-    items: list[Item], locate: Callable[[int], Location], optional: Collection[str] = ()
+    items: list[ParsedArgument],
+    locate: Callable[[int], Location],
+    optional: Collection[str] = (),
 ) -> tuple[Argument, ...]:
     arguments = [
         Argument(name, type_, default, name in optional, locate(offset))
@@ -222,21 +224,21 @@ def _arguments(
 
 def _signature(
     file: File,
-    values: Values,
+    values: KeyValues,
     key: str,
-    parser: Callable[[Scanner], list[Item]],
+    parser: Callable[[Scanner], list[ParsedArgument]],
     optional: Collection[str],
 ) -> tuple[Argument, ...] | None:
     parsed = _parse(file, values, key, parser)
     return None if parsed is None else _arguments(*parsed, optional)
 
 
-def _forward(file: File, values: Values) -> Forward | None:
+def _forward(file: File, values: KeyValues) -> ForwardDef | None:
     parsed = _parse(file, values, "forward", parse_forward)
     if parsed is None:
         return None
     (name, args, outputs), locate = parsed
-    return Forward(
+    return ForwardDef(
         name, _arguments(args, locate), _arguments(outputs, locate), locate(0)
     )
 
@@ -247,13 +249,13 @@ def _invoked_name(scanner: Scanner) -> str:
     return name
 
 
-def _invoke(file: File, values: Values) -> Name | None:
+def _invoke(file: File, values: KeyValues) -> Name | None:
     parsed = _parse(file, values, "invoke", _invoked_name)
     return None if parsed is None else Name(parsed[0], parsed[1](0))
 
 
 def _kernel_params(
-    file: File, kernel: Values, args: tuple[Argument, ...] | None
+    file: File, kernel: KeyValues, args: tuple[Argument, ...] | None
 ) -> tuple[str, ...] | None:
     node = kernel.get("param")
     if node is None:

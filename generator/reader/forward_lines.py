@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..diagnostics import MOST_HINTS, Diagnostics, suggest
-from ..model import Argument, Forward, Name, OpDef
+from ..model import Argument, ForwardDef, Name, OpDef
 from . import limits
 
 
@@ -76,7 +76,7 @@ def _completed(
         tuple(item._replace(optional=False) for item in items)
         for items in (args, outputs)
     )
-    return replace(op, forward=Forward(parent.name, args, outputs, place))
+    return replace(op, forward=ForwardDef(parent.name, args, outputs, place))
 
 
 def _with_optional(

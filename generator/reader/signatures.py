@@ -42,7 +42,7 @@ _PLAIN_OUTPUT = re.compile(rf"Tensor ?\({_NAME}\)(?:,\s*|\Z)")
 _PIECE = re.compile(r'"(?:[^"\\]|\\.)*"|.', re.DOTALL)
 
 
-class Item(NamedTuple):
+class ParsedArgument(NamedTuple):
     """An argument or an output, at the offset of its name."""
 
     name: str
@@ -53,13 +53,13 @@ class Item(NamedTuple):
 
 class ForwardLine(NamedTuple):
     name: str
-    args: list[Item]
-    outputs: list[Item]
+    args: list[ParsedArgument]
+    outputs: list[ParsedArgument]
 
 
-def parse_args(scanner: Scanner) -> list[Item]:
+def parse_args(scanner: Scanner) -> list[ParsedArgument]:
     scanner.expect("(", "'(' before the arguments")
-    items: list[Item] = []
+    items: list[ParsedArgument] = []
     while not scanner.take(")"):
         if _take_plain_arguments(scanner, items):
             continue
@@ -71,13 +71,13 @@ def parse_args(scanner: Scanner) -> list[Item]:
     return items
 
 
-def parse_outputs(scanner: Scanner) -> list[Item]:
-    items: list[Item] = []
+def parse_outputs(scanner: Scanner) -> list[ParsedArgument]:
+    items: list[ParsedArgument] = []
     if scanner.match(_NO_OUTPUTS):
         return items
     while not scanner.done:
         if found := _PLAIN_OUTPUT.match(scanner.text, scanner.offset):
-            items.append(Item(found[1], TYPES["Tensor"], found.start(1)))
+            items.append(ParsedArgument(found[1], TYPES["Tensor"], found.start(1)))
             scanner.offset = found.end()
             continue
         items.append(_output(scanner))
@@ -95,22 +95,22 @@ def parse_forward(scanner: Scanner) -> ForwardLine:
     return ForwardLine(name, args, parse_outputs(scanner))
 
 
-def format_args(args: Iterable[Argument | Item]) -> str:
+def format_args(args: Iterable[Argument | ParsedArgument]) -> str:
     return "(" + ", ".join(map(format_argument, args)) + ")"
 
 
-def format_argument(arg: Argument | Item) -> str:
+def format_argument(arg: Argument | ParsedArgument) -> str:
     text = f"{arg.type.spelling} {arg.name}"
     if arg.default is None:
         return text
     return f"{text} = {format_default(arg.default, arg.type)}"
 
 
-def format_outputs(outputs: Iterable[Argument | Item]) -> str:
+def format_outputs(outputs: Iterable[Argument | ParsedArgument]) -> str:
     return ", ".join(f"{o.type.spelling}({o.name})" for o in outputs) or "()"
 
 
-def _take_plain_arguments(scanner: Scanner, items: list[Item]) -> bool:
+def _take_plain_arguments(scanner: Scanner, items: list[ParsedArgument]) -> bool:
     """Read arguments while they are plain. The parser reports a mistake that stops this."""
     start = scanner.offset
     while found := _PLAIN_ARGUMENT.match(scanner.text, scanner.offset):
@@ -120,7 +120,7 @@ def _take_plain_arguments(scanner: Scanner, items: list[Item]) -> bool:
         default = _valid_default(spelling, written) if written else None
         if written and default is None:
             break
-        items.append(Item(name, TYPES[spelling], found.start(2), default))
+        items.append(ParsedArgument(name, TYPES[spelling], found.start(2), default))
         scanner.offset = found.end()
     return scanner.offset > start
 
@@ -135,7 +135,7 @@ def _valid_default(spelling: str, text: str) -> Default | None:
     return default if scanner.done else None
 
 
-def _argument(scanner: Scanner) -> Item:
+def _argument(scanner: Scanner) -> ParsedArgument:
     start = scanner.offset
     if foreign := scanner.match(_FOREIGN_TYPE):
         is_optional = re.search(r"(?i)optional|\?", foreign[0])
@@ -155,7 +155,7 @@ def _argument(scanner: Scanner) -> Item:
     offset = scanner.offset
     name = scanner.name(f"a name after '{spelling}'")
     default = _default(scanner, type_) if scanner.take("=") else None
-    return Item(name, type_ or TYPES["Tensor"], offset, default)
+    return ParsedArgument(name, type_ or TYPES["Tensor"], offset, default)
 
 
 def _default(scanner: Scanner, type_: Type | None) -> Default | None:
@@ -178,7 +178,7 @@ def _default(scanner: Scanner, type_: Type | None) -> Default | None:
     raise problem or ParseError(start, "a bracket or a string is not closed")
 
 
-def _output(scanner: Scanner) -> Item:
+def _output(scanner: Scanner) -> ParsedArgument:
     written = scanner.match(_OUTPUT_TYPE)
     if written is None:
         raise scanner.expected("'Tensor' or 'Tensor[]'")
@@ -202,10 +202,10 @@ def _output(scanner: Scanner) -> Item:
         raise ParseError(word.start(), message)
     if scanner.at("{") and not scanner.match(_SIZE):
         raise ParseError(scanner.offset, "this '{' is not closed")
-    return Item(name, TYPES[spelling], offset)
+    return ParsedArgument(name, TYPES[spelling], offset)
 
 
-def _number_nameless(scanner: Scanner, outputs: list[Item]) -> None:
+def _number_nameless(scanner: Scanner, outputs: list[ParsedArgument]) -> None:
     """Older files leave several outputs nameless, which matters only to a rule."""
     names = {output.name for output in outputs}
     repeats = [at for at, output in enumerate(outputs) if output.name == "out"][1:]
@@ -219,13 +219,13 @@ def _number_nameless(scanner: Scanner, outputs: list[Item]) -> None:
         scanner.problems.append(problem)
 
 
-def _check_names(scanner: Scanner, items: list[Item], noun: str) -> None:
+def _check_names(scanner: Scanner, items: list[ParsedArgument], noun: str) -> None:
     if len(items) > limits.ARGUMENTS:
         message = f"this op is over the limit of {limits.ARGUMENTS} {noun}s"
         raise ParseError(items[limits.ARGUMENTS].offset, message)
     if len({item.name.rstrip("_") for item in items}) == len(items):
         return
-    seen: dict[str, Item] = {}
+    seen: dict[str, ParsedArgument] = {}
     for item in items:
         first = seen.setdefault(python_name(item.name), item)
         if first is item:

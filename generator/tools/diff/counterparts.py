@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...model import Argument, OpDef
-from .worker import Values
+from .worker import PlainCall
 
 
 def counterparts(old: Sequence[Argument], new: Sequence[Argument]) -> dict[int, int]:
@@ -28,8 +28,8 @@ def counterparts(old: Sequence[Argument], new: Sequence[Argument]) -> dict[int, 
 
 
 def carried(
-    calls: list[Values], source: OpDef, target: OpDef
-) -> list[tuple[Values, Values]]:
+    calls: list[PlainCall], source: OpDef, target: OpDef
+) -> list[tuple[PlainCall, PlainCall]]:
     """The calls that ``target`` can take too, each with the values that it takes."""
     pairs = counterparts(target.args, source.args)
     lacking = [arg for i, arg in enumerate(target.args) if i not in pairs]
@@ -39,7 +39,7 @@ def carried(
     # A call that sets what the target lacks may mean something else there.
     neutral = [c for c in calls if all(c[j] == _default(arg) for j, arg in extra)]
 
-    def translated(call: Values) -> Values:
+    def translated(call: PlainCall) -> PlainCall:
         return [
             call[pairs[i]] if i in pairs else _default(arg)
             for i, arg in enumerate(target.args)

@@ -18,7 +18,7 @@ SHIPPED = "spmd.rules"
 OWN = "<rules>"
 
 Dotted = tuple[str, ...]  # a module, and then attributes
-_Scope = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+_DefOrClass = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 # Modules that are the same on both sides, and whose results depend only on their arguments.
 _PURE = (
     *(
@@ -56,7 +56,7 @@ class Module:
             tree = ast.parse(data)
         _drop_docstrings(tree)
         for statement in tree.body:
-            if not isinstance(statement, _Scope):
+            if not isinstance(statement, _DefOrClass):
                 for bound, target in self._imports_in(statement):
                     self.imports.setdefault(bound, []).append(target)
             for bound in _bound_names(statement):
@@ -113,7 +113,7 @@ class Module:
                     yield alias.asname or alias.name, (*source, alias.name)
 
 
-_Step = Dotted | tuple[Module, ast.stmt]  # a name to look up, or a statement to read
+_Lead = Dotted | tuple[Module, ast.stmt]  # a name to look up, or a statement to read
 
 
 class Library:
@@ -145,7 +145,7 @@ class Library:
             modules += (other for other in imported if other not in modules)
         return None if any(map(_READS_ELSEWHERE.search, texts)) else texts
 
-    def _import_steps(self, module: Module) -> list[_Step]:
+    def _import_steps(self, module: Module) -> list[_Lead]:
         packages = (module.package[:n] for n in range(1, len(module.package) + 1))
         return [
             *(name for name in packages if name in self._files),
@@ -153,7 +153,7 @@ class Library:
             *(target for targets in module.imports.values() for target in targets),
         ]
 
-    def _reach(self, pending: list[_Step]) -> tuple[list[str], list[Module]]:
+    def _reach(self, pending: list[_Lead]) -> tuple[list[str], list[Module]]:
         """The text of each statement that the steps lead to, and the modules passed."""
         texts, seen, modules = [], set(), []
         while pending:
@@ -192,10 +192,10 @@ class Library:
         if (OWN, dotted[0]) in self._files:
             yield (OWN, *dotted)
 
-    def _look_up(self, module: Module, rest: Dotted) -> list[_Step]:
+    def _look_up(self, module: Module, rest: Dotted) -> list[_Lead]:
         if not rest:  # the module itself is handed on, so any of it may be used
             return [(*module.name, name) for name in sorted(module.statements)]
-        found: list[_Step] = []
+        found: list[_Lead] = []
         found += [(module, node) for node in module.statements.get(rest[0], ())]
         # The cut ends a cycle of imports that would lengthen the name for ever.
         found += [(*to, *rest[1:])[:32] for to in module.imports.get(rest[0], ())]
@@ -216,7 +216,7 @@ def _module_name(root: str, path: Path) -> Dotted:
 
 def _drop_docstrings(tree: ast.Module) -> None:
     for node in ast.walk(tree):
-        if isinstance(node, _Scope | ast.Module):
+        if isinstance(node, _DefOrClass | ast.Module):
             node.body = [
                 statement
                 for statement in node.body
@@ -227,7 +227,7 @@ def _drop_docstrings(tree: ast.Module) -> None:
 
 def _bound_names(statement: ast.stmt) -> list[str]:
     """The names that a statement sets or may alter, as ``TABLE.update(...)`` does."""
-    if isinstance(statement, _Scope):
+    if isinstance(statement, _DefOrClass):
         return [statement.name]
     names = []
     for node in ast.walk(statement):

@@ -11,24 +11,24 @@ from spmd.core.text import format_call, format_mesh, format_named, format_placem
 from ...model import Argument, OpDef
 from .changes import Change, Kind
 from .counterparts import counterparts
-from .worker import KINDS, Kept, Operands, Probe, Values
+from .worker import KINDS, Kept, PlainCall, PlainOperands, Question
 
 # A tensor as both sides know it: whether it is an output, its argument's position among the
 # working tree's tensors or outputs, and its index in a list.
-Slot = tuple[int, int, int]
+TensorKey = tuple[int, int, int]
 Positions = Sequence[Mapping[int, int]]  # a side's own to those, for inputs and outputs
 
 
-class Outcome:
+class SideAnswer:
     """What one side answers to one call."""
 
-    def __init__(self, op: OpDef, values: Values, answer: Kept | str) -> None:
+    def __init__(self, op: OpDef, values: PlainCall, answer: Kept | str) -> None:
         self.op, self.values = op, values
         self.error = answer if isinstance(answer, str) else None
         self.strategies: Kept = {} if isinstance(answer, str) else answer
         self.declared = [a for a in op.args if a.type.base == "Tensor"], op.outputs
 
-    def spell(self, probe: Probe) -> str:
+    def spell(self, probe: Question) -> str:
         """The call as a strategy places it, and its outputs."""
         mesh, signature = Mesh(probe[0]), self.op.to_runtime()
         inputs, outputs = (
@@ -42,20 +42,20 @@ class Outcome:
         return f"{call} -> {results} on mesh {format_mesh(mesh)}"
 
 
-class _Strategy(NamedTuple):
+class _ShownStrategy(NamedTuple):
     """A strategy that a rule showed when the tensors in ``given`` were placed."""
 
-    probe: Probe
-    given: tuple[Slot, ...]
-    names: dict[Slot, str]
-    placements: dict[Slot, str]
+    probe: Question
+    given: tuple[TensorKey, ...]
+    names: dict[TensorKey, str]
+    placements: dict[TensorKey, str]
 
     @property
     def question(self) -> tuple[Any, ...]:
         return self.probe[0], self.given, self.probe[2]
 
     @property
-    def answer(self) -> frozenset[tuple[Slot, str]]:
+    def answer(self) -> frozenset[tuple[TensorKey, str]]:
         return frozenset(
             item for item in self.placements.items() if item[1].strip("R,")
         )
@@ -65,9 +65,9 @@ class _Sighting(NamedTuple):
     """A strategy that one side has on one call. ``changed`` is what the other does instead."""
 
     kind: Kind
-    outcome: Outcome
-    strategy: _Strategy
-    changed: Slot | None
+    outcome: SideAnswer
+    strategy: _ShownStrategy
+    changed: TensorKey | None
 
     @property
     def topic(self) -> tuple[Any, ...]:
@@ -77,7 +77,7 @@ class _Sighting(NamedTuple):
         return self.kind, given[0][1], dim, self.changed and self.changed[:2]
 
 
-def differences(outcomes: Sequence[tuple[Outcome, Outcome]]) -> Iterator[Change]:
+def differences(outcomes: Sequence[tuple[SideAnswer, SideAnswer]]) -> Iterator[Change]:
     """A change for each strategy that differs, shown on the first call where it does."""
     if not outcomes:
         return
@@ -106,7 +106,7 @@ def differences(outcomes: Sequence[tuple[Outcome, Outcome]]) -> Iterator[Change]
         yield Change(op.name, first.kind, before, after, op.rule.text, summary=summary)
 
 
-def _sightings(old: Outcome, new: Outcome) -> Iterator[_Sighting]:
+def _sightings(old: SideAnswer, new: SideAnswer) -> Iterator[_Sighting]:
     """Only the tensors that both versions of the op have are compared."""
     positions = list(map(counterparts, old.declared, new.declared))
     before = list(_strategies(old, positions))
@@ -115,7 +115,7 @@ def _sightings(old: Outcome, new: Outcome) -> Iterator[_Sighting]:
     yield from _missing("strategy-gained", new, after, before)
 
 
-def _strategies(outcome: Outcome, positions: Positions) -> Iterator[_Strategy]:
+def _strategies(outcome: SideAnswer, positions: Positions) -> Iterator[_ShownStrategy]:
     for probe, answer in outcome.strategies.items():
         mesh, slots, names, placements = Mesh(probe[0]), [], {}, {}
         for side, (args, operands) in enumerate(zip(outcome.declared, answer)):
@@ -129,11 +129,14 @@ def _strategies(outcome: Outcome, positions: Positions) -> Iterator[_Strategy]:
                         )
                         placements[slot] = format_placement(_spec(tensor, mesh))
         if given := tuple(slots[i] for i in probe[1] if slots[i] in names):
-            yield _Strategy(probe, given, names, placements)
+            yield _ShownStrategy(probe, given, names, placements)
 
 
 def _missing(
-    kind: Kind, outcome: Outcome, own: list[_Strategy], other: list[_Strategy]
+    kind: Kind,
+    outcome: SideAnswer,
+    own: list[_ShownStrategy],
+    other: list[_ShownStrategy],
 ) -> Iterator[_Sighting]:
     """Each of its own strategies that the other side lacks, once."""
     asked = {strategy.question: strategy for strategy in other}
@@ -174,7 +177,7 @@ def _summary(first: _Sighting, sightings: Sequence[_Sighting]) -> str:
 
 
 def _operands(
-    args: Sequence[Argument], operands: Operands, mesh: Mesh
+    args: Sequence[Argument], operands: PlainOperands, mesh: Mesh
 ) -> Iterator[Any]:
     for arg, entry in zip(args, operands):
         specs = [_spec(tensor, mesh) for tensor in entry or ()]

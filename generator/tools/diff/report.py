@@ -118,8 +118,7 @@ def _details(change: Change) -> list[str]:
 
 def _heading(change: Change) -> str:
     part = "strategies" if change.summary or change.notations else change.change
-    part = "lost body" if change.cause else part
-    return f"The {part} of {_code(_subject(change))}:"
+    return f"The {'lost body' if change.cause else part} of {_code(_subject(change))}:"
 
 
 def _markdown_details(heading: str, changes: Iterable[Change]) -> str:

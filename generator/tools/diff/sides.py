@@ -31,7 +31,7 @@ class SideFailed(Exception):
     """A side's process did not finish its job."""
 
 
-class Side:
+class SideRunner:
     """The named ops of a version, ready to run. ``stack`` removes its scratch files."""
 
     def __init__(

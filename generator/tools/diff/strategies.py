@@ -11,11 +11,11 @@ from ...diagnostics import Diagnostics, InputError, listed
 from ...model import OpDef
 from .changes import Change
 from .counterparts import carried
-from .outcomes import Outcome, differences
+from .outcomes import SideAnswer, differences
 from .reach import reached_ops
-from .sides import Side, SideFailed
+from .sides import SideFailed, SideRunner
 from .versions import Version
-from .worker import Kept, Values
+from .worker import Kept, PlainCall
 
 _NO_BODY = "MissingBodyError"
 
@@ -32,7 +32,9 @@ def with_strategies(
     names = reached_ops(base, head) - {c.op for c in changes if c.change == "body-lost"}
     then_named = {name: former.get(name, name) for name in names}
     with ExitStack() as stack:
-        old, new = Side(base, set(then_named.values()), stack), Side(head, names, stack)
+        old, new = SideRunner(base, set(then_named.values()), stack), SideRunner(
+            head, names, stack
+        )
         pool = stack.enter_context(ThreadPoolExecutor(2))
         earlier = pool.submit(_base_samples, old, notes)
         samples = _samples(new)
@@ -60,7 +62,7 @@ def with_strategies(
         old_op = old.ops.get(then_named[name], op)
         old_answers = then.get(then_named[name]) or [{}] * len(calls[name])
         outcomes = [
-            (Outcome(old_op, pair[0], was), Outcome(op, pair[1], is_))
+            (SideAnswer(old_op, pair[0], was), SideAnswer(op, pair[1], is_))
             for pair, was, is_ in zip(calls[name], old_answers, now[name])
         ]
         found += differences(outcomes)
@@ -73,7 +75,7 @@ def with_strategies(
     return sorted(found, key=lambda change: change.op)
 
 
-def _samples(side: Side) -> Any:
+def _samples(side: SideRunner) -> Any:
     try:
         side.generate()
         found = side.calls()
@@ -85,7 +87,7 @@ def _samples(side: Side) -> Any:
     return found
 
 
-def _base_samples(side: Side, notes: Diagnostics) -> Any:
+def _base_samples(side: SideRunner, notes: Diagnostics) -> Any:
     """A change may drop a sample together with the strategy that it showed."""
     try:
         side.generate()
@@ -102,17 +104,20 @@ def _base_samples(side: Side, notes: Diagnostics) -> Any:
 
 def _calls(
     old: OpDef | None, new: OpDef, before: Any, after: Any
-) -> list[tuple[Values, ...]]:
+) -> list[tuple[PlainCall, ...]]:
     """Each distinct call, with the values that the base takes and that the head takes."""
-    theirs: list[Values] = before[0] if isinstance(before, tuple) else []
-    ours: list[Values] = after[0]
+    theirs: list[PlainCall] = before[0] if isinstance(before, tuple) else []
+    ours: list[PlainCall] = after[0]
     pairs = [pair[::-1] for pair in carried(ours, new, old or new)]
     pairs += carried(theirs, old, new) if old else []
     return list({repr(pair): pair for pair in pairs}.values())
 
 
 def _answers(
-    side: Side, calls: Mapping[str, Sequence[tuple[Values, ...]]], which: int, name: str
+    side: SideRunner,
+    calls: Mapping[str, Sequence[tuple[PlainCall, ...]]],
+    which: int,
+    name: str,
 ) -> dict[str, list[Kept | str]]:
     wanted = {
         op.name: (
@@ -132,7 +137,9 @@ def _answers(
     }
 
 
-def _obstacle(outcomes: Sequence[tuple[Outcome, Outcome]], samples: Any) -> str | None:
+def _obstacle(
+    outcomes: Sequence[tuple[SideAnswer, SideAnswer]], samples: Any
+) -> str | None:
     """Why a lost strategy of the op could go unseen, or None if it could not."""
     if not outcomes:
         if samples and samples[0]:
@@ -148,7 +155,7 @@ def _obstacle(outcomes: Sequence[tuple[Outcome, Outcome]], samples: Any) -> str 
     return None
 
 
-def _errors(outcomes: Sequence[Outcome]) -> Iterator[str]:
+def _errors(outcomes: Sequence[SideAnswer]) -> Iterator[str]:
     """The first error, if no call is answered."""
     if all(outcome.error for outcome in outcomes):
         yield str(outcomes[0].error)

@@ -16,13 +16,15 @@ from pathlib import Path
 from typing import Any
 
 # A value per argument. A tensor is its shape, and a list of tensors a list of shapes.
-Values = list[Any]
-Shape = tuple[int, ...]
-Use = int | str  # a dimension to shard, or a kind of partial
-Probe = tuple[Shape, tuple[int, ...], Use]  # the mesh, and the tensors that get the use
-Tensor = tuple[Any, ...]  # shape, dims, partial
-Operands = list[list[Tensor] | None]
-Kept = dict[Probe, tuple[Operands, Operands]]
+PlainCall = list[Any]
+PlainShape = tuple[int, ...]
+AxisUse = int | str  # a dimension to shard, or a kind of partial
+Question = tuple[
+    PlainShape, tuple[int, ...], AxisUse
+]  # the mesh, and the tensors that get the use
+PlainTensor = tuple[Any, ...]  # shape, dims, partial
+PlainOperands = list[list[PlainTensor] | None]
+Kept = dict[Question, tuple[PlainOperands, PlainOperands]]
 
 KINDS = ("sum", "avg", "max", "min", "prod", "any", "all")
 # Uneven and empty shards, and a dimension that is sharded twice.
@@ -65,7 +67,7 @@ def calls(package: Any, wanted: tuple[list[str], str | None]) -> dict[str, Any]:
 
 
 def answers(
-    package: Any, wanted: dict[str, tuple[list[int], list[Values]]]
+    package: Any, wanted: dict[str, tuple[list[int], list[PlainCall]]]
 ) -> dict[str, list[Kept | str]]:
     """By op and call: the placements that the rule keeps, or the error that it raises."""
     found: dict[str, list[Kept | str]] = {}
@@ -79,7 +81,7 @@ def answers(
     return found
 
 
-def _kept(rule: Callable[..., Any], positions: list[int], values: Values) -> Kept:
+def _kept(rule: Callable[..., Any], positions: list[int], values: PlainCall) -> Kept:
     """Place one tensor and replicate the rest.
 
     Slicing a replica is free, so the rule keeps that placement if any strategy has it.
@@ -89,7 +91,7 @@ def _kept(rule: Callable[..., Any], positions: list[int], values: Values) -> Kep
     shapes = [shape for at in positions for shape in _spread(values[at], list)]
     kept: Kept = {}
 
-    def ask(mesh: Shape, tensors: tuple[int, ...], use: Use) -> Any:
+    def ask(mesh: PlainShape, tensors: tuple[int, ...], use: AxisUse) -> Any:
         specs = (
             _spec(s, mesh, use if i in tensors else None) for i, s in enumerate(shapes)
         )
@@ -101,7 +103,7 @@ def _kept(rule: Callable[..., Any], positions: list[int], values: Values) -> Kep
                 given[at] = next(specs)
         return rule(*given)
 
-    def probe(mesh: Shape, tensors: tuple[int, ...], use: Use) -> bool:
+    def probe(mesh: PlainShape, tensors: tuple[int, ...], use: AxisUse) -> bool:
         try:
             result = ask(mesh, tensors, use)
         except SpmdError:
@@ -128,7 +130,7 @@ def _kept(rule: Callable[..., Any], positions: list[int], values: Values) -> Kep
 
 
 @functools.cache
-def _spec(shape: Shape, mesh: Shape, use: Use | None) -> Any:
+def _spec(shape: PlainShape, mesh: PlainShape, use: AxisUse | None) -> Any:
     from spmd import Mesh, TensorSpec
 
     dims = [range(len(mesh)) if dim == use else () for dim in range(len(shape))]
@@ -137,7 +139,7 @@ def _spec(shape: Shape, mesh: Shape, use: Use | None) -> Any:
     )
 
 
-def _uses(shapes: list[Shape]) -> Iterator[tuple[Use, tuple[int, ...]]]:
+def _uses(shapes: list[PlainShape]) -> Iterator[tuple[AxisUse, tuple[int, ...]]]:
     """Each dimension to shard and each kind of partial, with the tensors that can take it."""
     for dim in range(max(map(len, shapes))):
         yield dim, tuple(i for i, s in enumerate(shapes) if len(s) > dim and s[dim] > 1)
@@ -149,12 +151,12 @@ def _spread(entry: Any, sequence: type) -> Any:
     return entry if isinstance(entry, sequence) else () if entry is None else (entry,)
 
 
-def _encoded(entries: tuple[Any, ...]) -> Operands:
+def _encoded(entries: tuple[Any, ...]) -> PlainOperands:
     return [list(map(_tensor, _spread(entry, tuple))) or None for entry in entries]
 
 
 @functools.cache
-def _tensor(spec: Any) -> Tensor:
+def _tensor(spec: Any) -> PlainTensor:
     return spec.shape, spec.dims, tuple(spec.partial.items())
 
 

@@ -15,7 +15,7 @@ from ...diagnostics import (
     nearest_rule,
 )
 from ...findings import Finding, dangling, missing_body, missing_gradient_rule
-from ...model import Argument, Forward, Location, OpDef
+from ...model import Argument, ForwardDef, Location, OpDef
 from ...project import Project
 from ...samples import Mention, find_mentions
 from ..new.places import with_catalogue_folder
@@ -123,7 +123,7 @@ def _broken_links(ops: Mapping[str, OpDef]) -> list[Finding]:
     return findings
 
 
-def _disagreement(line: Forward, op: OpDef) -> tuple[Location, str] | None:
+def _disagreement(line: ForwardDef, op: OpDef) -> tuple[Location, str] | None:
     """Tensors match by position, so the line may name them as it likes."""
     for noun, written, actual in (
         ("argument", line.args, op.args),

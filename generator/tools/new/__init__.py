@@ -83,7 +83,8 @@ def _start(name: str, project: Project, folder: Path, only_samples: bool) -> Non
     stem = file_stem(op.name, folder)
     samples = folder / f"{stem}{SAMPLES_SUFFIX}"
     obstacle = why_no_samples(op, project, samples)
-    files, advice = {}, []
+    files: dict[Path, str] = {}
+    advice: list[str] = []
     if not only_samples:
         if (body := project.bodies.get(rule)) and not body.shipped:
             hint = "" if obstacle else "; add --samples to start only the samples"

@@ -23,10 +23,10 @@ else:
     signature_of, fields_of = inspect.signature, inspect.get_annotations
 
 
-class Scope(ast.NodeTransformer):
-    """The names that a function's module gives its annotations.
+class AnnotationReader(ast.NodeTransformer):
+    """Reads a function's annotations with the names that its module gives them.
 
-    Those under ``if TYPE_CHECKING`` do not exist at run time, so the source is read for them.
+    Names under ``if TYPE_CHECKING`` do not exist at run time, so the source is read for them.
     """
 
     def __init__(self, function: Any) -> None:

@@ -11,7 +11,7 @@ from ...bodies import SAMPLES_SUFFIX
 from ...config import DEFAULT_RULES, Config
 from ...diagnostics import Diagnostics, InputError, printable
 from ...files import check_writable, locked, write_all
-from ...model import Argument, Forward, Location, Name, OpDef
+from ...model import Argument, ForwardDef, Location, Name, OpDef
 from ...project import Project, load_project
 from ...reader import load_source
 from ...reader.scanner import name_problem
@@ -126,7 +126,7 @@ def _declare(
     parent = project.ops.get(name.removesuffix("_grad"))
     if parent is None:
         return OpDef(name, "forward", tuple(args), tuple(outputs), place, rule)
-    forward = Forward(parent.name, parent.args, parent.outputs, place)
+    forward = ForwardDef(parent.name, parent.args, parent.outputs, place)
     gradients = _as_gradient(args, outputs, parent, notes)
     return OpDef(name, "backward", *gradients, place, rule, forward=forward)
 

@@ -17,7 +17,7 @@ from spmd.core.errors import SpmdError
 
 from ...diagnostics import InputError, suggest
 from ...model import Location
-from .annotations import Scope, fields_of, signature_of
+from .annotations import AnnotationReader, fields_of, signature_of
 
 NO_DEFAULT = inspect.Parameter.empty
 _DOTTED = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
@@ -156,7 +156,7 @@ def _read_function(function: Any, reference: str) -> KernelDeclaration:
         message = f"{reference} has no signature: call it from an annotated function"
         raise InputError.at(None, message) from None
     function = inspect.unwrap(getattr(function, "forward", function))
-    code, scope = getattr(function, "__code__", None), Scope(function)
+    code, reader = getattr(function, "__code__", None), AnnotationReader(function)
     place = code and Location(code.co_filename, code.co_firstlineno)
     parameters = []
     for name, declared in signature.parameters.items():
@@ -164,25 +164,27 @@ def _read_function(function: Any, reference: str) -> KernelDeclaration:
             message = f"an op has no '*{name}': name each argument, or take a list"
             raise InputError.at(place, message)
         if declared.kind is not declared.VAR_KEYWORD:
-            type_, default = scope.text(declared.annotation), declared.default
+            type_, default = reader.text(declared.annotation), declared.default
             by_keyword = declared.kind is declared.KEYWORD_ONLY
             parameters.append(KernelParameter(name, type_, default, by_keyword))
-    results = _results(scope.evaluate(signature.return_annotation), function, scope)
+    results = _results(reader.evaluate(signature.return_annotation), function, reader)
     types = " ".join(parameter.type for parameter in parameters)
     framework = re.search(r"\b(torch|jax|paddle)\.", types)
     has_subtype = re.search(r"\wTensor\b|Param|Buffer", types)
-    shows_framework = scope.is_complete and not has_subtype
+    shows_framework = reader.is_complete and not has_subtype
     return KernelDeclaration(
         parameters, results, (), framework and framework[1], shows_framework, place
     )
 
 
-def _results(annotation: Any, function: Any, scope: Scope) -> list[KernelParameter]:
+def _results(
+    annotation: Any, function: Any, reader: AnnotationReader
+) -> list[KernelParameter]:
     """Names come from a named tuple's fields, or else from the ``return`` statements."""
     if fields := getattr(annotation, "_fields", None):
         declared = fields_of(annotation)
-        return [KernelParameter(f, scope.text(declared.get(f, ""))) for f in fields]
-    text, returned = scope.text(annotation), _returned_names(function)
+        return [KernelParameter(f, reader.text(declared.get(f, ""))) for f in fields]
+    text, returned = reader.text(annotation), _returned_names(function)
     if not text:
         return [KernelParameter(name, "") for name in returned]
     types = [] if text == "None" else _tuple_items(text) or [text]

@@ -33,7 +33,7 @@ _ALIKE_SHOWN = 3
 def run(name: str, config: Config) -> int:
     folder = config.rules or DEFAULT_RULES
     config = replace(config, rules=folder if folder.exists() else None, catalogue=False)
-    project = load_project(config)
+    project = load_project(config, allow_doubts=True)
     op, rule = find_op(name, project)
     _check_subject(op, rule, project)
     target = BodyFile(op, project, folder)
