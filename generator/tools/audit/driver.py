@@ -95,9 +95,11 @@ class Audit(Driver):
             return False
         is_unfair: Callable[[int], object] = self._untold
         why = f"the rule is not passed {self._untold(number)}"
+        others = self.judged
         if (number, trial.given) not in self._rulings:  # the rule itself died
+            others = self.cases
             is_unfair, why = self._is_trivial, "it has nothing to shard"
-        if not is_unfair(number) or all(map(is_unfair, self.cases)):
+        if not is_unfair(number) or all(map(is_unfair, others)):
             return True
         excuse = f"sample {number} is left out, as {why}; on it, {mismatch.cause}"
         self._excuses[number] = excuse
