@@ -5,19 +5,22 @@ Every new shape runs this code, so it has loops where a comprehension would cost
 
 from __future__ import annotations
 
+import copy
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ..core.mesh import Axes, Coordinate, Mesh, count_pieces, smallest_piece
+from ..core.mesh import Axes, Coordinate, Mesh, count_pieces, cut, smallest_piece
 from ..core.result import Result
 from ..core.spec import Operand, Placement, TensorSpec, assemble, regroup
 from .described import Strategy
+from .exchange_table import ExchangeScope
+from .exchanges import Exchanges
 from .factors import Dims, Ranks, map_factors
 from .frame import Frame, Operands
 from .grammar import ParsedNotation
 from .notation import Notation
-from .piece import Piece
+from .piece import Part, Piece
 from .sizes import NO_BROADCASTS, Broadcasts, SizeReader, measure
 from .table import Choice, MeshStrategy, combine, table_for
 
@@ -35,7 +38,9 @@ class Pattern:
         stated: tuple[str, ...],
         given: GivenPlacements,
         broadcasts: Broadcasts = NO_BROADCASTS,
+        scope: ExchangeScope | None = None,
     ) -> None:
+        self.key = operands, parsed, stated, given, broadcasts
         spread: list[Placement] = []
         ranks: list[Ranks] = []
         for entry in given:
@@ -50,7 +55,7 @@ class Pattern:
         self.given = tuple(spread)
         self.factor_map = map_factors(operands, parsed, tuple(ranks))
         self.reader = _reader_for(self.factor_map, stated)
-        self.table = table_for(self.factor_map, broadcasts)
+        self.table = table_for(self.factor_map, broadcasts, scope)
 
 
 _pattern_for = functools.lru_cache(maxsize=16384)(Pattern)
@@ -222,6 +227,25 @@ class BoundCall:
         cuts = (answer._factor_axes.get(factor, ()) for factor in self.table.random)
         return tuple(sorted({axis for axes in cuts for axis in axes}))
 
+    def with_exchanges(
+        self, slices: bool = True, reductions: bool = False
+    ) -> BoundCall:
+        """This call for a caller that carries out exchanges, so with more strategies.
+
+        With ``reductions``, one that has no gradient on a device, such as max, is a merge.
+        """
+        call = copy.copy(self)
+        call.pattern = _pattern_for(
+            *self.pattern.key, ExchangeScope(slices, reductions)
+        )
+        call.table = call.pattern.table
+        return call
+
+    def exchanges(self, answer: Result) -> Exchanges:
+        """What the devices exchange around the kernel. It is false if nothing."""
+        table = self.table.exchanges
+        return table.chosen(answer._factor_axes, self.sizes) if table else Exchanges()
+
     def fits(self, mesh_strategy: MeshStrategy, pinned: bool = True) -> bool:
         """Whether the sizes can be cut as the mesh strategy cuts them."""
         if not mesh_strategy.depends_on_sizes:
@@ -239,9 +263,13 @@ class BoundCall:
             ):
                 return False
             parts = table.factor_map.compounds.get(factor)
-            if parts and not self._contiguous(parts, mesh_strategy.axes):
+            is_by_parts = parts and not mesh_strategy.axes.keys().isdisjoint(parts)
+            if is_by_parts and not self._contiguous(parts or (), mesh_strategy.axes):
                 return False
-        return True
+        exchanges = table.exchanges
+        return not exchanges or exchanges.fits(
+            mesh_strategy.axes, self.sizes, self.mesh
+        )
 
     def answer(self, mesh_strategy: MeshStrategy) -> Result:
         mesh, sizes, table = self.mesh, self.sizes, self.table
@@ -291,10 +319,31 @@ class BoundCall:
             axes,
             self.mesh,
             coordinate,
+            self._exchanged_parts(axes, coordinate) if self.table.exchanges else {},
         )
         # A body may serve several ops, of which only some have the attribute.
         names = self.frame.attribute_names
         return {k: v for k, v in self.notation.local(piece).items() if k in names}
+
+    def _exchanged_parts(
+        self, axes: Mapping[int, Axes], coordinate: Coordinate
+    ) -> dict[int, Part]:
+        """The factors of which the kernel sees another part than the device's shard."""
+        assert self.table.exchanges is not None
+        exchanges, mesh = self.table.exchanges.chosen(axes, self.sizes), self.mesh
+        parts = {}
+        for halo in exchanges.halos:
+            (start, stop), (_, kept) = halo.window(mesh, coordinate)
+            count = count_pieces(mesh, halo.axes)
+            parts[halo.output_factor] = Part(start // halo.reach.stride, kept, count)
+            parts[halo.factor] = Part(start, stop - start, count)
+        for group in exchanges.slices:
+            major, minor = self.compounds[group.factor]
+            start, length = cut(self.sizes[group.factor], mesh, group.axes, coordinate)
+            whole = self.sizes[minor]
+            parts[major] = Part(group.index(mesh, coordinate), 1, group.size)
+            parts[minor] = Part(start % whole, length, whole // length)
+        return parts
 
 
 def required(pattern: Pattern, mesh_strategy: MeshStrategy) -> Sequence[Placement]:

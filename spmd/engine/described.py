@@ -62,12 +62,12 @@ class Described:
             and key.position in self.named.mutates - self.named.constant_writes
         )
         self.holders: defaultdict[int, set[Key]] = defaultdict(set)
-        self._diagonals: set[int] = set()
+        self.diagonals: set[int] = set()
         members: defaultdict[Member, list[Key]] = defaultdict(list)
         for key, dims in self.terms.items():
             for factor in factor_map.parts(dims):
                 if key in self.holders[factor]:
-                    self._diagonals.add(factor)
+                    self.diagonals.add(factor)
                 self.holders[factor].add(key)
             if key.side == "input":
                 members[key.position, None].append(key)
@@ -142,9 +142,9 @@ class Described:
 
     def _splits(self, factor: int) -> bool:
         parsed, label = self.parsed, self.factor_map.labels[factor]
-        if label not in parsed.labels or label in parsed.whole:
+        if label not in parsed.labels or label in parsed.whole | parsed.exchanged:
             return False
-        if factor in self._diagonals:
+        if factor in self.diagonals:
             return False  # one mesh dimension cannot cut a tensor twice
         if any(owner != factor for owner in self.factor_map.states.values()):
             return False  # the state's placement could not tell which factor was split

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from ..core.errors import RuleError
 from ..core.spec import KINDS
+from .exchange_grammar import read_fold, read_reach
 from .options import OPTIONS, TensorRef
 
 ELLIPSIS = "..."
@@ -69,6 +70,19 @@ class ParsedNotation:
             for label in self._factors("reduce", labels)
         ]
         self.reduce = dict(reductions)
+        self.merge = {
+            label: {output: read_fold(how, self.refuse) for output, how in folds}
+            for labels, folds in self.option("merge")
+            for label in self._factors("merge", labels)
+        }
+        self.halo = dict(
+            read_reach(*entry, self.refuse) for entry in self.option("halo")
+        )
+        ends = [label + reach.output for label, reach in self.halo.items()]
+        # These are split only by a caller that carries out the exchange.
+        self.exchanged = self._factors("halo", "".join(ends)).union(
+            self.merge.keys() - self.reduce.keys()
+        )
         self.broadcast: bool = self.option("broadcast")
         self.linear = self._polynomial(self.option("linear"))
         self.kinds: tuple[str, ...] = self.option("kinds")
@@ -80,6 +94,11 @@ class ParsedNotation:
             ("shape_only", self.option("shape_only"), self.inputs),
             ("mutates", self.option("mutates"), self.inputs),
             ("constant", self.option("constant"), self.outputs),
+            (
+                "merge",
+                [t for folds in self.merge.values() for t in folds],
+                self.outputs,
+            ),
             ("saves", dict(self.option("saves")).values(), self.inputs),
             ("saves", dict(self.option("saves")), self.outputs),
         ):
@@ -160,7 +179,14 @@ class ParsedNotation:
                 self.refuse(f"in {option}, {kind!r} is not one of {', '.join(KINDS)}")
 
     def _check_conflicts(self, reductions: Iterable[tuple[str, str]]) -> None:
-        allowing = {"shard": self.shard, "reduce": self.reduce, "free": self.free}
+        allowing: dict[str, Any] = {
+            "shard": self.shard,
+            "reduce": self.reduce,
+            "free": self.free,
+        }
+        allowing |= {"merge": self.merge, "halo": self.halo}
+        for label in sorted(self.halo.keys() & {*self.merge, *self.reduce}):
+            self.refuse(f"'{label}' has a halo, so it cannot be merged or reduced too")
         for option, labels in allowing.items():
             for label in sorted(self.whole.intersection(labels or ())):
                 self.refuse(

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from ..core.operands import leaves
 from ..core.result import Result
 from ..core.spec import LINEAR_KINDS, TensorSpec
+from .exchanges import Exchanges
 
 
 class Gradient(NamedTuple):
@@ -35,7 +36,9 @@ class Transposed(NamedTuple):
     outputs: tuple[Gradient, ...]
 
 
-def transpose(answer: Result, unread: Sequence[bool] = ()) -> Transposed | None:
+def transpose(
+    answer: Result, unread: Sequence[bool] = (), exchanges: Exchanges | None = None
+) -> Transposed | None:
     """The gradients of an answer's tensors, or None if one is a partial that is not linear.
 
     No local gradient sees through a partial maximum. What is pending on the inputs whose
@@ -44,6 +47,11 @@ def transpose(answer: Result, unread: Sequence[bool] = ()) -> Transposed | None:
     inputs, outputs = leaves(answer.inputs), leaves(answer.outputs)
     for number in itertools.compress(itertools.count(), unread):
         inputs[number] = inputs[number].with_placement(inputs[number].dims)
+    if exchanges:
+        for number, spec in enumerate(outputs):
+            # A merge ends in a sum over the devices, which hands each the same gradient.
+            merged = dict.fromkeys(exchanges.merged_axes(number), "sum")
+            outputs[number] = spec.with_placement(spec.dims, {**spec.partial, **merged})
     tensors = (*inputs, *outputs)
     if any(
         k not in LINEAR_KINDS for tensor in tensors for k in tensor.partial.values()

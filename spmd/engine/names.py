@@ -7,6 +7,7 @@ from typing import Literal
 
 from ..core.errors import did_you_mean
 from ..core.signature import Signature, python_name
+from .exchange_grammar import WrittenFold
 from .grammar import OperandTerms, ParsedNotation
 from .options import TensorRef
 
@@ -59,7 +60,25 @@ class NamedTensors:
             for t in constant
             if t not in written or t in self._known["output"]
         ).union(self.saves)
+        self.merge = {
+            label: {
+                self._find("merge", "output", t): self._source(f)
+                for t, f in folds.items()
+            }
+            for label, folds in parsed.merge.items()
+        }
         self._check_linear()
+
+    def _source(self, fold: WrittenFold) -> WrittenFold:
+        """With the position of the output that it names, if it names one."""
+        if fold.argument is None or fold.kind in ("largest", "smallest"):
+            return fold
+        position = self._find("merge", "output", fold.argument)
+        if position not in range(len(self._parsed.outputs)):
+            self._parsed.refuse(
+                f"merge names tensor {position} of {len(self._parsed.outputs)}"
+            )
+        return fold._replace(argument=position)
 
     def _find_all(self, option: str, side: Side) -> frozenset[int]:
         tensors = self._parsed.option(option)

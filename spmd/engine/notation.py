@@ -35,7 +35,13 @@ class Notation(NamedTuple):
         for name, option in OPTIONS.items():
             value = stated.get(name, option.default)
             if value != option.default and (name != "kinds" or self.parsed.linear):
-                shown = dict(value) if name in ("sizes", "reduce", "saves") else value
+                shown = (
+                    dict(value)
+                    if name in ("sizes", "reduce", "saves", "halo")
+                    else value
+                )
+                if name == "merge":
+                    shown = {factors: dict(folds) for factors, folds in value}
                 spelt = value is True or json.dumps(shown, ensure_ascii=False)
                 words.append(f"{name}={spelt}")
         return "  ".join(words)

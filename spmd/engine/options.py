@@ -34,6 +34,17 @@ def _reductions(value: Any) -> tuple[tuple[str, str], ...]:
     return tuple([("".join(factors), kind) for factors, kind in _pairs(value)])
 
 
+def _merges(value: Any) -> tuple[tuple[str, tuple[tuple[Any, str], ...]], ...]:
+    return tuple(
+        ("".join(factors), tuple((output, _text(how)) for output, how in _pairs(folds)))
+        for factors, folds in _pairs(value)
+    )
+
+
+def _halos(value: Any) -> tuple[tuple[str, tuple[Any, ...]], ...]:
+    return tuple((_text(factor), tuple(reach)) for factor, reach in _pairs(value))
+
+
 def _function(value: Any) -> Any:
     return value and value.__call__ and value
 
@@ -59,6 +70,20 @@ class Options(TypedDict, total=False):
     reduce: Annotated[
         Mapping[Any, str] | None,
         Option((), _reductions, "a mapping such as {'k': 'sum'}"),
+    ]
+    # For a factor that outputs lack, how each is made from the shards' outputs.
+    merge: Annotated[
+        Mapping[Any, Mapping[Any, str]] | None,
+        Option(
+            (),
+            _merges,
+            "a mapping such as {'t': {'mean': 'avg by count', 'count': 'sum'}}",
+        ),
+    ]
+    # How far before and after its own place an output's element reads along a factor.
+    halo: Annotated[
+        Mapping[str, Sequence[int]] | None,
+        Option((), _halos, "a mapping such as {'s': (3, 0)}"),
     ]
     # Factors that may be sharded though no input has them, or though an output lacks
     # them and is the same on every device.

@@ -3,8 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 from ..core.mesh import Axes, Coordinate, Mesh, count_pieces, cut
+
+
+class Part(NamedTuple):
+    """One of ``pieces`` parts of a factor."""
+
+    start: int
+    size: int
+    pieces: int
 
 
 class Piece:
@@ -18,7 +27,9 @@ class Piece:
         axes: Mapping[int, Axes],
         mesh: Mesh,
         coordinate: Coordinate,
+        exchanged: Mapping[int, Part],
     ) -> None:
+        self._exchanged = exchanged
         self._number = number_of
         self._parse_term = parse_term
         self._sizes = sizes
@@ -36,7 +47,10 @@ class Piece:
 
     def count(self, factor: str) -> int:
         """Into how many parts the factor is cut."""
-        return count_pieces(self._mesh, self._axes.get(self._number(factor), ()))
+        number = self._number(factor)
+        if number in self._exchanged:
+            return self._exchanged[number].pieces
+        return count_pieces(self._mesh, self._axes.get(number, ()))
 
     def shape(self, term: str) -> tuple[int, ...]:
         """The local shape of a term of the notation, such as ``a(bc)1``."""
@@ -44,6 +58,8 @@ class Piece:
 
     def _cut(self, factor: str) -> tuple[int, int]:
         number = self._number(factor)
+        if number in self._exchanged:
+            return self._exchanged[number][:2]
         size, axes = self._sizes[number], self._axes.get(number, ())
         if size < 0:
             return (-1 if axes else 0), -1

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ..core.errors import SpmdError
+from ..core.operands import leaves
 from ..core.result import Result
 from ..core.spec import Placement, TensorSpec
 from .call import BoundCall, Pattern, required
@@ -68,6 +69,8 @@ def reverse(call: BoundCall, asked: Sequence[TensorSpec | None]) -> Result:
 
 
 def _cheapest(call: BoundCall) -> MeshStrategy:
+    if call.table.exchanges:  # a strategy that moves no input may still cost more
+        return _search(call, call.fits)
     settled = _settled(call.pattern, call.mesh.shape)
     if settled is not None and call.fits(settled):
         return settled
@@ -89,7 +92,8 @@ def _search(
 
     def rank(found: MeshStrategy) -> Any:
         candidate = _weigh(pattern, call.mesh.shape, found)
-        return _costs(call, [candidate]), candidate.weights, candidate.changes
+        cost = _costs(call, [candidate])[0] + _exchange_cost(call, found)
+        return cost, candidate.weights, candidate.changes
 
     found = best(table, suggest(table, "inputs", pattern.given), rank, is_possible)
     for i in table.pinned:
@@ -99,6 +103,17 @@ def _search(
                 " cannot be moved: pass it as the forward op placed it"
             )
     return found
+
+
+def _exchange_cost(call: BoundCall, found: MeshStrategy) -> float:
+    """In the unit of ``weight`` times a volume."""
+    if not call.table.exchanges or not call.fits(found):
+        return 0
+    answer = call.answer(found)
+    received = call.exchanges(answer).received(
+        leaves(answer.inputs), leaves(answer.outputs)
+    )
+    return received * call.mesh.size**2
 
 
 def _costs(call: BoundCall, candidates: Sequence[_Candidate]) -> list[float]:

@@ -55,7 +55,7 @@ def suggest(
 
 def _splitting(table: StrategyTable, factor: int) -> list[int]:
     """The strategies that shard a dimension with this factor."""
-    parts = table.factor_map.made_of.get(factor, (factor,))
+    parts = {factor, *table.factor_map.made_of.get(factor, ())}
     return [table.splits[part] for part in parts if part in table.splits]
 
 

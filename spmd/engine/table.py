@@ -9,7 +9,8 @@ from typing import NamedTuple
 from ..core.mesh import Axes
 from ..core.spec import Placement
 from . import forward, gradient
-from .described import Described
+from .described import Described, Strategy
+from .exchange_table import ExchangeScope, ExchangeTable
 from .factors import Dims, FactorMap
 from .sizes import Broadcasts, getter
 
@@ -21,7 +22,12 @@ Choice = tuple[tuple[int, int], ...]
 class StrategyTable:
     """A call's strategies. ``inputs`` and ``outputs`` give a factor per tensor dimension."""
 
-    def __init__(self, factor_map: FactorMap, broadcasts: Broadcasts) -> None:
+    def __init__(
+        self,
+        factor_map: FactorMap,
+        broadcasts: Broadcasts,
+        scope: ExchangeScope | None = None,
+    ) -> None:
         op = Described(factor_map, broadcasts)
         direction = gradient if factor_map.is_gradient else forward
         self.factor_map = factor_map
@@ -29,6 +35,19 @@ class StrategyTable:
         self.outputs = tuple(op.terms[use.key] for use in factor_map.results)
         self.output_shapes = tuple(map(getter, self.outputs))
         self.strategies = tuple(dict.fromkeys(direction.strategies(op)))
+        # With a scope, the strategies that need an exchange are among the others.
+        self.exchanges = None
+        if (
+            scope
+            and not factor_map.is_gradient
+            and (table := ExchangeTable(op, scope)).factors
+        ):
+            self.exchanges = table
+            kept = [s for s in self.strategies if s.factor not in table.factors]
+            self.strategies = (
+                *kept,
+                *(Strategy.of(f, None, (), ()) for f in table.factors),
+            )
         self.splits = {
             s.factor: n for n, s in enumerate(self.strategies) if s.factor is not None
         }
@@ -58,6 +77,9 @@ class StrategyTable:
         }
         self.unordered = {f for f, label in labels if label in parsed.unordered}
         self.random = {f for f, label in labels if label in (parsed.random or ())}
+        for compound in self.exchanges.slices if self.exchanges else ():
+            if self.random.issuperset(factor_map.compounds[compound]):
+                self.random.add(compound)
 
 
 class MeshStrategy(NamedTuple):
@@ -79,7 +101,13 @@ def combine(table: StrategyTable, choice: Choice) -> MeshStrategy | None:
             axes[strategy.factor] = (*axes.get(strategy.factor, ()), axis)
     for compound, parts in table.factor_map.made_of.items():
         if not axes.keys().isdisjoint(parts):
+            if compound in axes:  # a group slice cuts it as a whole
+                return None
             axes[compound] = tuple(a for part in parts for a in axes.get(part, ()))
+    exchanged = table.exchanges.factors if table.exchanges else []
+    for factor, (output, _) in table.exchanges.halos.items() if table.exchanges else ():
+        if factor in axes:
+            axes[output] = axes[factor]
     chosen.sort(key=lambda pair: pair[0])
     inputs = _place(
         table.inputs, axes, [(a, s.kind, s.partial_inputs) for a, s in chosen]
@@ -89,7 +117,7 @@ def combine(table: StrategyTable, choice: Choice) -> MeshStrategy | None:
     )
     if any(placement.mixes_kinds() for placement in (*inputs, *outputs)):
         return None
-    fussy = table.even | table.nonempty | table.factor_map.compounds.keys()
+    fussy = table.even | table.nonempty | {*table.factor_map.compounds, *exchanged}
     return MeshStrategy(
         axes, inputs, outputs, bool(table.pinned) or not fussy.isdisjoint(axes)
     )

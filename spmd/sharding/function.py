@@ -28,6 +28,11 @@ Pullback = Callable[[Tensors, Tensors], Tensors]
 PLAIN_TYPES = frozenset([bool, int, float, str])
 _PLACEHOLDERS = {"bool": False, "int": 0, "float": 0.0, "str": "", "Scalar": 0}
 
+NO_EXCHANGE = Shortfall(
+    "a merge or a halo is not carried out with a backward kernel, in a registered op, or on an Auto mesh",
+    "Call the kernel through sharded with no backward kernel, on an Explicit mesh in JAX",
+)
+
 
 class Autodiff(abc.ABC):
     """A framework's automatic differentiation."""
@@ -148,6 +153,16 @@ class Sharded(Autodiff):
         known = Call(call.signature, _closed_up(call.outline), self.for_rule(call))
         return self.op.bind(known.values(tensor.spec for tensor in given))
 
+    def can_exchange(self) -> bool:
+        """Whether this function carries out merges, halos and group slices."""
+        return False
+
+    def with_exchanges(self, bound: BoundCall, given: Sequence[Given]) -> BoundCall:
+        """Those that the notation does not ask for are no loss where they cannot be had."""
+        can = self.can_exchange()
+        needs_gradient = any(tensor.needs_gradient for tensor in given)
+        return bound.with_exchanges(slices=can, reductions=can and needs_gradient)
+
     def plan(
         self,
         call: Call,
@@ -155,10 +170,12 @@ class Sharded(Autodiff):
         also: Callable[[Plan], Shortfall | None] = lambda plan: None,
     ) -> Plan:
         """``also`` is an obstacle of this call alone."""
-        bound = self.bind(call, given)
+        bound = self.with_exchanges(self.bind(call, given), given)
 
         def obstacle(answer: Result) -> Shortfall | None:
             plan = Plan(bound, answer)
+            if plan.exchanges and not self.can_exchange():
+                return NO_EXCHANGE
             return plan.obstacle(given) or self.obstacle(plan, given) or also(plan)
 
         return Plan(bound, self.reporter.choose(bound, obstacle))

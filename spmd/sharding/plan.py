@@ -54,7 +54,8 @@ class Plan:
         self.answer = answer
         self.inputs = leaves(answer.inputs)
         self.outputs = leaves(answer.outputs)
-        self.gradients = transpose(answer, call.unread)
+        self.exchanges = call.exchanges(answer)
+        self.gradients = transpose(answer, call.unread, self.exchanges)
         self.written = call.written
         self.draws = call.draws
         self.random_axes = call.random_axes(answer)

@@ -129,6 +129,8 @@ def test_a_notation_prints_every_option():
         **dict.fromkeys(("shape_only", "constant", "mutates"), (0,)),
         "sizes": {"a": 2},
         "reduce": {"b": "sum"},
+        "merge": {"b": {0: "logsumexp"}},
+        "halo": {"a": (1, 0)},
         "linear": "x",
         "kinds": ["max"],
         "saves": {1: "x"},
