@@ -1,4 +1,7 @@
-"""Dropout. Each shard draws a mask of its own."""
+"""Dropout. Each shard draws a mask of its own.
+
+With a seed of its own the kernel would give every shard the same mask, so nothing is split.
+"""
 
 from spmd import Notation, TensorSpec, letters, notation, rule
 
@@ -10,13 +13,20 @@ _SETTLED_FIRST = (
 
 @rule("DropoutFwdInferSpmd", declines=_SETTLED_FIRST)
 def dropout(
-    x: TensorSpec, seed_tensor: TensorSpec | None, /, *, p: float, is_test: bool
+    x: TensorSpec,
+    seed_tensor: TensorSpec | None,
+    /,
+    *,
+    p: float,
+    is_test: bool,
+    fix_seed: bool,
 ) -> Notation:
     dims, drops = letters(x.ndim), p != 0 and not is_test
     return notation(
         [dims, seed_tensor and "_" * seed_tensor.ndim],
         {"out": dims, "mask": dims},
         linear="" if drops else "x",
+        whole=dims if drops and (fix_seed or seed_tensor) else "",
         random=dims if drops else None,
         constant=["mask"],
     )
@@ -36,12 +46,14 @@ def dropout_add(
     *,
     p: float,
     is_test: bool,
+    fix_seed: bool,
 ) -> Notation:
     dims, drops = letters(x.ndim), p != 0 and not is_test
     return notation(
         [dims, dims, seed_tensor and "_" * seed_tensor.ndim],
         {"out": dims, "seed_offset": "2"},
         linear="" if drops else "x+y",
+        whole=dims if drops and (fix_seed or seed_tensor) else "",
         random=dims if drops else None,
         constant=["seed_offset"],
     )

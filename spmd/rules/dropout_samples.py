@@ -48,7 +48,10 @@ def in_training_with_residual() -> Iterator[Call]:
 def dropout_kernel(x: Array, *rest: Any) -> Any:
     """Python is not handed the mask, so it is read off the output."""
     out = paddle_op("dropout", x, *rest)
-    return out, np.asarray(out != 0, "uint8")
+    is_test = rest[2]
+    return out, np.asarray(
+        np.ones(x.shape) if is_test or not rest[1] else out != 0, "uint8"
+    )
 
 
 @kernel_of("fused_dropout_add")

@@ -30,6 +30,8 @@ def fft_c2r(x: TensorSpec, /, *, axes: Sequence[int], last_dim_size: int) -> Not
             raise SpmdError(
                 f"{n} bins and last_dim_size {last_dim_size} give no signal"
             )
+        if last_dim_size and -1 < n < _half(last_dim_size):
+            raise SpmdError(f"{n} bins are too few for last_dim_size {last_dim_size}")
         return n, last_dim_size or (-1 if n < 0 else 2 * (n - 1))
 
     return _transform(x, axes, lengths)

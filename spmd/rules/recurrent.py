@@ -2,12 +2,44 @@
 
 from collections.abc import Sequence
 
-from spmd import Notation, TensorSpec, notation, rule
-from spmd.terms import check_ints, check_rank, listed
+from spmd import Notation, SpmdError, TensorSpec, notation, rule
+from spmd.terms import check_choice, check_ints, check_rank, check_shape, listed
+
+_GATES = {"RNN_TANH": 1, "RNN_RELU": 1, "GRU": 3, "LSTM": 4}
 
 
 def _weights(weights: Sequence[TensorSpec] | None) -> str:
     return listed("_" * weight.ndim for weight in weights or ()) or "*_"
+
+
+def _state_sizes(hidden_size: int, num_layers: int, is_bidirec: bool) -> dict[str, int]:
+    directions = 2 if is_bidirec else 1
+    return {
+        "h": hidden_size,
+        "o": hidden_size * directions,
+        "l": num_layers * directions,
+    }
+
+
+def _check_weights(
+    x: TensorSpec,
+    weights: Sequence[TensorSpec],
+    gates: int,
+    hidden_size: int,
+    num_layers: int,
+    is_bidirec: bool,
+) -> None:
+    """The kernel reads each layer's two matrices, then their biases, and checks none."""
+    check_rank("x", x, 3)
+    rows, directions = gates * hidden_size, 2 if is_bidirec else 1
+    widths = [x.shape[2], *[directions * hidden_size] * (num_layers - 1)]
+    cells = [width for width in widths for _ in range(directions)]
+    wanted: list[tuple[int, ...]] = [(rows, n) for w in cells for n in (w, hidden_size)]
+    wanted += [(rows,)] * len(wanted)
+    if len(weights) != len(wanted):
+        raise SpmdError(f"the layers need {len(wanted)} weights, not {len(weights)}")
+    for number, (weight, shape) in enumerate(zip(weights, wanted)):
+        check_shape(f"weight {number}", weight, shape)
 
 
 @rule("RnnInferSpmd", "RnnGradInferSpmd")
@@ -19,13 +51,19 @@ def rnn(
     *more: TensorSpec | None,
     is_bidirec: bool,
     hidden_size: int,
+    num_layers: int,
+    mode: str,
 ) -> Notation:
     """The dropout's state and the reserve are laid out as each device's kernel likes."""
+    check_choice("mode", mode, _GATES)
+    _check_weights(x, weights, _GATES[mode], hidden_size, num_layers, is_bidirec)
+    if len(pre_state) != (2 if mode == "LSTM" else 1):
+        raise SpmdError(f"pre_state has {len(pre_state)} tensor(s), wrong for {mode}")
     return notation(
         ["tbi", "*lbh", _weights(weights), "b", "_"],
         ["tbo", "~b", "*lbh", "~b"],
         random="b",
-        sizes={"h": hidden_size, "o": hidden_size * (2 if is_bidirec else 1)},
+        sizes=_state_sizes(hidden_size, num_layers, is_bidirec),
         nonempty="b",
     )
 
@@ -42,12 +80,15 @@ def cudnn_lstm(
     *,
     is_bidirec: bool,
     hidden_size: int,
+    num_layers: int,
 ) -> Notation:
+    if weights:
+        _check_weights(x, weights, _GATES["LSTM"], hidden_size, num_layers, is_bidirec)
     return notation(
         ["tbi", "lbh", "lbh", "_", _weights(weights), "b"],
         ["tbo", "lbh", "lbh", "~b", "~b"],
         random="b",
-        sizes={"h": hidden_size, "o": hidden_size * (2 if is_bidirec else 1)},
+        sizes=_state_sizes(hidden_size, num_layers, is_bidirec),
         nonempty="b",
     )
 
@@ -62,6 +103,7 @@ def cudnn_lstm_grad(
     *,
     is_bidirec: bool,
     hidden_size: int,
+    num_layers: int,
 ) -> Notation:
     return cudnn_lstm(
         x,
@@ -72,6 +114,7 @@ def cudnn_lstm_grad(
         None,
         is_bidirec=is_bidirec,
         hidden_size=hidden_size,
+        num_layers=num_layers,
     )
 
 

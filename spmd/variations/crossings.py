@@ -152,7 +152,9 @@ def _ladder(
     def attempts(size: int) -> Iterator[Variant | None]:
         multiples = dict.fromkeys([size, -(-size // old) * old, -(-size // 64) * 64])
         yield from (_slim(variant, dict.fromkeys(spots, n)) for n in multiples)
-        for n in list(multiples)[:2] if size <= LONGEST_WHOLE else ():
+        # Other dimensions may cost their cube, which only a stated number is worth.
+        may_spread = size <= LONGEST_WHOLE and size != max(_RUNGS)
+        for n in list(multiples)[:2] if may_spread else ():
             yield from itertools.islice(changing(variant, tie, n, rng), _GUESSES)
 
     for size in dict.fromkeys(sizes):

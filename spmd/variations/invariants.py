@@ -43,7 +43,7 @@ _RELATIONS: dict[tuple[str, str], tuple[Relation, ...]] = {
     ("axis", "zero"): (operator.ge,),
 }
 # One example cannot tell these from an accident, as when a matrix is square.
-_IF_REPEATED = {("size", "size"), ("rank", "rank")}
+_IF_REPEATED = {("size", "size"), ("rank", "rank"), ("dtype", "dtype")}
 # These may be the op's requirements, or accidents that keep a threshold from being crossed.
 _DOUBTFUL = {("int", "size"), ("int", "int"), ("bound", "int"), ("shape", "shape")}
 
@@ -93,6 +93,7 @@ def _quantities(variant: Variant) -> Quantities:
     rank = variant.rank
     for spot, tensor in variant.tensors.items():
         shape = found["shape", spot] = tensor.shape
+        found["dtype", spot] = tensor.dtype
         found["rank", spot] = len(shape)
         found.update({("size", spot, d): shape[d] for d in range(-len(shape), 0)})
         for position in variant.axes:
@@ -108,6 +109,8 @@ def _quantities(variant: Variant) -> Quantities:
             else:
                 found["bound", spot] = int(tensor.recipe().max(initial=0)) + 1
     for position, value in enumerate(variant.values):
+        if variant.op.signature.args[position].type == "DataType":
+            found["dtype", position] = value
         if isinstance(value, tuple):
             found["length", position] = len(value)
         for index, item in enumerate(as_list(value)):

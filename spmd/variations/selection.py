@@ -6,6 +6,7 @@ No clock is read, so a seed gives the same calls on any machine.
 from __future__ import annotations
 
 import itertools
+import math
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -20,6 +21,7 @@ from .constants import constants_of
 from .crossings import MOST_ELEMENTS, Crossings
 from .examples import read_examples, redrawn, source_of
 from .invariants import Invariants, Standing
+from .laws import Planted
 from .rare_values import rare_values
 from .shape_moves import Attempts
 from .validity import Validity
@@ -28,6 +30,7 @@ from .walk import SMALL, Move, Walk, in_turn
 
 # How many calls each stage gives, at an effort of 1.
 _NEAR, _EDGES, _PAIRS, _SWITCHED_EDGES, _FAR = 40, 100, 24, 60, 16
+_RAW_EFFORT = 0.4  # a compiled kernel shows no constants, so there is less to cross
 _SWITCHED = 10  # calls with other settings, from which thresholds are crossed too
 
 
@@ -48,7 +51,7 @@ class Variations:
         examples = read_examples(op, [s.call for s in sources], self._validity.outputs)
         laws = list(map(redrawn, examples))
         self._invariants = Invariants([*examples, *laws])
-        self._rng = random.Random(seed)
+        self._seed, self._rng = seed, random.Random(seed)
         self._crossings = Crossings(
             replace(constants, is_raw=self.is_raw), self._validity.cuts
         )
@@ -82,28 +85,31 @@ class Variations:
         A call that differs from a valid one only in a value has not been run yet.
         """
         walk, crossings = self._walk, self._crossings
+        effort = max(effort * (_RAW_EFFORT if self.is_raw else 1), 1 / _NEAR)
         self._elements_left = 2 * MOST_ELEMENTS * max(effort, 0.5)
         edges: list[Move] = [crossings.attributes, crossings.sizes]
         if with_values:
             edges += [rare_values, crossings.values]
 
         def take(count: int, variants: Iterable[Variant]) -> Iterator[Variant]:
+            self._rng.seed(f"{self._seed} {count}")  # less effort gives a subset
             new = filter(self._is_new, variants)
-            return itertools.islice(new, max(round(count * effort), 1))
+            return itertools.islice(new, int(count * effort))
 
         def across(starts: Iterable[Variant]) -> Iterator[Variant]:
             return in_turn(self._moved(start, edges, is_edge=True) for start in starts)
 
-        yield from take(_NEAR, in_turn(map(walk.near, reversed(list(walk.parents)))))
         bases = self._bases()
+        yield from take(_NEAR, in_turn(map(walk.near, reversed(list(walk.parents)))))
         yield from take(_EDGES, across(bases))
+        self._rng.seed(self._seed)
         others = in_turn(self._moved(base, self._switches) for base in bases)
         unlike = (variant for variant in others if variant not in bases)
         switched = list(itertools.islice(unlike, _SWITCHED))
         seconds = [*self._switches, attribute_moves.move_axis]
         seconds += [attribute_moves.change_number]
         pairs = in_turn(self._moved(start, seconds) for start in switched)
-        yield from take(_PAIRS + len(switched), itertools.chain(switched, pairs))
+        yield from take(_PAIRS + _SWITCHED, itertools.chain(switched, pairs))
         yield from take(_SWITCHED_EDGES, across(switched))
         yield from take(_FAR, walk.far(round(5 * _FAR * effort) + 1))
 
@@ -130,7 +136,7 @@ class Variations:
             standing = self._invariants.standing(variant)
             if standing is Standing.BROKEN or not variant.is_possible():
                 continue
-            if self.is_raw and standing is Standing.DOUBTFUL:
+            if self.is_raw and (standing is Standing.DOUBTFUL or _has_nan(variant)):
                 continue
             if variant.elements > 10 * SMALL:
                 if variant.elements > self._elements_left:
@@ -181,3 +187,9 @@ def _body(op: Op) -> object:
         return op.bound[0]
     except MissingBodyError:  # a gradient's forward op need have no rule
         return None
+
+
+def _has_nan(variant: Variant) -> bool:
+    """What a raw kernel makes of one depends on how its loops are vectorised."""
+    laws = variant.tensors.values()
+    return any(isinstance(law, Planted) and math.isnan(law.value) for law in laws)

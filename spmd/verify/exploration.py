@@ -121,7 +121,8 @@ class _Explorer:
         self._variations = Variations(samples, self._runner, seed)
         self._outlines: set[object] = set()  # the shapes and attributes of calls so far
         mesh = Mesh(self._settings.mesh) if self._settings.mesh else None
-        self._screen = Screen(samples[0], seed, mesh, self._variations.is_raw)
+        ignored = (sample.options.ignore for sample in verification.samples.values())
+        self._screen = Screen(samples[0], seed, mesh, frozenset().union(*ignored))
 
     def run(self, share: float) -> None:
         found, calls = self._found, self._calls(share)
@@ -164,7 +165,7 @@ class _Explorer:
         """What the judge finds on the call. Memory that was never set reads otherwise there."""
         if isinstance(suspect, Death) and suspect.is_timeout:
             return None
-        if self._screen.is_raw:
+        if self._variations.is_raw:
             self._runner.workers.judge.close()
         (again,) = self._runner.workers.judge.map(
             self._screen, [task], self._settings.timeout
@@ -175,7 +176,7 @@ class _Explorer:
             return again
         assert suspect.case is not None
         is_alike = _outputs(again.case) == _outputs(suspect.case)
-        return again if is_alike or not self._screen.is_raw else None
+        return again if is_alike or not self._variations.is_raw else None
 
     def _crashed(self, call: Call) -> Screened | None:
         """The answer on which the kernel crashes, unless it does on the whole tensors."""

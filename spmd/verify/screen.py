@@ -66,17 +66,15 @@ class Screened(NamedTuple):
 
 @dataclass(frozen=True)
 class Screen:
-    """Work for a worker.
+    """Work for a worker. The kernel and the options of ``like`` judge the calls.
 
-    Attributes:
-        like: The sample whose kernel and options judge the calls.
-        is_raw: The kernel is one of Paddle's own, which promise nothing of NaN.
+    ``spared`` are the outputs that other samples ignore, and so a call may leave unwritten.
     """
 
     like: Sample
     seed: int
     mesh: Mesh | None
-    is_raw: bool
+    spared: frozenset[str]
 
     def __call__(self, task: VariedCall) -> Screened | None:
         """None if the call cannot be judged."""
@@ -115,6 +113,10 @@ class Screen:
             return None if task.is_doubtful else Screened(0, shapes, broken, case)
         except SpmdError:
             return None
+        pairs = zip(case.signature.outputs, case.expected)
+        absent = [o.name for o, e in pairs if e is None and o.name in self.spared]
+        options = replace(sample.options, ignore=(*sample.options.ignore, *absent))
+        sample = replace(sample, options=options)
         strict = Simulation(sample, case)
         lenient = Simulation(sample, replace(case, altered="varied"))
         for number, answer in enumerate(answers):
@@ -142,8 +144,6 @@ class Screen:
         """
         has_nan = any(np.isnan(widened(a)).any() for a in case.arrays if is_inexact(a))
         reorders = _has_partial(answer.inputs + answer.outputs)
-        if has_nan and self.is_raw:
-            return None
         if finite is not None:
             return None if reorders and _is_cancellation(finite, case) else finite
         expected, actual = _wrong_values(strict)
@@ -165,7 +165,9 @@ def _one_of_each_kind(answers: Sequence[Result]) -> list[Result]:
         kinds = (
             tuple(_TWINS.get(k, k) for k in spec.partial.values()) for spec in specs
         )
-        found.setdefault((specs[0].mesh, *(spec.dims for spec in specs), *kinds), answer)
+        found.setdefault(
+            (specs[0].mesh, *(spec.dims for spec in specs), *kinds), answer
+        )
     return list(found.values())
 
 

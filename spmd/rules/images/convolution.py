@@ -76,11 +76,21 @@ def deformable_conv(
     mask: TensorSpec | None,
     /,
     *,
+    strides: Sequence[int],
+    paddings: Sequence[int],
+    dilations: Sequence[int],
+    deformable_groups: int,
     groups: int,
 ) -> Notation:
     """The kernel takes ``im2col_step`` images at a time, which must divide its batch."""
+    check_rank("filter", filter, 4)
+    slid = windows(
+        image_sizes(x, "NCHW", [2]), filter.shape[2:], strides, paddings, dilations
+    )
+    sizes = dict(zip("pq", (window.slide().size for window in slid)))
     return notation(
-        "n___,n_pq,o___,n_pq->nopq",
+        "n(gc)__,n(dhwt)pq,ochw,n(dhw)pq->nopq",
+        sizes=sizes | {"g": groups, "d": deformable_groups, "t": 2},
         shard="no" if groups == 1 else "n",
         nonempty="no",
         linear="x*filter*mask",
