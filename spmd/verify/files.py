@@ -18,7 +18,7 @@ from .declarations import BrokenFile, Declarations
 _QUOTED = re.compile(r"""["'](\w+)["']""")
 # A decorator's leading names, and then a sign that more names are computed.
 _DECLARATION = re.compile(
-    r"""\b(?:samples|kernel_of|answers)\(\s*((?:["']\w+["'][\s,]*)*)(\*|\w+\b(?!\s*=))?"""
+    r"""\b(?:samples|kernel_of|answers)\(\s*((?:["']\w+["'][\s,]*)*)([*#]|\w+\b(?!\s*=))?"""
 )
 
 
