@@ -20,7 +20,8 @@ from spmd.core.text import format_mesh, format_tensor, parse_operand
 from spmd.engine import BoundCall, Frame, choose, reverse
 from spmd.generator.diagnostics import InputError, render
 from spmd.generator.tools import spec_text
-from spmd.generator.tools.explain.inference import change, infer
+from spmd.generator.tools.explain.collectives import change
+from spmd.generator.tools.explain.inference import infer
 from spmd.generator.tools.explain.picture import grid
 from spmd.op import op_of
 

@@ -229,3 +229,56 @@ def test_colour_and_encoding_follow_the_terminal():
     assert "\x1b[36m" in shown(FORCE_COLOR="1", NO_COLOR="")
     plain = shown(NO_COLOR="1", PYTHONIOENCODING="ascii")
     assert "\x1b" not in plain and "| sum(0,1) |" in plain
+
+
+@pytest.mark.parametrize(
+    ("outputs", "options", "words", "expected"),
+    [
+        (
+            "Tensor(mean), Tensor(count)",
+            '"t,t->,", merge={"t": {"mean": "avg by count", "count": "sum"}}',
+            "x=4096:0 y=4096:0",
+            [
+                "merge over 0, mean and count from the shards of t (3 elements)",
+                "x=[4096] S0 t S0 none",
+            ],
+        ),
+        (
+            "Tensor(out)",
+            '"sc,kc->sc", whole="c", halo={"s": (3, 0)}',
+            "x=1024x8:0,-1 y=4x8",
+            [
+                "halo over 0, dimension 0 of x reaches 3 before and 0 after (24 elements)",
+                (
+                    "note this is what `sharded` does. A call of the rule itself requires"
+                    " x as R: all-gather over 0 (6,144 elements)"
+                ),
+            ],
+        ),
+        (
+            "Tensor(out)",
+            '"(hg)d,hd->(hg)d", whole="d"',
+            "x=8x6:0,-1 y=2x6",
+            ["slice over 0, a device takes 1 of 2 along dimension 0 of y (local)"],
+        ),
+        (
+            "()",
+            '"a,a->", mutates=["x"], random="", whole="a"',
+            "x=8:0 y=8",
+            [
+                "mutates x is written as R, and goes back to S0: slice over 0 (local)",
+                "random every device draws the same numbers",
+            ],
+        ),
+    ],
+)
+def test_what_happens_around_the_kernel(
+    workspace, explain, outputs, options, words, expected
+):
+    workspace.write("ops.yaml", op("own", "Tensor x, Tensor y", "Own", outputs))
+    body = (
+        f"from spmd import *\n@rule('Own')\ndef own(x, y): return notation({options})"
+    )
+    workspace.write("rules/own.py", body)
+    lines = explain(f"own {words} --mesh 4")
+    assert [line for line in expected if line not in lines] == [], lines

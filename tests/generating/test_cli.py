@@ -123,7 +123,8 @@ def test_a_run_without_changes_imports_no_body_and_nothing_heavy(workspace):
     workspace.write("rules/loud.py", "raise SystemExit('imported')\n")
     workspace.generate(op("relu"))
     script = "import sys, generator.cli as c; c.main([]); print(*sys.modules)"
-    modules = python("-c", script).stdout.split()
+    assert not {"yaml", "jinja2"} & set(python("-c", script).stdout.split())
+    modules = python("-c", script.replace("[]", "['--check']")).stdout.split()
     assert "jinja2" in modules
     assert not {"black", "rich", "numpy", "spmd.rules"} & set(modules)
 

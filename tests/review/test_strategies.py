@@ -86,6 +86,23 @@ def test_a_change_to_a_helper(shop, old, new, expected):
     assert summaries(shop) == expected
 
 
+@pytest.mark.parametrize(
+    ("option", "expected"),
+    [
+        (
+            'merge={"k": {"out": "logsumexp"}}',
+            "x S1 no longer stays sharded by a merge",
+        ),
+        ('halo={"b": (1, 0)}', "x S0 no longer stays sharded by a halo"),
+    ],
+)
+def test_a_lost_merge_or_halo(shop, option, expected):
+    shop.write("options.py", f"OPTIONS = dict({option})")
+    shop.commit()
+    shop.write("options.py", f"OPTIONS = dict(whole={option.split(chr(34))[1]!r})")
+    assert summaries(shop) == [f"l: {expected}"]
+
+
 def test_a_loss_in_each_form(shop):
     shop.edit("rules/product.py", "**OPTIONS", '**OPTIONS, shard="kn"')
     before = snapshot(Path())
@@ -294,8 +311,8 @@ def test_asking_a_rule_finds_every_strategy_that_the_engine_lists(name, given):
     (kept,) = answers(spmd, {name: (range(len(specs)), [shapes])})[name]
     found = {
         tuple(tensor for (tensor,) in inputs)
-        for (mesh, _, _), (inputs, _) in kept.items()
-        if mesh == (2,)
+        for (mesh, _, _), (inputs, _, exchange) in kept.items()
+        if mesh == (2,) and not exchange
     }
     replicated = tuple((t.shape, t.dims, ()) for t in specs.values())
     assert found >= listed - {replicated} != set()  # an unread input stays partial too

@@ -33,7 +33,7 @@ class SideAnswer:
         mesh, signature = Mesh(probe[0]), self.op.to_runtime()
         inputs, outputs = (
             _operands(args, operands, mesh)
-            for args, operands in zip(self.declared, self.strategies[probe])
+            for args, operands in zip(self.declared, self.strategies[probe][:2])
         )
         pairs = zip(signature.args, self.values)
         values = [next(inputs) if arg.type == "Tensor" else v for arg, v in pairs]
@@ -49,6 +49,7 @@ class _ShownStrategy(NamedTuple):
     given: tuple[TensorKey, ...]
     names: dict[TensorKey, str]
     placements: dict[TensorKey, str]
+    exchange: str  # such as "a halo", if only ``sharded`` can carry the strategy out
 
     @property
     def question(self) -> tuple[Any, ...]:
@@ -118,7 +119,7 @@ def _sightings(old: SideAnswer, new: SideAnswer) -> Iterator[_Sighting]:
 def _strategies(outcome: SideAnswer, positions: Positions) -> Iterator[_ShownStrategy]:
     for probe, answer in outcome.strategies.items():
         mesh, slots, names, placements = Mesh(probe[0]), [], {}, {}
-        for side, (args, operands) in enumerate(zip(outcome.declared, answer)):
+        for side, (args, operands) in enumerate(zip(outcome.declared, answer[:2])):
             for position, (arg, entry) in enumerate(zip(args, operands)):
                 for index, tensor in enumerate(entry or ()):
                     slot = side, positions[side].get(position, -1), index
@@ -129,7 +130,7 @@ def _strategies(outcome: SideAnswer, positions: Positions) -> Iterator[_ShownStr
                         )
                         placements[slot] = format_placement(_spec(tensor, mesh))
         if given := tuple(slots[i] for i in probe[1] if slots[i] in names):
-            yield _ShownStrategy(probe, given, names, placements)
+            yield _ShownStrategy(probe, given, names, placements, answer[2])
 
 
 def _missing(
@@ -160,7 +161,7 @@ def _missing(
 
 def _summary(first: _Sighting, sightings: Sequence[_Sighting]) -> str:
     """``x S1 no longer stays sharded``"""
-    (mesh, _, use), given, names, placements = first.strategy
+    (mesh, _, use), given, names, placements, exchange = first.strategy
     subject = ", ".join(f"{names[slot]} {placements[slot]}" for slot in given)
     when = "no longer" if first.kind == "strategy-lost" else "now"
     if isinstance(use, str):
@@ -173,7 +174,8 @@ def _summary(first: _Sighting, sightings: Sequence[_Sighting]) -> str:
     else:
         fate = "stays partial" if isinstance(use, str) else "stays sharded"
     where = "" if mesh == (2,) else f" on mesh {format_mesh(Mesh(mesh))}"
-    return f"{subject} {when} {fate}{where}"
+    means = f" by {exchange}" if exchange else ""
+    return f"{subject} {when} {fate}{means}{where}"
 
 
 def _operands(

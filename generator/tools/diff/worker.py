@@ -1,7 +1,7 @@
 """The script that runs one side of ``diff --strategies``, in a process of its own.
 
 ``answers`` may run under another version of spmdgen, so it uses only what is promised, and
-everything crosses to and from it as Python's own types.
+looks for exchanges only where that version has them. Everything crosses to and from it as Python's own types.
 """
 
 from __future__ import annotations
@@ -24,7 +24,8 @@ Question = tuple[
 ]  # the mesh, and the tensors that get the use
 PlainTensor = tuple[Any, ...]  # shape, dims, partial
 PlainOperands = list[list[PlainTensor] | None]
-Kept = dict[Question, tuple[PlainOperands, PlainOperands]]
+# The inputs, the outputs, and the exchanges that ``sharded`` needs for them, in words.
+Kept = dict[Question, tuple[PlainOperands, PlainOperands, str]]
 
 KINDS = ("sum", "avg", "max", "min", "prod", "any", "all")
 # Uneven and empty shards, and a dimension that is sharded twice.
@@ -91,7 +92,7 @@ def _kept(rule: Callable[..., Any], positions: list[int], values: PlainCall) -> 
     shapes = [shape for at in positions for shape in _spread(values[at], list)]
     kept: Kept = {}
 
-    def ask(mesh: PlainShape, tensors: tuple[int, ...], use: AxisUse) -> Any:
+    def placed_call(mesh: PlainShape, tensors: tuple[int, ...], use: AxisUse) -> Any:
         specs = (
             _spec(s, mesh, use if i in tensors else None) for i, s in enumerate(shapes)
         )
@@ -101,20 +102,31 @@ def _kept(rule: Callable[..., Any], positions: list[int], values: PlainCall) -> 
                 given[at] = [next(specs) for _ in values[at]]
             elif values[at] is not None:
                 given[at] = next(specs)
-        return rule(*given)
+        return given
 
     def probe(mesh: PlainShape, tensors: tuple[int, ...], use: AxisUse) -> bool:
+        def keeps(answer: Any) -> bool:
+            required = [
+                spec for entry in answer.inputs for spec in _spread(entry, tuple)
+            ]
+            return all(required[i] == _spec(shapes[i], mesh, use) for i in tensors)
+
+        given, exchange = placed_call(mesh, tensors, use), ""
         try:
-            result = ask(mesh, tensors, use)
+            result = rule(*given)
+            if isinstance(use, int) and not keeps(result):
+                result, exchange = _with_exchange(rule, given, keeps)
+                if not exchange:
+                    return False
         except SpmdError:
             return False
-        required = [spec for entry in result.inputs for spec in _spread(entry, tuple)]
-        if any(required[i] != _spec(shapes[i], mesh, use) for i in tensors):
+        if not keeps(result):
             return False
-        kept[mesh, tensors, use] = _encoded(result.inputs), _encoded(result.outputs)
+        inputs, outputs = _encoded(result.inputs), _encoded(result.outputs)
+        kept[mesh, tensors, use] = inputs, outputs, exchange
         return True
 
-    ask((2,), (), 0)  # an invalid call raises here
+    rule(*placed_call((2,), (), 0))  # an invalid call raises here
     for use, tensors in _uses(shapes):
         groups: list[tuple[int, ...]] = [
             (i,) for i in tensors if probe((2,), (i,), use)
@@ -137,6 +149,26 @@ def _spec(shape: PlainShape, mesh: PlainShape, use: AxisUse | None) -> Any:
     return TensorSpec(
         shape, Mesh(mesh), dims, {0: use} if isinstance(use, str) else None
     )
+
+
+def _with_exchange(
+    rule: Any, given: PlainCall, keeps: Callable[[Any], bool]
+) -> tuple[Any, str]:
+    """The answer that ``keeps`` the placement by an exchange, whatever that costs."""
+    call = rule.op.bind(given)
+    if call.stated is not None or not hasattr(call, "with_exchanges"):
+        return None, ""
+    from spmd.engine import choose
+
+    call = call.with_exchanges()
+    answer = choose(call, keeps)
+    found = call.exchanges(answer)
+    kinds = {
+        "a group slice": found.slices,
+        "a halo": found.halos,
+        "a merge": found.merges,
+    }
+    return answer, " and ".join(name for name, used in kinds.items() if used)
 
 
 def _uses(shapes: list[PlainShape]) -> Iterator[tuple[AxisUse, tuple[int, ...]]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from spmd import TensorSpec
+from spmd import Mesh, TensorSpec
 from spmd.engine import received
 
 
@@ -23,8 +23,7 @@ def steps(given: TensorSpec, wanted: TensorSpec) -> list[ReshardStep]:
     def over(name: str, axes: Iterable[int]) -> str:
         # Along a mesh dimension of size 1 there is nobody to talk to.
         real = sorted(axis for axis in axes if mesh.shape[axis] > 1)
-        names = [mesh.names[axis] if mesh.names else str(axis) for axis in real]
-        return f"{name} over {'+'.join(names)}" if real else ""
+        return f"{name} over {axis_names(mesh, real)}" if real else ""
 
     before, after = (set().union(*tensor.dims) for tensor in (given, wanted))
     moved = before - _unmoved(given, wanted)
@@ -45,6 +44,28 @@ def steps(given: TensorSpec, wanted: TensorSpec) -> list[ReshardStep]:
         ReshardStep(over("make partial", begun)),
     ]
     return [step for step in found if step.name]
+
+
+def change(given: TensorSpec, wanted: TensorSpec) -> str:
+    """The steps from one placement to the other, each with what a device receives."""
+    per = " per unit of unknown size" if -1 in given.shape else ""
+    told = [
+        f"{name} (local)" if size is None else f"{name} ({amount(size)}{per})"
+        for name, size in steps(given, wanted)
+    ]
+    return ", ".join(told) or "none"
+
+
+def amount(elements: float) -> str:
+    number = f"{elements:,.2f}".rstrip("0").rstrip(".")
+    if 0 < elements < 1:
+        number = f"{elements:.2g}"
+    return "1 element" if number == "1" else f"{number} elements"
+
+
+def axis_names(mesh: Mesh, axes: Iterable[int]) -> str:
+    """``dp+tp``"""
+    return "+".join(mesh.names[axis] if mesh.names else str(axis) for axis in axes)
 
 
 def _unmoved(given: TensorSpec, wanted: TensorSpec) -> set[int]:

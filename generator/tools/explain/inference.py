@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 from spmd import Mesh, Result, TensorSpec, reverse
 from spmd.core.signature import Arg
 from spmd.core.spec import Operand
-from spmd.core.text import format_attribute, format_placement
-from spmd.engine import BoundCall
+from spmd.core.text import format_attribute
+from spmd.engine import BoundCall, choose
 from spmd.op import Rule, op_of
 from spmd.runtime.arguments import REQUIRED
 
 from ...diagnostics import InputError, printable
 from .. import spec_text
-from .collectives import steps
+from . import effects
 from .picture import GAP, locate, sample
 
 _DEVICES_SHOWN = 8
@@ -31,7 +31,7 @@ class Row(NamedTuple):
 
 
 class Inference(NamedTuple):
-    facts: list[tuple[str, str]]  # the notation, and what the kernel writes and draws
+    facts: list[effects.Fact]  # the notation, and what happens around the kernel
     inputs: list[Row]
     outputs: list[Row]
     local: list[tuple[str, str]]  # devices, and the attributes that they pass
@@ -40,19 +40,26 @@ class Inference(NamedTuple):
 def infer(
     rule: Rule, mesh: Mesh, words: Sequence[str], wanted: Sequence[str]
 ) -> Inference:
-    """Answer the call that ``words`` spell, in reverse if any outputs are ``wanted``."""
+    """Answer the call that ``words`` spell, in reverse if any outputs are ``wanted``.
+
+    Where a merge, a halo or a group slice is cheapest, the answer is that of ``sharded``.
+    """
     op = op_of(rule)
     signature = op.signature
     values = op.arguments((), spec_text.parse_call(words, signature, mesh))
     named = list(zip(signature.args, values))
     if missing := [arg.name for arg, value in named if value is REQUIRED]:
         raise InputError.at(None, f"{op.name} also needs {', '.join(missing)}")
-    result = rule(*values)
+    result = plain = rule(*values)
     asked = spec_text.parse_outputs(wanted, signature, mesh, result.outputs)
+    call, is_exchanged = op.bind(values), False
     if wanted:
         result = reverse(rule, asked, *values)
+    elif call.stated is None:
+        exchanging = call.with_exchanges()
+        if is_exchanged := bool(exchanging.exchanges(chosen := choose(exchanging))):
+            call, result = exchanging, chosen
 
-    call = op.bind(values)
     notation, terms = "none: the body places the tensors itself", []
     if call.stated is None:
         notation, terms = str(call.notation), _terms(call)
@@ -61,52 +68,14 @@ def infer(
     given = [value for arg, value in named if arg.type == "Tensor"]
     remaining = iter(terms)
     inputs = list(_rows(signature.tensors, given, result.inputs, remaining))
-    return Inference(
-        [("notation", notation), *_effects(call, result, inputs)],
-        inputs,
-        list(_rows(signature.outputs, asked, result.outputs, remaining)),
-        _local_attributes(result, mesh),
-    )
-
-
-def _effects(
-    call: BoundCall, result: Result, inputs: Sequence[Row]
-) -> Iterator[tuple[str, str]]:
-    present = [row for row in inputs if row.inferred]
-    for name, _, given, required in map(present.__getitem__, call.written):
-        assert given and required
-        way_back = "in place"
-        if given != required:
-            way_back = (
-                f"and goes back to {format_placement(given)}: {change(required, given)}"
-            )
-        yield "mutates", f"{name} is written as {format_placement(required)}, {way_back}"
-    if call.draws:
-        draws = "every device draws the same numbers"
-        if axes := call.random_axes(result):
-            mesh = call.tensors[0].mesh
-            along = " and ".join(str(mesh.names[a] if mesh.names else a) for a in axes)
-            draws = f"devices draw independently along mesh dimension {along}"
-            if len(axes) < mesh.ndim:
-                draws += ", and alike along the rest"
-        yield "random", draws
-
-
-def change(given: TensorSpec, wanted: TensorSpec) -> str:
-    """The steps from one placement to the other, each with what a device receives."""
-    per = " per unit of unknown size" if -1 in given.shape else ""
-    told = [
-        f"{name} (local)" if size is None else f"{name} ({_amount(size)}{per})"
-        for name, size in steps(given, wanted)
-    ]
-    return ", ".join(told) or "none"
-
-
-def _amount(elements: float) -> str:
-    number = f"{elements:,.2f}".rstrip("0").rstrip(".")
-    if 0 < elements < 1:
-        number = f"{elements:.2g}"
-    return "1 element" if number == "1" else f"{number} elements"
+    outputs = list(_rows(signature.outputs, asked, result.outputs, remaining))
+    names = [[row.name for row in rows if row.inferred] for rows in (inputs, outputs)]
+    facts = [("notation", notation), *effects.writes(call, result, names[0])]
+    facts += effects.draws(call, result)
+    if is_exchanged:
+        facts += effects.exchanges(call, result, *names)
+        facts.append(effects.plain_call(call, plain, names[0]))
+    return Inference(facts, inputs, outputs, _local_attributes(result, mesh))
 
 
 def _terms(call: BoundCall) -> list[str]:

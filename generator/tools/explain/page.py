@@ -9,7 +9,8 @@ from spmd.core.text import format_placement, format_tensor
 
 from ... import terminal
 from ...diagnostics import printable
-from .inference import Inference, Row, change
+from .collectives import change
+from .inference import Inference, Row
 from .picture import draw
 
 
