@@ -4,6 +4,7 @@
 2. ``ground_truth``: draw the data and run the kernel on the whole tensors, giving a ``case``.
 3. ``layout``, ``shares``: say which piece, and which share of it, each device holds.
 4. ``simulation``, ``execution``: run the kernel on each device, through one of ``backends``.
+   Slices, halos and merges are ``exchanges`` around that.
 5. ``recombination``: put the outputs together, and compare them under the ``tolerance``.
    A small difference may be ``rounding``, and random outputs have a ``distribution``.
 

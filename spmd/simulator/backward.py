@@ -19,12 +19,14 @@ from ..core.signature import Arg, Signature
 from ..engine import transpose
 from .backends import NotDifferentiable
 from .case import Case
-from .data import Array, arrays_in, floats, is_inexact, realise
+from .data import Array, arrays_in, floats, is_inexact, magnitude, realise
 from .errors import BrokenSamples
+from .exchange_gradients import MOST_MERGED, differ, exchanged_gradients
+from .exchanges import spread
 from .execution import arranged, run
 from .kernel import Bridged
 from .layout import Layout, Partition
-from .recombination import Mismatch
+from .recombination import Fault, Mismatch
 from .sample import Sample
 from .simulation import Simulation
 from .validation import partition_of, validate_claims
@@ -42,6 +44,7 @@ class BackwardPass:
 
     def __init__(self, sample: Sample, case: Case) -> None:
         self._sample, self._case = sample, case
+        self._forward = Simulation(sample, case)
         assert case.expected is not None
         unseen = {*sample.options.ignore, *case.states}
         # The outputs that get a gradient, by position.
@@ -61,6 +64,9 @@ class BackwardPass:
 
     def validate(self, answer: Result) -> Mismatch | str | None:
         """A string says why the gradient could not be checked."""
+        forward = partition_of(self._forward, answer)
+        if forward.exchanges:
+            return self._validate_exchange(forward)
         gradients = transpose(answer, self._unread)
         if gradients is None:  # sharded refuses this answer where a gradient is needed
             return None
@@ -68,7 +74,7 @@ class BackwardPass:
         if not isinstance(simulation, Simulation):
             return simulation
         by_output = refill(answer.outputs, gradients.outputs)
-        incoming = _spread([by_output[position] for position in self._outputs])
+        incoming = _each_gradient([by_output[position] for position in self._outputs])
         outgoing = [gradients.inputs[number] for number in self._inputs]
         scales = tuple(gradient.scale for gradient in (*incoming, *outgoing))
 
@@ -80,7 +86,6 @@ class BackwardPass:
             *map(Layout.of, leaves(answer.inputs)),
             *(Layout.of(g.spec, w.shape) for g, w in zip(incoming, weights)),
         )
-        forward = partition_of(Simulation(self._sample, self._case), answer)
         claims = {
             output.name: Layout.of(gradient.spec)
             for output, gradient in zip(simulation.outputs, outgoing)
@@ -93,6 +98,45 @@ class BackwardPass:
             cause=f"where each device differentiates its own call, {mismatch.cause}."
             " Keep that dimension whole, or give the op a backward entry and kernel"
         )
+
+    def _validate_exchange(self, partition: Partition) -> Mismatch | str | None:
+        simulation = self._simulation
+        if not isinstance(simulation, Simulation):
+            return simulation
+        *_, whole_weights, scales = simulation.case.values
+        folds = [fold for merge in partition.exchanges.merges for fold in merge.folds]
+        by_position = dict(
+            zip(self._outputs, refill(self._outputs.values(), whole_weights))
+        )
+        weights = spread(
+            partition, [by_position.get(p) for p in range(len(partition.outputs))]
+        )
+        merged = sum(np.size(weights[fold.output]) for fold in folds)
+        if self._case.draws or merged > MOST_MERGED:
+            return "the gradient through its exchange is not checked on a large or random call"
+
+        def pull_back(values: list[Any], gradients: list[Any]) -> list[Array]:
+            values = [*values, leaves(gradients), scales]
+            return run(simulation.sample, simulation.case, values).outputs
+
+        try:
+            found = exchanged_gradients(
+                self._forward, partition, weights, self._inputs, pull_back
+            )
+        except BrokenSamples as error:
+            return Mismatch(
+                Fault.KERNEL, f"its backward pass fails on a piece: {error}"
+            )
+        scale = max(magnitude(output.whole) for output in simulation.outputs)
+        tolerance = self._sample.options.tolerance or 0
+        for output, actual in zip(simulation.outputs, found):
+            if (wrong := differ(actual, output.whole, scale, tolerance)).any():
+                cause = (
+                    f"through its {'merge' if folds else 'exchange'}, {output.name} is wrong."
+                    " Every float output that it uses needs its true gradient"
+                )
+                return Mismatch(Fault.VALUES, cause, output.whole, actual, None, wrong)
+        return None
 
     @functools.cached_property
     def _simulation(self) -> Simulation | str | None:
@@ -151,6 +195,6 @@ def _scaled(array: Array, scale: float) -> Array:
     return array if scale == 1 else np.asarray(array * scale, array.dtype)
 
 
-def _spread(entries: list[Any]) -> list[Any]:
+def _each_gradient(entries: list[Any]) -> list[Any]:
     """Like ``leaves``, for items that are tuples themselves."""
     return [g for entry in entries for g in (entry if type(entry) is list else [entry])]

@@ -33,6 +33,7 @@ class Case:
         mutates: The numbers of those that it may change, or None to ignore its writes.
         draws: Whether the kernel uses a global generator or a key.
         autodiff: That of the framework whose tensors the kernel takes, if any.
+        may_exchange: The body has a merge, a halo or a group slice for this call.
     """
 
     signature: Signature
@@ -48,6 +49,7 @@ class Case:
     mutates: frozenset[int] | None = None
     draws: bool = False
     autodiff: str | None = None
+    may_exchange: bool = False
 
     @functools.cached_property
     def entries(self) -> list[Any]:

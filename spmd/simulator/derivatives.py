@@ -66,7 +66,9 @@ def gradients(
             raise NotImplementedError(f"'{output.name}' is the gradient of no input")
         position = tensors[role.position]
         results.append(
-            exact[position] if exact else _slopes(inputs[position], weighed, flat)
+            exact[position]
+            if exact
+            else central_differences(inputs[position], weighed, flat)
         )
     return results
 
@@ -76,14 +78,14 @@ def _shapes(entry: Any) -> Any:
     return shapes if isinstance(entry, (list, tuple)) else shapes[0]
 
 
-def _slopes(
+def central_differences(
     entry: Any, outputs: Callable[[], list[Array]], weights: list[Array]
 ) -> Any:
-    """Central differences, nudging ``entry`` in place."""
+    """The gradient of the weighted ``outputs``, found by nudging ``entry`` in place."""
     if entry is None:
         return None
     if isinstance(entry, list):
-        return [_slopes(item, outputs, weights) for item in entry]
+        return [central_differences(item, outputs, weights) for item in entry]
     if not is_inexact(entry):
         return np.zeros(entry.shape)
     slopes = np.zeros_like(entry)

@@ -184,7 +184,9 @@ def _with_declarations(sample: Sample, case: Case) -> Case:
     )
     # A gradient's body has no way to declare its own kernel's writes.
     mutates = None if case.signature.forward else frozenset(call.written)
-    return replace(case, states=states, mutates=mutates)
+    has_more = len(call.with_exchanges().strategies) > len(call.strategies)
+    may_exchange = has_more and sample.kernel is not None
+    return replace(case, states=states, mutates=mutates, may_exchange=may_exchange)
 
 
 def _own_values(sample: Sample, rng: np.random.Generator) -> list[Any]:

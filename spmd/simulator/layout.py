@@ -10,12 +10,14 @@ from ..core.mesh import Axes, Coordinate, Mesh, cut
 from ..core.operands import leaves
 from ..core.result import Result
 from ..core.spec import Placement, Shape, TensorSpec, assemble
+from ..engine import Exchanges
 from .data import Array
 
 Bounds = tuple[tuple[int, int], ...]  # the start and length of a piece, per dimension
 SharePath = tuple[
     tuple[str, int, int], ...
 ]  # per pending reduction: kind, count, index
+_NO_EXCHANGES = Exchanges()
 
 
 class Replica(NamedTuple):
@@ -78,19 +80,26 @@ class Partition(NamedTuple):
         inputs: A layout for each of the call's arrays.
         attributes: Gives those that a device passes in place of the call's.
         independent: The mesh dimensions along which devices draw from different seeds.
-        outputs: A gradient op's output specs, which tell how its forward op was cut.
+        outputs: The answer's output specs, for a gradient op or for exchanges.
+        exchanges: The slices, halos and merges around the kernel.
     """
 
     inputs: tuple[Layout, ...]
     attributes: Callable[[Coordinate], Mapping[str, Any]] | None = None
     independent: Axes = ()
     outputs: Sequence[Any] = ()
+    exchanges: Exchanges = _NO_EXCHANGES
 
     @classmethod
-    def of(cls, answer: Result, independent: Axes = ()) -> Partition:
+    def of(
+        cls,
+        answer: Result,
+        independent: Axes = (),
+        exchanges: Exchanges = _NO_EXCHANGES,
+    ) -> Partition:
         inputs = tuple(map(Layout.of, leaves(answer.inputs)))
         attributes = answer.local_attrs if answer.has_local_attrs else None
-        return cls(inputs, attributes, independent, answer.outputs)
+        return cls(inputs, attributes, independent, answer.outputs, exchanges)
 
     @property
     def mesh(self) -> Mesh:
@@ -99,6 +108,11 @@ class Partition(NamedTuple):
     @property
     def has_partial(self) -> bool:
         return any(layout.placement.partial for layout in self.inputs)
+
+    @property
+    def reorders_sums(self) -> bool:
+        """Whether even an output that is no partial is added up in another order."""
+        return self.has_partial or bool(self.exchanges.merges)
 
 
 def index_of(bounds: Bounds) -> Any:

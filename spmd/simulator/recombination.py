@@ -87,7 +87,7 @@ def compare(
     output: ComparedOutput,
     layout: Layout,
     runs: DeviceRuns,
-    has_partial_input: bool,
+    reorders_sums: bool,
 ) -> Iterator[Mismatch]:
     """Every replica of every piece is compared, so replicas that differ are caught."""
     partial = layout.placement.partial
@@ -95,7 +95,7 @@ def compare(
     for replica in layout.replicas:
         shares = shares_of(output, replica, runs)
         ids = map(id, shares)
-        key = output.name, replica.bounds, partial, mesh_shape, has_partial_input, *ids
+        key = output.name, replica.bounds, partial, mesh_shape, reorders_sums, *ids
         if key in simulation.matched or is_blank(replica, shares):
             continue
         if mismatch := check_shapes(output, replica, shares):
@@ -103,7 +103,7 @@ def compare(
             return
         actual, expected = combined(shares, layout), take(output.whole, replica.bounds)
         if actual.dtype != expected.dtype or actual.tobytes() != expected.tobytes():
-            terms = shares if partial or has_partial_input else ()
+            terms = shares if partial or reorders_sums else ()
             wrong = output.tolerance.exceeded(actual, expected, terms)
             if wrong is not None:
                 after = ", after its pending reduction," if partial else ""

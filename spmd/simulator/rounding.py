@@ -28,7 +28,7 @@ def is_rounding(
 ) -> bool:
     """``holds_in`` tells whether the same claim holds in another simulation."""
     tolerance = output.tolerance
-    reorders = partition.has_partial or bool(layout.placement.partial)
+    reorders = partition.reorders_sums or bool(layout.placement.partial)
     is_strict = tolerance.stated is not None and not tolerance.is_lenient
     if mismatch.wrong is None or (is_strict and not reorders):
         return False

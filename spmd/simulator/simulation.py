@@ -13,13 +13,15 @@ from ..core.mesh import Coordinate, Mesh
 from ..core.operands import leaves
 from ..core.result import Result
 from ..core.spec import KINDS
+from ..engine import along
 from .case import Case
 from .data import Array, as_list, epsilon, is_coarse, is_inexact, widened
 from .errors import BrokenSamples, users_code
+from .exchanges import cropped, input_bounds, merged, regrouped, spread
 from .execution import KernelRun, run
 from .forward_calls import forward_calls
 from .ground_truth import ArrayChange, altered
-from .layout import Partition, SharePath, take
+from .layout import Bounds, Partition, SharePath, take
 from .sample import Sample
 from .shares import split
 from .tolerance import Tolerance
@@ -68,6 +70,9 @@ class Simulation:
         self._shares: dict[Any, list[Array]] = {}
         self._runs: dict[Any, KernelRun] = {}
         self._bytes = 0
+        # For the latest partition and draw: each device's outputs after so many merges.
+        self._merged_for: tuple[Partition | None, int] = None, 0
+        self._merged: dict[tuple[Coordinate, int], list[Any]] = {}
         self._nudged: dict[int, Simulation | None] = {}
         self._narrowed: dict[frozenset[str], Simulation] = {}
         self._needs_forward = case.forward is not None and (
@@ -152,6 +157,22 @@ class Simulation:
 
         return [self._altered(jitter) for _ in range(3)]
 
+    @functools.cached_property
+    def untied(self) -> Simulation | None:
+        """On other floats within the same range, of which no two are equal."""
+        rng = np.random.default_rng(0)
+
+        def redraw(array: Array, _: object) -> Array:
+            if not is_inexact(array) or array.dtype.kind == "c":
+                return array
+            finite = widened(array)[np.isfinite(widened(array))]
+            low, high = (finite.min(), finite.max()) if finite.size else (0, 0)
+            values = rng.uniform(low, high if low < high else low + 1, array.shape)
+            return np.asarray(values, array.dtype)
+
+        other = self._altered(redraw)
+        return other and (other.in_float64 or other)
+
     def nudged(self, number: int) -> Simulation | None:
         """On slightly greater values, which keep their order, ties and zeros."""
         if number not in self._nudged:
@@ -165,8 +186,52 @@ class Simulation:
         return self._nudged[number]
 
     def run(self, partition: Partition, device: Coordinate, draw: int = 0) -> KernelRun:
-        """One device's run. Each ``draw`` has other seeds. Raises BrokenSamples."""
-        parts = [layout.parts[device] for layout in partition.inputs]
+        """One device's outputs, after any exchanges. Each ``draw`` has other seeds.
+
+        Raises BrokenSamples.
+        """
+        found = self.run_kernel(partition, device, draw)
+        if not partition.exchanges:
+            return found
+        if self._merged_for[0] is not partition or self._merged_for[1] != draw:
+            self._merged_for, self._merged = (partition, draw), {}
+        arrays = self._after(partition, device, draw, len(partition.exchanges.merges))
+        return found._replace(outputs=regrouped(partition, found.outputs, arrays))
+
+    def _after(
+        self, partition: Partition, device: Coordinate, draw: int, merges: int
+    ) -> list[Any]:
+        """The device's outputs, spread out and cropped, after the first so many merges."""
+        if not merges:
+            entries = self.run_kernel(partition, device, draw).outputs
+            return cropped(partition, device, spread(partition, entries))
+        if (device, merges) not in self._merged:
+            merge = partition.exchanges.merges[merges - 1]
+            group = along(partition.mesh, merge.axes, device)
+            before = [self._after(partition, d, draw, merges - 1) for d in group]
+            for peer, arrays in zip(
+                group, merged(merge, partition.mesh, device, before)
+            ):
+                self._merged[peer, merges] = arrays
+        return self._merged[device, merges]
+
+    def device_values(self, partition: Partition, device: Coordinate) -> list[Any]:
+        """The arguments that the device passes to the kernel."""
+        parts = enumerate(_parts(partition, device))
+        values = self.case.with_tensors(
+            [take(self._share(i, path), at) for i, (at, path) in parts]
+        )
+        for name, value in _local_attributes(partition, device).items():
+            if name not in self._positions:
+                raise BrokenSamples(f"the op has no attribute '{name}' to rewrite")
+            values[self._positions[name]] = value
+        return values
+
+    def run_kernel(
+        self, partition: Partition, device: Coordinate, draw: int = 0
+    ) -> KernelRun:
+        """What the kernel itself gives on one device."""
+        parts = _parts(partition, device)
         attributes = _local_attributes(partition, device)
         seed = self.case.seed_of_draw(draw, *(device[a] for a in partition.independent))
         earlier: list[list[Any]] = []
@@ -181,12 +246,7 @@ class Simulation:
                 key.append(identity)
         if (found := self._runs.get(tuple(key))) is not None:
             return found
-        pieces = [take(self._share(i, path), at) for i, (at, path) in enumerate(parts)]
-        values = self.case.with_tensors(pieces)
-        for name, value in attributes.items():
-            if name not in self._positions:
-                raise BrokenSamples(f"the op has no attribute '{name}' to rewrite")
-            values[self._positions[name]] = value
+        values = self.device_values(partition, device)
         if earlier and self.sample.kernel is not None:
             self._give_own_states(values, earlier)
         return self._kept(
@@ -252,6 +312,13 @@ class Simulation:
             self._make_room(shares)
             self._shares[key] = shares
         return self._shares[key][position]
+
+
+def _parts(partition: Partition, device: Coordinate) -> list[tuple[Bounds, SharePath]]:
+    parts = [layout.parts[device] for layout in partition.inputs]
+    if not partition.exchanges:
+        return parts
+    return [(at, path) for at, (_, path) in zip(input_bounds(partition, device), parts)]
 
 
 def _local_attributes(partition: Partition, device: Coordinate) -> Mapping[str, Any]:

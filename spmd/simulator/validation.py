@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.mesh import Axes, Coordinate
+from ..core.mesh import Coordinate
 from ..core.operands import leaves
 from ..core.result import Result
 from ..core.spec import shapes_agree
@@ -25,7 +25,7 @@ from .recombination import (
 )
 from .rounding import is_rounding
 from .shares import kinds_for
-from .simulation import Simulation
+from .simulation import ComparedOutput, Simulation
 
 _SEEDS = 8  # on which a kernel must agree with itself, for its draws not to matter
 
@@ -45,7 +45,12 @@ def validate(
         return undeclared_write(simulation, case.written)
     partition, claims = partition_of(simulation, answer), _claims(simulation, answer)
     is_thorough = is_thorough or partition.mesh.size == 2
-    return validate_claims(simulation, partition, claims, is_thorough)
+    mismatch = validate_claims(simulation, partition, claims, is_thorough)
+    if mismatch is None or not partition.exchanges:
+        return mismatch
+    kinds = zip(("group slice", "halo", "merge"), partition.exchanges)
+    used = " and ".join(kind for kind, exchanges in kinds if exchanges)
+    return mismatch._replace(cause=f"with its {used}, {mismatch.cause}")
 
 
 def validate_claims(
@@ -137,19 +142,21 @@ def has_steady_shapes(simulation: Simulation) -> bool:
 
 
 def partition_of(simulation: Simulation, answer: Result) -> Partition:
-    return Partition.of(answer, _independent_axes(simulation, answer))
-
-
-def _independent_axes(simulation: Simulation, answer: Result) -> Axes:
-    sample, case = simulation.sample, simulation.case
-    if not case.draws:
-        return ()
+    """With what only the notation tells: the exchanges, and which devices draw alike."""
+    case = simulation.case
+    if not (case.draws or case.may_exchange):
+        return Partition.of(answer)
     inputs = leaves(answer.inputs)
-    call = sample.op.bind(case.with_tensors(inputs))
-    if call.draws or not case.signature.forward:
-        return call.random_axes(answer)
-    # A gradient repeats its forward op's draws, of which its own notation need not speak.
-    return tuple(sorted({a for spec in inputs for axes in spec.dims for a in axes}))
+    call = simulation.sample.op.bind(case.with_tensors(inputs))
+    if case.may_exchange:
+        call = call.with_exchanges()
+    independent = call.random_axes(answer) if case.draws else ()
+    if case.draws and case.signature.forward and not call.draws:
+        # A gradient repeats its forward op's draws, of which its notation need not speak.
+        independent = tuple(
+            sorted({a for s in inputs for axes in s.dims for a in axes})
+        )
+    return Partition.of(answer, independent, call.exchanges(answer))
 
 
 def _claims(simulation: Simulation, answer: Result) -> Claims:
@@ -169,20 +176,47 @@ def _first_mismatch(
     def holds_in(other: Simulation) -> bool:
         return validate_claims(other, partition, claims, is_thorough) is None
 
-    has_partial = partition.has_partial
+    reorders = partition.reorders_sums
     is_random = simulation.case.draws and bool(partition.independent)
     for output in simulation.outputs:
         if (layout := claims.get(output.name)) is None:
             continue
-        for mismatch in compare(simulation, output, layout, runs, has_partial):
+        for mismatch in compare(simulation, output, layout, runs, reorders):
             if is_random and mismatch.fault is Fault.VALUES:
                 is_thorough = is_thorough or not depends_on_seed(simulation)
                 return check_draws(simulation, partition, claims, is_thorough)
+            if mismatch.wrong is not None and _is_tie(
+                simulation, partition, output, layout
+            ):
+                break
             if not is_rounding(
                 simulation, partition, output, layout, mismatch, holds_in
             ):
                 return mismatch
     return None
+
+
+def _is_top_index(partition: Partition, output: ComparedOutput) -> bool:
+    number = len(leaves(partition.outputs[: output.position])) + (output.element or 0)
+    for merge in () if output.is_written else partition.exchanges.merges:
+        folds = {fold.output: fold for fold in merge.folds}
+        own = folds.get(number)
+        if own and own.kind == "index" and own.source is not None:
+            return folds[own.source].kind in ("largest", "smallest")
+    return False
+
+
+def _is_tie(
+    simulation: Simulation, partition: Partition, output: ComparedOutput, layout: Layout
+) -> bool:
+    """Frameworks leave open which of equal elements a top k returns."""
+    if not _is_top_index(partition, output) or (untied := simulation.untied) is None:
+        return False
+    runs = run_devices(untied, partition, busy_devices({output.name: layout}))
+    theirs = [other for other in untied.outputs if other.name == output.name]
+    if isinstance(runs, Mismatch) or not theirs:
+        return False
+    return not any(compare(untied, theirs[0], layout, runs, False))
 
 
 def _needs_an_empty_piece(

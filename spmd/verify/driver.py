@@ -62,6 +62,7 @@ class Driver(abc.ABC):
         self.cases = {number: run.case for number, run in runs.items()}
         self.lacks = {number: run.lack for number, run in runs.items() if run.lack}
         self.trials: list[Trial] = []  # one for each distinct answer that has held
+        self.resized: list[Case] = []  # longer forms of samples, which have run too
         self.placements = 0  # that the rule has answered
         self.runner = Runner(workers, settings.timeout)
         for run in runs.values():
@@ -182,7 +183,7 @@ class Driver(abc.ABC):
         notes = [*report.notes, *(case.note for case in cases)]
         return replace(
             report,
-            largest=largest_shapes(self.judged.values()),
+            largest=largest_shapes([*self.judged.values(), *self.resized]),
             unvaried=unvaried(signature, [case.values for case in cases]),
             ignored=tuple(name for name in compared if name in unseen),
             notes=tuple(dict.fromkeys(filter(None, notes))),

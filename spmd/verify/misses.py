@@ -46,10 +46,22 @@ def is_suspect(sample: Sample, case: Case, given: InputSpecs, answer: Result) ->
             return False  # one device has it all, which proves nothing
         if spec.partial and (spec.partial[0] != "sum" or not is_inexact(array)):
             return False
+    if case.may_exchange and _cuts_an_exchanged_factor(sample, case, given):
+        return False  # sharded keeps it split
     is_gradient = case.signature.forward is not None
     if is_gradient and not _can_occur(sample, case, given):
         return False
     return _pieces_fit_together(sample, case, given)
+
+
+def _cuts_an_exchanged_factor(sample: Sample, case: Case, given: InputSpecs) -> bool:
+    call = sample.op.bind(case.with_tensors(given))
+    exchanged = call.with_exchanges(slices=False).splits.keys() - call.splits.keys()
+    return any(
+        axes and not exchanged.isdisjoint(call.parts([factor]))
+        for spec, factors in zip(given, call.input_factors)
+        for axes, factor in zip(spec.dims, factors)
+    )
 
 
 def _can_occur(sample: Sample, case: Case, given: InputSpecs) -> bool:

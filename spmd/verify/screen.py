@@ -27,7 +27,7 @@ from ..simulator.layout import Layout, take
 from ..simulator.recombination import Fault, Mismatch
 from ..simulator.sample import Call, Sample
 from ..simulator.simulation import Simulation
-from ..simulator.validation import is_repeatable, validate
+from ..simulator.validation import is_repeatable, partition_of, validate
 from ..variations.examples import with_call
 from .evidence import witnesses
 
@@ -129,21 +129,28 @@ class Screen:
             ):
                 return None  # the kernel made something else of an invalid call
             if mismatch.fault is Fault.VALUES:
-                mismatch = self._real(mismatch, validate(lenient, answer), case, answer)
+                is_merged = bool(partition_of(strict, answer).exchanges.merges)
+                finite = validate(lenient, answer)
+                mismatch = self._real(mismatch, finite, case, answer, is_merged)
             if mismatch is not None:
                 found = Screened(number + 1, shapes, mismatch, case, number)
                 return found if is_repeatable(strict) else None
         return Screened(len(answers), shapes)
 
     def _real(
-        self, strict: Mismatch, finite: Mismatch | None, case: Case, answer: Result
+        self,
+        strict: Mismatch,
+        finite: Mismatch | None,
+        case: Case,
+        answer: Result,
+        is_merged: bool,
     ) -> Mismatch | None:
         """The mismatch, unless overflow, cancellation or the spread of NaN accounts for it.
 
         ``finite`` is what remains of ``strict`` when only finite values are compared.
         """
         has_nan = any(np.isnan(widened(a)).any() for a in case.arrays if is_inexact(a))
-        reorders = _has_partial(answer.inputs + answer.outputs)
+        reorders = _has_partial(answer.inputs + answer.outputs) or is_merged
         if finite is not None:
             return None if reorders and _is_cancellation(finite, case) else finite
         expected, actual = _wrong_values(strict)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import random
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -22,7 +23,15 @@ from ..simulator.simulation import Simulation
 from ..simulator.workers import Death
 from . import misses
 from .driver import Driver, Settings
-from .evidence import NOTHING_COMPARED, Evidence, SampleRecord, counts, witnesses
+from .evidence import (
+    NOTHING_COMPARED,
+    Evidence,
+    SampleRecord,
+    counts,
+    exchanging_answers,
+    witnesses,
+)
+from .masks import maskings, mismatch_when_masked
 from .report import Report
 from .structure import Structure, empty_piece_advice
 from .trial import InputSpecs, Trial, Unsound
@@ -66,6 +75,11 @@ class Verification(Driver):
             if answer not in seen:
                 seen.add(answer)
                 yield Trial(number, given, answer)
+        mesh, count = placements[0][0].mesh, max(self.settings.limit // 5, 4)
+        rng = random.Random(repr((self.settings.seed, number, mesh.shape)))
+        for exchanging in exchanging_answers(sample, case, mesh, count, rng):
+            self.placements += 1
+            yield Trial(number, tuple(leaves(exchanging.inputs)), exchanging)
 
     def counts(self, trial: Trial, case: Case) -> bool:
         assert trial.mismatch is not None
@@ -146,11 +160,29 @@ class Verification(Driver):
         ]
         evidence = Evidence(records, self.runner, mesh)
         evidence.gather()
+        self._try_masked_shards(evidence.records)
+        self.resized = [r.case for r in evidence.records if r.is_resized]
         # Data on which an output stands still have tested none of the answers.
         livelier = {r.number: c for r in records if (c := r.liveliest()) is not r.case}
         self.judge(self.trials, livelier, self.work_on(livelier))
         self._liveliest = self._liveliest | livelier
         return evidence
+
+    def _try_masked_shards(self, records: Sequence[SampleRecord]) -> None:
+        tried = [
+            (record.number, masking)
+            for record in records
+            if record.case.may_exchange
+            for witness in record.real
+            for masking in maskings(record.sample, record.case, witness.answer)
+        ]
+        outcomes = self.runner.probe(mismatch_when_masked, [m for _, m in tried])
+        for (number, masking), outcome in zip(tried, outcomes):
+            if outcome is not None and not isinstance(outcome, Death):
+                given = tuple(leaves(masking.answer.inputs))
+                raise Unsound(
+                    Trial(number, given, masking.answer), *outcome, str(masking)
+                )
 
     def _differentiated(self) -> dict[int, Case]:
         """The cases that ``sharded`` would differentiate, for want of a backward entry."""

@@ -287,3 +287,36 @@ def test_tensors_are_put_on_the_device(verdict):
     assert report.reason == "jax has no device 'cpu:99' here"
     report = verify(rule, [sample], kernel=np.tanh, device="cuda:99")
     assert "device= needs a kernel that takes torch's" in report.reason
+
+
+def test_the_gradient_through_a_merge_needs_that_of_its_weight(verdict):
+    def attend(detach):
+        def kernel(scores, v):
+            lse = torch.logsumexp(scores, 1)
+            return torch.softmax(scores, 1) @ v, lse.detach() if detach else lse
+
+        return kernel
+
+    rule = described(
+        "f(Tensor scores, Tensor v) -> Tensor out, Tensor lse",
+        "st,te->se,s",
+        whole="e",
+        merge={"t": {"out": "avg by exp(lse)", "lse": "logsumexp"}},
+    )
+    sample = call(floats(2, 4), floats(4, 3))
+    report = verdict(rule, attend(False), sample, settings=FEW)
+    assert (report.status, report.notes) == ("sound", ()), report
+    report = verdict(rule, attend(True), sample, settings=FEW)
+    assert report.reason.startswith(
+        "through its merge, the gradient of scores is wrong"
+    )
+
+
+def test_the_gradient_through_a_halo_reaches_the_neighbours(verdict):
+    def kernel(x, w):
+        return torch.conv1d(torch.nn.functional.pad(x, (2, 0))[None], w[None, None])[0]
+
+    signature = "f(Tensor x, Tensor w) -> Tensor out"
+    rule = described(signature, "s,k->s", halo={"s": (2, 0)})
+    report = verdict(rule, kernel, call(floats(9), floats(3)))
+    assert (report.status, report.notes) == ("sound", ()), report

@@ -37,7 +37,8 @@ from ...core.errors import SpmdError
 CAN_FORK = hasattr(os, "fork")
 # Slow to import, and start no thread until they are used. JAX is quick, and reads its
 # settings at import, so it is left to the samples.
-_PRELOADABLE = ("paddle", "torch")
+# Ours come first, since once Paddle is loaded, ml_dtypes takes most of a second to link.
+_PRELOADABLE = ("spmd.verify", "spmd.discover", "numpy.random", "paddle", "torch")
 _ONE_THREAD = {
     f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "VECLIB")
 }
@@ -72,7 +73,7 @@ class Child:
     ) -> None:
         self.channel, their_channel = bounded_pipe()
         self.leash, their_leash = bounded_pipe()
-        wanted = {*preload, *sys.modules}
+        wanted = {"spmd.verify", "numpy.random", *preload, *sys.modules}
         flags = sum(1 << i for i, name in enumerate(_PRELOADABLE) if name in wanted)
         variables = {**_DEFAULT_ENVIRONMENT, **os.environ, **(environment or {})}
         try:
@@ -233,8 +234,6 @@ def _preload(flags: int) -> None:
             with warnings.catch_warnings(), contextlib.suppress(ImportError, OSError):
                 warnings.simplefilter("ignore")
                 os.environ.setdefault("GLOG_minloglevel", "2")
-                # First, since once Paddle is loaded, ml_dtypes takes most of a second to link.
-                importlib.import_module("spmd.simulator.data")
                 importlib.import_module(name)
     gc.freeze()  # or each worker's first collection copies every page of the heap
 

@@ -7,7 +7,7 @@ Where a sample falls short of that, it is resized, drawn again or rescaled.
 from .alterations import altered_alike
 from .record import NOTHING_COMPARED, SampleRecord
 from .search import Evidence, counts
-from .witnesses import witnesses
+from .witnesses import exchanging_answers, witnesses
 
 __all__ = [
     "NOTHING_COMPARED",
@@ -15,5 +15,6 @@ __all__ = [
     "SampleRecord",
     "altered_alike",
     "counts",
+    "exchanging_answers",
     "witnesses",
 ]

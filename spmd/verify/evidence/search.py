@@ -99,7 +99,7 @@ class Evidence:
     def _resize(self) -> None:
         narrow = [(s, w) for s in self.records for w in s.witnesses if not w.is_real]
         samples = [
-            resized(s.sample, s.case, w.answer.inputs, w.answer.outputs)
+            resized(s.sample, s.case, w.answer.inputs, w.answer.outputs, w.times)
             for s, w in narrow
         ]
         tasks = [(sample, s.case.seed) for sample, (s, _) in zip(samples, narrow)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 import random
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
@@ -10,12 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.mesh import Mesh
+from ...core.mesh import Mesh, smallest_piece
 from ...core.operands import leaves
 from ...core.result import Result
 from ...core.spec import TensorSpec
 from ...core.text import format_placement
-from ...engine import BoundCall, Choice
+from ...engine import BoundCall, Choice, Halo
 from ...simulator.backends import as_numpy
 from ...simulator.case import Case
 from ...simulator.data import Array, Recipe, is_inexact, is_key, realise, widened
@@ -28,6 +29,9 @@ from ..placements import to_try
 _MESH = Mesh((2,))
 _MOST_DEVICES = 16
 _STATED_PLACEMENTS = 100
+_MOST_CHOICES = (
+    400  # of a strategy per mesh dimension, among which exchanges are sought
+)
 
 
 class StrategyKey(NamedTuple):
@@ -48,6 +52,9 @@ class Witness(NamedTuple):
     is_real: (
         bool  # False if the call's sizes cannot be split so, or leave one device all
     )
+    times: int = (
+        1  # at least how many times as long the sample must be, if it is not real
+    )
 
     @property
     def cuts(self) -> list[list[bool]]:
@@ -58,10 +65,43 @@ class Witness(NamedTuple):
 
 def witnesses(sample: Sample, case: Case, mesh: Mesh | None) -> list[Witness]:
     """On ``mesh``, or else each on the smallest mesh that suits it."""
-    call = sample.op.bind(case.replicated(mesh or _MESH))
+    call = _bound(sample, case, mesh or _MESH)
     if call.stated is not None:
         return list(_of_stated_answers(sample, case, call.mesh))
     return [*_of_strategies(sample, case, call, mesh), *_of_unread(sample, case, call)]
+
+
+def exchanging_answers(
+    sample: Sample, case: Case, mesh: Mesh, count: int, rng: random.Random
+) -> list[Result]:
+    """Up to ``count`` answers that have an exchange, alone or beside other strategies.
+
+    A rule's own answers have none, and on small tensors ``sharded`` would seldom choose one.
+    """
+    if not case.may_exchange:
+        return []
+    call = _bound(sample, case, mesh)
+    usable = [
+        index
+        for index, strategy in enumerate(call.strategies)
+        if all(_can_be(strategy.kind, case.arrays[i]) for i in strategy.partial_inputs)
+    ]
+    choices = list(itertools.product([None, *usable], repeat=mesh.ndim))
+    rng.shuffle(choices)
+    found: list[Result] = []
+    for indices in choices[:_MOST_CHOICES]:
+        uses = [(axis, n) for axis, n in enumerate(indices) if n is not None]
+        combined = call.combine(tuple(rng.sample(uses, len(uses))))
+        if combined and call.fits(combined) and len(found) < count:
+            answer = call.answer(combined)
+            found += [answer] if call.exchanges(answer) else []
+    return found
+
+
+def _bound(sample: Sample, case: Case, mesh: Mesh) -> BoundCall:
+    """With every strategy that ``sharded`` may use."""
+    call = sample.op.bind(case.replicated(mesh))
+    return call.with_exchanges() if case.may_exchange else call
 
 
 def describe(case: Case, answer: Result) -> str:
@@ -102,10 +142,38 @@ def _of_strategies(
             yield Witness(key, call.answer(alone), True)
         elif call.sizes[factor] == 0:  # any other call that splits it will do
             yield Witness(key.loose, call.answer(alone), False)
+        elif halos := call.exchanges(call.answer(alone)).halos:
+            yield from _of_halo(sample, case, key, index, halos[0], mesh)
         elif found := _splitting(sample, case, call, factor, mesh):
             yield Witness(key, found, True)
-        elif not _majors(call, factor):
+        elif (
+            not _majors(call, factor) and not call.exchanges(call.answer(alone)).slices
+        ):
             yield Witness(key, call.answer(alone), False)
+
+
+def _of_halo(
+    sample: Sample,
+    case: Case,
+    key: StrategyKey,
+    index: int,
+    halo: Halo,
+    mesh: Mesh | None,
+) -> Iterator[Witness]:
+    """A shard must be longer than its halo, or a device would see all that there is."""
+    before, after, stride, _ = halo.reach
+    least = max(before, after) + stride
+    meshes = [mesh] if mesh else [_MESH, Mesh((3,))]  # on three, one has two neighbours
+    for each in meshes:
+        call = _bound(sample, case, each)
+        alone = call.combine(((0, index),))
+        assert alone is not None
+        is_long = smallest_piece(halo.size, each, (0,)) >= least
+        if each is meshes[0]:
+            times = math.ceil(meshes[-1].shape[0] * (least + 2) / halo.size)
+            yield Witness(key, call.answer(alone), call.fits(alone) and is_long, times)
+        elif call.fits(alone):
+            yield Witness(None, call.answer(alone), True)
 
 
 def _can_be(kind: str | None, array: Array) -> bool:
@@ -133,7 +201,7 @@ def _splitting(
     for candidate in [mesh] if mesh else [Mesh([*leading, n]) for n in counts]:
         is_usable = candidate.ndim >= len(factors) and candidate.shape[len(leading)] > 1
         if found and is_usable and (mesh or candidate.size <= _MOST_DEVICES):
-            there = sample.op.bind(case.replicated(candidate))
+            there = _bound(sample, case, candidate)
             if there.fits(found, pinned=False):
                 return there.answer(found)
     return None
@@ -167,7 +235,11 @@ def _of_stated_answers(sample: Sample, case: Case, mesh: Mesh) -> Iterator[Witne
 
 
 def resized(
-    sample: Sample, case: Case, inputs: Sequence[Any], outputs: Sequence[Any]
+    sample: Sample,
+    case: Case,
+    inputs: Sequence[Any],
+    outputs: Sequence[Any],
+    times: int = 1,
 ) -> Sample:
     """The sample, with the dimensions that an answer shards long enough to be split."""
     signature = case.signature
@@ -181,18 +253,20 @@ def resized(
         entry = next(specs) if arg.type == "Tensor" else None
         if entry and values[position] is not None:
             if arg.is_list:
-                values[position] = list(map(_lengthened, values[position], entry))
+                values[position] = [
+                    _lengthened(*pair, times) for pair in zip(values[position], entry)
+                ]
             else:
-                values[position] = _lengthened(values[position], entry)
+                values[position] = _lengthened(values[position], entry, times)
     return replace(sample, call=Call(tuple(values), {}))
 
 
-def _lengthened(origin: Any, spec: TensorSpec) -> Any:
+def _lengthened(origin: Any, spec: TensorSpec, times: int) -> Any:
     """Several draws side by side."""
     dim = next((d for d, axes in enumerate(spec.dims) if axes), None)
     if dim is None:
         return origin
-    count = spec.mesh.shape[0] * (2 if spec.shape[dim] == 1 else 1)
+    count = max(spec.mesh.shape[0] * (2 if spec.shape[dim] == 1 else 1), times)
     given = as_numpy(origin)
 
     def draw(rng: np.random.Generator) -> Array:
@@ -201,7 +275,7 @@ def _lengthened(origin: Any, spec: TensorSpec) -> Any:
             parts[1:] = [_lessened(part, rng) for part in parts[1:]]
         return np.concatenate(parts, dim)
 
-    return Recipe(draw, origin.bounds if isinstance(origin, Recipe) else None)
+    return replace(origin, draw=draw) if isinstance(origin, Recipe) else Recipe(draw)
 
 
 def _lessened(array: Array, rng: np.random.Generator) -> Array:
