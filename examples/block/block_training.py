@@ -1,73 +1,75 @@
-"""What the three programs share: the sharded ops, the rules' forecast, and the comparison."""
+"""What the three programs share: the ops, and the comparison with one device."""
 
 import functools
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from block_model import MESH, TENSORS, Kernels, Ops, loss
+from block_model import BATCH, HEAD, SEQUENCE, WEIGHTS, WIDTH, Kernels, OpTable, Tensors
 
 from generated import get_rule
-from spmd import Mesh, TensorSpec
 
-STEPS, RATE = 5, 0.001
-
-# At each step: the loss and the gradients, as whole numpy arrays.
-Steps = Iterator[list[Any]]
+STEPS, RATE = 5, 0.2
 
 
-def plain_ops(xp: Any) -> Ops:
-    return functools.partial(getattr, Kernels(xp))
+class Trained(NamedTuple):
+    """What one step gave, as whole numpy arrays."""
+
+    loss: Any
+    gradients: list[Any]
+    kept: Any  # by dropout
+    collectives: list[tuple[str, int]]  # each one's kind, and its elements on a device
 
 
-def sharded_ops(sharded: Callable[..., Any], xp: Any) -> Ops:
+def sharded_ops(sharded: Callable[..., Any], kernels: Kernels) -> OpTable:
     @functools.cache
     def op(name: str) -> Any:
-        return sharded(get_rule(name), plain_ops(xp)(name), strict=True)
+        return sharded(get_rule(name), getattr(kernels, name), strict=True)
 
     return op
 
 
-def forecast() -> Counter[str]:
-    """The collectives of one step, from the rules alone."""
-    mesh, counts = Mesh(MESH.values(), MESH), Counter[str]()
-    specs = {
-        name: TensorSpec(shape, mesh, [dim or -1 for dim in dims])
-        for name, (shape, dims) in TENSORS.items()
-    }
-
-    def used(tensor: TensorSpec) -> set[int]:
-        return set(tensor.partial).union(*tensor.dims)
-
-    def run(name: str, *args: Any) -> Any:
-        answer = get_rule(name)(*args)
-        working = set().union(*map(used, answer.inputs))
-        for given, wanted in zip(args, answer.inputs):
-            counts["all-gather"] += given.dims != wanted.dims
-            counts["all-reduce"] += len(given.partial.keys() - wanted.partial.keys())
-            if given is not specs["ids"] and given is not specs["target"]:
-                # Devices that each used all of a tensor each hold a part of its gradient.
-                counts["all-reduce"] += len(working - used(wanted))
-        return answer.outputs if len(answer.outputs) > 1 else answer.outputs[0]
-
-    total = loss(lambda name: functools.partial(run, name), specs)
-    return +counts + Counter({"all-reduce": len(total.partial)})
+def update(op: OpTable, tensors: Tensors, gradients: Any) -> None:
+    for name, gradient in zip(WEIGHTS, gradients):
+        op("momentum")(tensors[name], tensors[f"{name}_velocity"], gradient, RATE)
 
 
 def compare(
-    on_mesh: Steps, on_one: Steps, counts: Counter[str], is_speaker: bool = True
+    on_mesh: Iterator[Trained],
+    on_one: Callable[[OpTable], Iterator[Trained]],
+    xp: Any,
+    is_speaker: bool = True,
 ) -> None:
-    """``counts`` are the collectives of a step on the mesh, once the steps have run."""
-    lines = []
-    for number, ours, theirs in zip(range(1, STEPS + 1), on_mesh, on_one):
-        for found, expected in zip(ours, theirs, strict=True):
+    """One device cannot draw what the shards drew, so it is given their masks."""
+    draws: list[Any] = []
+    kernels = Kernels(xp, lambda x, key: xp.asarray(draws.pop()))
+    alone, lines = on_one(functools.partial(getattr, kernels)), []
+    for number, ours in zip(range(1, STEPS + 1), on_mesh):
+        if np.array_equal(*np.split(ours.kept, 2, axis=1)):
+            raise SystemExit(
+                "the two halves of the sequence drew the same dropout mask"
+            )
+        draws.append(ours.kept.astype("float64"))
+        theirs = next(alone)
+        pairs = zip(
+            [ours.loss, *ours.gradients], [theirs.loss, *theirs.gradients], strict=True
+        )
+        for found, expected in pairs:
             np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-11)
         lines.append(
-            f"step {number}: loss {ours[0]:.6f}; loss and gradients match one device"
+            f"step {number}: loss {ours.loss:.6f}; loss and gradients match one device"
         )
-    if counts != forecast():
-        raise SystemExit(f"a step takes {counts}, but the rules predict {forecast()}")
-    lines.append(f"collectives in a step: {dict(counts)}, as the rules predict")
+    for kind, elements in ours.collectives:
+        # At most half the sequence is summed, and less than its narrowest tensor is sent.
+        most = BATCH * SEQUENCE // 2 * (WIDTH if kind == "all-reduce" else HEAD)
+        if elements > most:
+            raise SystemExit(
+                f"an {kind} carries {elements} elements, where {most} would do"
+            )
+    counts = dict(Counter(kind for kind, _ in ours.collectives))
+    lines.append(
+        f"collectives in a step: {counts}; none carries the logits or the whole sequence"
+    )
     if is_speaker:
         print(*lines, sep="\n", flush=True)

@@ -17,7 +17,7 @@
     spmd_rule: BlockProjectIn
 
 - op: attend
-  args: (Tensor q, Tensor k, Tensor v)
+  args: (Tensor q, Tensor k, Tensor v, int window)
   output: Tensor(out)
   infer_meta:
     spmd_rule: BlockAttend
@@ -28,8 +28,39 @@
   infer_meta:
     spmd_rule: BlockProjectOut
 
-- op: squared_error
-  args: (Tensor x, Tensor target)
+- op: causal_conv
+  args: (Tensor x, Tensor taps)
   output: Tensor(out)
   infer_meta:
-    spmd_rule: BlockSquaredError
+    spmd_rule: BlockCausalConv
+
+- op: dropout
+  args: (Tensor x, Tensor key, float rate)
+  output: Tensor(out), Tensor(kept)
+  optional: key
+  infer_meta:
+    spmd_rule: BlockDropout
+
+- op: unembed
+  args: (Tensor x, Tensor table)
+  output: Tensor(logits)
+  infer_meta:
+    spmd_rule: BlockUnembed
+
+- op: score
+  args: (Tensor logits, Tensor labels, int start = 0)
+  output: Tensor(lse), Tensor(picked)
+  infer_meta:
+    spmd_rule: BlockScore
+
+- op: mean_loss
+  args: (Tensor lse, Tensor picked, Tensor labels, int padding = -1)
+  output: Tensor(mean), Tensor(count)
+  infer_meta:
+    spmd_rule: BlockMeanLoss
+
+- op: momentum
+  args: (Tensor weight, Tensor velocity, Tensor gradient, float rate)
+  output:
+  infer_meta:
+    spmd_rule: BlockMomentum

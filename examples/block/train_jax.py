@@ -1,13 +1,14 @@
 """Train the block in JAX, on four host devices."""
 
+import math
 import re
-from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-from block_model import MESH, TENSORS, WEIGHTS, Ops, initial, loss
-from block_training import RATE, Steps, compare, plain_ops, sharded_ops
+from block_model import DATA, MESH, TENSORS, WEIGHTS, Kernels, OpTable, initial, loss
+from block_training import Trained, compare, sharded_ops, update
 from jax.sharding import NamedSharding, PartitionSpec
 
 from spmd.jax import sharded
@@ -16,19 +17,31 @@ from spmd.jax import sharded
 COLLECTIVE = re.compile(r"= (.*) (all-[a-z-]+|collective-permute|reduce-scatter)\(")
 
 
-def steps(op: Ops, tensors: dict[str, Any], counts: Counter[str]) -> Steps:
-    def step(weights: Any, data: Any) -> Any:
-        total, gradients = jax.value_and_grad(lambda w: loss(op, w | data))(weights)
-        updated = jax.tree.map(lambda w, g: w - RATE * g, weights, gradients)
-        return updated, [total, *(gradients[name] for name in WEIGHTS)]
+def steps(op: OpTable, arrays: dict[str, Any], is_compiled: bool) -> Iterator[Trained]:
+    data = {name: arrays.pop(name) for name in DATA}
+    refs = {name: jax.new_ref(array) for name, array in arrays.items()}
 
-    weights = {name: tensors.pop(name) for name in WEIGHTS}
-    compiled = jax.jit(step).lower(weights, tensors).compile()
-    for results, collective in COLLECTIVE.findall(compiled.as_text() or ""):
-        counts[collective] += results.count("[")
+    def step(refs: Any, data: Any, key: Any) -> Any:
+        def of(weights: Any) -> Any:
+            return loss(op, dict(zip(WEIGHTS, weights)) | data, key)
+
+        weights = [refs[name][...] for name in WEIGHTS]
+        (total, kept), gradients = jax.value_and_grad(of, has_aux=True)(weights)
+        update(op, refs, gradients)
+        return total, gradients, kept
+
+    run, collectives, key = step, [], jax.random.key(0)
+    if is_compiled:
+        run = compiled = jax.jit(step).lower(refs, data, key).compile()
+        for results, kind in COLLECTIVE.findall(compiled.as_text() or ""):
+            for shape in re.findall(r"\[([0-9,]*)\]", results):
+                collectives.append(
+                    (kind, math.prod(map(int, re.findall(r"\d+", shape))))
+                )
     while True:
-        weights, found = compiled(weights, tensors)
-        yield jax.device_get(found)
+        key, used = jax.random.split(key)
+        total, gradients, kept = jax.device_get(run(refs, data, used))
+        yield Trained(total, gradients, kept, collectives)
 
 
 def train() -> None:
@@ -39,11 +52,11 @@ def train() -> None:
         name: NamedSharding(mesh, PartitionSpec(*dims))
         for name, (_, dims) in TENSORS.items()
     }
-    counts = Counter[str]()
+    kernels = Kernels(jnp, lambda x, key: jax.random.uniform(key, x.shape))
     on_mesh = steps(
-        sharded_ops(sharded, jnp), jax.device_put(initial(), shardings), counts
+        sharded_ops(sharded, kernels), jax.device_put(initial(), shardings), True
     )
-    compare(on_mesh, steps(plain_ops(jnp), initial(), Counter()), counts)
+    compare(on_mesh, lambda op: steps(op, jax.device_put(initial()), False), jnp)
 
 
 if __name__ == "__main__":

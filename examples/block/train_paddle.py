@@ -1,13 +1,13 @@
 """Train the block in Paddle's dynamic mode, on four local processes."""
 
-from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 from unittest import mock
 
 import paddle
 import paddle.distributed as dist
-from block_model import MESH, TENSORS, WEIGHTS, Ops, initial, loss
-from block_training import RATE, Steps, compare, plain_ops, sharded_ops
+from block_model import MESH, TENSORS, WEIGHTS, Kernels, OpTable, initial, loss
+from block_training import Trained, compare, sharded_ops, update
 from paddle_loopback import launch
 
 from spmd.paddle import sharded
@@ -20,25 +20,25 @@ def whole(tensor: Any) -> Any:
     return tensor.numpy()
 
 
-def steps(op: Ops, tensors: dict[str, Any], counts: Counter[str]) -> Steps:
+def steps(op: OpTable, tensors: dict[str, Any]) -> Iterator[Trained]:
+    weights = [tensors[name] for name in WEIGHTS]
+    for weight in weights:
+        weight.stop_gradient = False
     while True:
-        weights = [tensors[name] for name in WEIGHTS]
-        for weight in weights:
-            weight.stop_gradient = False
         # Paddle has no counter, but all of this block's traffic is asked of reshard.
         with mock.patch.object(dist, "reshard", wraps=dist.reshard) as reshard:
-            total = loss(op, tensors)
+            total, kept = loss(op, tensors)
             gradients = paddle.grad(total, weights)
-            whole_loss = whole(total)
-        counts.clear()
-        for call in reshard.call_args_list:
-            tensor, _, wanted = call.args
-            for old, new in zip(tensor.placements, wanted):
-                if old != new:
-                    counts["all-reduce" if old.is_partial() else "all-gather"] += 1
-        for name, weight, gradient in zip(WEIGHTS, weights, gradients):
-            tensors[name] = (weight - RATE * gradient).detach()
-        yield [whole_loss, *map(whole, gradients)]
+            with paddle.no_grad():
+                update(op, tensors, gradients)
+        collectives = [
+            (
+                "all-reduce" if tensor.placements[0].is_partial() else "all-gather",
+                tensor.size,
+            )
+            for (tensor, _, _), _ in reshard.call_args_list
+        ]
+        yield Trained(whole(total), [*map(whole, gradients)], whole(kept), collectives)
 
 
 def train() -> None:
@@ -55,10 +55,9 @@ def train() -> None:
         )
         for name, (_, dims) in TENSORS.items()
     }
-    counts = Counter[str]()
-    on_mesh = steps(sharded_ops(sharded, paddle), placed, counts)
-    on_one = steps(plain_ops(paddle), single, Counter())
-    compare(on_mesh, on_one, counts, dist.get_rank() == 0)
+    kernels = Kernels(paddle, lambda x, key: paddle.rand(x.shape, x.dtype))
+    on_mesh = steps(sharded_ops(sharded, kernels), placed)
+    compare(on_mesh, lambda op: steps(op, single), paddle, dist.get_rank() == 0)
 
 
 if __name__ == "__main__":

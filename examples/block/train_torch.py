@@ -2,41 +2,60 @@
 
 import multiprocessing
 import os
+import re
 import sys
 import tempfile
-from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import torch
 import torch.distributed as dist
-from block_model import MESH, TENSORS, WEIGHTS, Ops, initial, loss
-from block_training import RATE, Steps, compare, plain_ops, sharded_ops
+from block_model import MESH, TENSORS, WEIGHTS, Kernels, OpTable, initial, loss
+from block_training import Trained, compare, sharded_ops, update
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.tensor import DTensor, Replicate, Shard, distribute_tensor
-from torch.distributed.tensor.debug import CommDebugMode
 from torch.multiprocessing.spawn import start_processes
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from spmd.torch import sharded
 
 
+class Traffic(TorchDispatchMode):
+    """Lists the collectives that DTensor makes."""
+
+    def __init__(self) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.collectives: list[tuple[str, int]] = []
+
+    def __torch_dispatch__(
+        self, op: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if DTensor in types:
+            return NotImplemented
+        result = op(*args, **(kwargs or {}))
+        if kind := re.search(
+            "all_reduce|all_gather|all_to_all|reduce_scatter", str(op)
+        ):
+            self.collectives.append((kind[0].replace("_", "-"), result.numel()))
+        return result
+
+
 def whole(tensor: Any) -> Any:
-    return (tensor.full_tensor() if isinstance(tensor, DTensor) else tensor).detach()
+    gathered = tensor.full_tensor() if isinstance(tensor, DTensor) else tensor
+    return gathered.detach().numpy()
 
 
-def steps(op: Ops, tensors: dict[str, Any], counts: Counter[str]) -> Steps:
+def steps(op: OpTable, tensors: dict[str, Any]) -> Iterator[Trained]:
     weights = [tensors[name].requires_grad_() for name in WEIGHTS]
     while True:
-        with CommDebugMode() as mode:  # type: ignore[no-untyped-call]
-            total = loss(op, tensors)
+        with Traffic() as traffic:
+            total, kept = loss(op, tensors)
             gradients = torch.autograd.grad(total, weights)
-            whole_loss = whole(total)
             with torch.no_grad():
-                for weight, gradient in zip(weights, gradients):
-                    weight -= RATE * gradient
-        counts.clear()
-        for collective, count in mode.get_comm_counts().items():
-            counts[collective.__name__.replace("_", "-")] += count
-        yield [whole_loss.numpy(), *(whole(g).numpy() for g in gradients)]
+                update(op, tensors, gradients)
+        yield Trained(
+            whole(total), [*map(whole, gradients)], whole(kept), traffic.collectives
+        )
 
 
 def train(rank: int = -1, rendezvous: str | None = None, count: int = -1) -> None:
@@ -52,10 +71,9 @@ def train(rank: int = -1, rendezvous: str | None = None, count: int = -1) -> Non
         )
         for name, (_, dims) in TENSORS.items()
     }
-    counts = Counter[str]()
-    on_mesh = steps(sharded_ops(sharded, torch), placed, counts)
-    on_one = steps(plain_ops(torch), single, Counter())
-    compare(on_mesh, on_one, counts, dist.get_rank() == 0)
+    kernels = Kernels(torch, lambda x, key: torch.rand_like(x))
+    on_mesh = steps(sharded_ops(sharded, kernels), placed)
+    compare(on_mesh, lambda op: steps(op, single), torch, dist.get_rank() == 0)
     dist.destroy_process_group()
 
 

@@ -22,9 +22,12 @@ from .backward import Backward
 from .boundary import Border, Seen
 from .calls import Call
 from .check import Checkable, Runs
+from .collectives import Collectives
 from .effects import Observer
+from .exchanged import ExchangedCall
 from .function import PLAIN_TYPES, Sharded, Tensors
 from .plan import Given, Plan
+from .shortfalls import Shortfall, SilentReporter
 from .step import History, Step
 
 # From the side ("inputs" or "outputs"), a tensor's number and a spec, to placements.
@@ -35,9 +38,13 @@ _OWN_SEED = (
     " default generator, so they would draw alike. Let it draw from that one, with no fixed"
     " seed, or give each device a seed of its own with local="
 )
+TIES = Shortfall(
+    "shards that tie for a max or a min would not share its gradient as one device does",
+    "Return the index too, and merge it with 'index of'",
+)
 
 
-class Eager(Checkable, Sharded):
+class Eager(Checkable, Collectives, Sharded):
     def __init__(self, *settings: Any) -> None:
         super().__init__(*settings)
         self._steps = functools.lru_cache(CACHE_SIZE, typed=True)(self._step)
@@ -48,6 +55,7 @@ class Eager(Checkable, Sharded):
         self._leading = (True,) * len(
             list(leading)
         )  # the outline, if no tensor follows them
+        self._gathers = False
         # A switch that the body does not read may still change what the kernel writes.
         self._switches = [
             number
@@ -121,9 +129,12 @@ class Eager(Checkable, Sharded):
         inputs = self.enter(mesh, step.inputs, given, seen, step.tracked, unused)
         if step.written:
             self.copy_written(step, tensors, seen, inputs)
-        if (
-            call.outline == self._leading and not step.attributes
-        ):  # the usual case, quickly
+        exchanged = None
+        if step.exchanges:
+            exchanged = ExchangedCall(self, self.op.name, step)
+            inputs = exchanged.before(inputs)
+        # The usual call, which has its tensors first, takes the quick way.
+        if call.outline == self._leading and not step.attributes:
             values = [*inputs, *call.attributes]
         else:
             values = call.values(inputs, step.attributes)
@@ -138,6 +149,10 @@ class Eager(Checkable, Sharded):
         if plan.random_axes and not written:
             run = functools.partial(self.run, call)
             self.probe_seed(call, step, tensors, Runs(run, run))
+        if exchanged:
+            outputs = exchanged.after(outputs)
+            if not written and exchanged.needs_whole(self.probes):
+                return self.unmerged.run(call, tensors)
         shapes = plan.whole_shapes(outputs, tensors)
         differentiable = observer.differentiable(step) if step.tracked else 0
         if written:
@@ -155,6 +170,28 @@ class Eager(Checkable, Sharded):
     def _has_tensor(self, attributes: tuple[Any, ...]) -> bool:
         is_plain = PLAIN_TYPES.issuperset(map(type, attributes))
         return not is_plain and any(map(self.is_tensor, attributes))
+
+    def can_exchange(self) -> bool:
+        return self._backward is None
+
+    def obstacle(self, plan: Plan, given: Sequence[Given]) -> Shortfall | None:
+        """A call whose shards tie is made again, which it cannot be once it has written."""
+        merges = plan.exchanges.merges
+        is_tracked = any(tensor.needs_gradient for tensor in given)
+        may_tie = is_tracked and any(merge.has_ties for merge in merges)
+        return (
+            TIES
+            if (may_tie and self.written(plan)) or (merges and self._gathers)
+            else None
+        )
+
+    @functools.cached_property
+    def unmerged(self) -> Eager:
+        """This function, but it gathers where this one merges."""
+        other = type(self)(*self._settings)
+        other._gathers, other.checks = True, False
+        other.reporter = SilentReporter(self.op, strict=False)
+        return other
 
     def ready(self, tensor: Any) -> Any:
         """A plain tensor as a kernel can take it."""
@@ -271,6 +308,8 @@ class Eager(Checkable, Sharded):
             if old != new
             or (seen[number].mesh and seen[number].placements != inputs[number][0])
         )
+        for exchange in (*plan.exchanges.slices, *plan.exchanges.halos):
+            moved |= {number for number, _ in exchange.inputs}
         for number in moved.intersection(written):
             if not self.can_write_back(seen[number]):
                 raise SpmdError(
@@ -285,10 +324,11 @@ class Eager(Checkable, Sharded):
             inputs,
             borders("outputs"),
             plan.answer.local_attrs(coordinate),
-            [spec.local_shape(coordinate) for spec in plan.outputs],
+            plan.exchanges.kernel_shapes(plan.outputs, coordinate),
             moved,
             written,
             tuple(n for n, how in enumerate(seen) if how.needs_gradient and is_read[n]),
+            bool(plan.exchanges),
             History(),
         )
 

@@ -78,6 +78,13 @@ class Reporter:
             )
 
 
+class SilentReporter(Reporter):
+    """For a fallback that the data calls for, where the user has nothing to mend."""
+
+    def report(self, shortfall: Shortfall, detail: str = "") -> None:
+        _log.debug("%s: %s. %s", self._op.name, shortfall.cause, detail)
+
+
 def _callers_level() -> int:
     """The ``stacklevel`` of the nearest code that is neither this package's nor torch's."""
     level, frame = 0, inspect.currentframe()

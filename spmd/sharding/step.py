@@ -43,8 +43,9 @@ class Step(NamedTuple):
     inputs: list[Border]
     outputs: list[Border]
     attributes: dict[str, Any]
-    local_shapes: list[tuple[int, ...]]  # of the outputs
+    local_shapes: list[tuple[int, ...]]  # of the kernel's outputs
     moved: frozenset[int]  # the inputs that the kernel gets copies of
     written: tuple[int, ...]  # the inputs that it is declared to write
     tracked: tuple[int, ...]  # the inputs that get gradients
+    exchanges: bool  # whether the plan has any
     history: History

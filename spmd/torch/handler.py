@@ -96,6 +96,10 @@ class Handler(OnDTensors):
         # aten takes a number for a tensor, as in x + 2.
         return Seen((), None, None, isinstance(tensor, (float, complex)), False)
 
+    def can_exchange(self) -> bool:
+        """Its backward op would have to undo the exchange, and is called apart."""
+        return False
+
     def coordinate(self, mesh: Any) -> Coordinate:
         """A process outside the mesh plans as the first does, and computes nothing."""
         return super().coordinate(mesh) or (0,) * mesh.ndim

@@ -11,7 +11,10 @@ import torch
 from torch._library.custom_ops import CustomOpDef
 from torch._ops import OpOverload, OpOverloadPacket
 from torch._prims.rng_prims import run_with_rng_state
-from torch.distributed._functional_collectives import AsyncCollectiveTensor
+from torch.distributed._functional_collectives import (
+    AsyncCollectiveTensor,
+    all_to_all_single,
+)
 from torch.distributed.distributed_c10d import _resolve_process_group
 from torch.distributed.tensor import DTensor
 from torch.distributed.tensor._dtensor_spec import DTensorSpec, TensorMeta
@@ -34,6 +37,7 @@ DispatchMode: Any = _python_dispatch.TorchDispatchMode
 correct_aliasing: Any = _python_dispatch.return_and_correct_aliasing
 # Keeps Dynamo out of a function that runs eagerly inside a compiled one.
 uncompiled: Callable[[_Function], _Function] = torch._disable_dynamo
+all_to_all: Any = all_to_all_single
 process_group: Any = _resolve_process_group
 tree_leaves: Any = _pytree.tree_leaves
 

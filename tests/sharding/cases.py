@@ -16,6 +16,7 @@ import numpy as np
 from spmd import ShardingWarning, TensorSpec, get_rule, notation
 from spmd.core.operands import leaves, refill
 from spmd.core.text import format_tensor
+from spmd.engine import choose
 from tests.adhoc import described, make_rule
 
 rng = np.random.default_rng(0)
@@ -247,7 +248,9 @@ def sweep(case, mesh, framework, limit=None):
             if not said and placed is not None:
                 entries = refill(case.tensors, specs)
                 entries = [leaves(e) if isinstance(e, list) else e for e in entries]
-                answer = case.rule(*entries, **case.attributes)
+                op = case.rule.op
+                call = op.bind(op.arguments(entries, case.attributes))
+                answer = choose(call.with_exchanges(reductions=case.backward is None))
                 outputs = [
                     spec if framework.holds(spec) else in_mesh_order(spec)
                     for spec in leaves(answer.outputs)

@@ -7,7 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from spmd import SpmdError
 
+from .cases import floats
 from .effect_checks import BINARY, INTO, UNARY, UPDATE, X, Y, drawing
+from .exchange_checks import CAUSAL, PICK, causal, pick
 
 SETTINGS = {"scale": 2.0}
 
@@ -110,3 +112,26 @@ def check_inductor_with_a_draw_a_write_and_a_constant(f):
     assert set(f.whole(first).flat) == {0, 6}
     assert_array_equal(f.whole(x.grad), f.whole(first))
     assert_array_equal(f.whole(total), f.whole(first) + f.whole(second))
+
+
+def check_compiled_merges_and_halos(f):
+    convolve = f.sharded(CAUSAL, lambda x, w: causal(torch, x, w), strict=True)
+    picking = f.sharded(PICK, lambda *values: pick(torch, *values), strict=True)
+
+    def step(x, w, label, convolve=convolve, picking=picking):
+        lse, picked = picking(convolve(x, w), label, 0)
+        return lse - picked
+
+    arrays = floats(32, 64), floats(4, 64), np.arange(32) * 2
+    x, w = f.put(arrays[0], "S0,S1", True), f.put(arrays[1], "R,S1", True)
+    loss = compiled(step)(x, w, f.put(arrays[2], "S0,R"))
+    loss.full_tensor().sum().backward()
+    wholes = [f.plain(array, array.ndim == 2) for array in arrays]
+    expected = step(*wholes, lambda *a: causal(torch, *a), lambda *a: pick(torch, *a))
+    expected.sum().backward()
+    for ours, theirs in (
+        (loss, expected),
+        (x.grad, wholes[0].grad),
+        (w.grad, wholes[1].grad),
+    ):
+        assert_allclose(f.whole(ours), f.whole(theirs), atol=1e-12)

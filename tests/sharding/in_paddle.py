@@ -84,7 +84,7 @@ def assemble(tensor, received):
         parts = [join(piece, depth + 1) for piece in pieces]
         placement = tensor.placements[axes[depth]]
         if placement.is_shard():
-            return np.concatenate(parts, next(filter(placement.is_shard, range(3))))
+            return np.concatenate(parts, next(filter(placement.is_shard, range(4))))
         if placement.is_partial():
             return dict(REDUCTIONS.values())[placement.reduce_type()](parts, 0)
         np.testing.assert_allclose(parts[1:], parts[:-1], atol=1e-12)
@@ -189,11 +189,12 @@ class Copy(paddle.autograd.PyLayer):
 
 
 def work(options):
-    from . import effect_checks, paddle_checks
+    from . import effect_checks, exchange_checks, paddle_checks
 
     meshes = {Mesh((2,)): None, Mesh((2, 2)): options.sample}
     checks = cases.sweeps(meshes, Paddle()) | workers.checks_in(paddle_checks)
     checks |= workers.checks_in(effect_checks, Ranks())
+    checks |= workers.checks_in(exchange_checks, Ranks())
     workers.run_checks(checks, options, dist.get_rank())
 
 

@@ -13,9 +13,9 @@ from .cases import CASES
 
 FRAMEWORKS = "torch", "jax", "paddle"
 MODULES = {
-    "torch": ["torch", "effect", "compile"],
+    "torch": ["torch", "effect", "exchange", "compile"],
     "jax": ["jax", "jax_comparison", "jax_effects", "jax_kernel"],
-    "paddle": ["paddle", "effect"],
+    "paddle": ["paddle", "effect", "exchange"],
 }
 CHECKS = [
     (framework, name)
@@ -66,7 +66,7 @@ def test_one_command_trains_the_example(framework, tmp_path):
     shutil.copytree(ROOT / "examples/block", folder, ignore=ignored)
     done = python(folder, framework, cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "6 sound, 0 unsound, 0 unverified" in done.stdout
+    assert "11 sound, 0 unsound, 0 unverified" in done.stdout
     losses = re.findall(r"loss ([0-9.]+); loss and gradients match", done.stdout)
-    assert len(losses) == 5 and losses == sorted(losses, key=float, reverse=True)
-    assert "{'all-reduce': 10}, as the rules predict" in done.stdout
+    assert len(losses) == 5 and float(losses[-1]) < 0.9 * float(losses[0])
+    assert "none carries the logits or the whole sequence" in done.stdout

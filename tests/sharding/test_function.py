@@ -66,10 +66,10 @@ def test_an_attribute_that_the_body_does_not_read_needs_no_new_plan(x):
 
 def test_the_log_shows_the_answer_that_was_used(x, caplog):
     largest = sharded(get_rule("max"), lambda x, *_: x.amax(0))
-    with caplog.at_level(logging.DEBUG, "spmd"), pytest.warns(match="max: "):
+    with caplog.at_level(logging.DEBUG, "spmd"):
         largest(x.requires_grad_(), [0])
     assert caplog.messages == [
-        "max(x=[4,4] S0, axis=[0], keepdim=False) runs on x=[4,4] R -> out=[4] R"
+        "max(x=[4,4] S0, axis=[0], keepdim=False) runs on x=[4,4] S0 -> out=[4] R"
     ]
 
 

@@ -140,22 +140,32 @@ def check_a_partial_of_dtensors_own_is_reduced():
 
 
 def check_a_shortfall_warns_once_or_raises():
-    case = CASES["maximum"]
-    x = pair((4, 4), Shard(0))[1]
-    largest = case.function(sharded, torch)
+    def counts(size):
+        ones = torch.ones(size, dtype=torch.int64)
+        return DTensor.from_local(ones, device_mesh((2,)), [Partial()])
+
+    total = sharded(get_rule("sum"), lambda x, *_: x.sum())
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        for tensor in x, x, pair((6, 4), Shard(0))[1]:
-            largest(tensor, [0])
+        for size in 4, 4, 6:
+            total(counts(size))
     (warning,) = caught
     assert warning.filename == __file__
-    assert "where the rule allows x=[4,4] S0. Pass a backward" in str(warning.message)
-    strict = case.function(sharded, torch, strict=True)
+    assert "where the rule allows x=[4] P(sum). Cast the" in str(warning.message)
+    strict = sharded(get_rule("sum"), lambda x, *_: x.sum(), strict=True)
     for _ in range(2):
-        with pytest.raises(SpmdError, match="max: a partial that is no sum"):
-            strict(x, [0])
+        with pytest.raises(
+            SpmdError, match="sum: a partial sum or average of integers"
+        ):
+            strict(counts(4))
+
+
+def check_a_max_stays_partial_where_no_gradient_is_needed():
+    largest = CASES["maximum"].function(sharded, torch, strict=True)
+    x = pair((40, 4), Shard(0))[1]
+    assert largest(x, [0]).placements == (R,)
     with torch.no_grad():
-        assert strict(x, [0]).placements == (Partial("max"),)
+        assert largest(x, [0]).placements == (Partial("max"),)
 
 
 def check_a_plain_tensor_is_a_replica_and_gets_a_plain_gradient():

@@ -8,6 +8,7 @@ Each process runs every check, and writes what each gave to FOLDER/RANK.json.
 import argparse
 import functools
 import json
+import re
 import traceback
 from pathlib import Path
 
@@ -16,16 +17,14 @@ def options(sample):
     parser = argparse.ArgumentParser()
     parser.add_argument("folder", type=Path)
     parser.add_argument("--sample", type=int, default=sample, help="runs a case on 2x2")
-    parser.add_argument(
-        "--only", default="", help="run the checks with this in the name"
-    )
+    parser.add_argument("--only", default="", help="run the checks whose names match")
     return parser.parse_args()
 
 
 def run_checks(checks, options, rank):
     report = {}
     for name, check in checks.items():
-        if options.only in name:
+        if re.search(options.only, name):
             try:
                 report[name] = {"value": check()}
             except Exception:  # noqa: BLE001 (the check's own test reports it)

@@ -1,7 +1,7 @@
 """The block's bodies. No gradient is described: ``sharded`` derives those from these.
 
-b and s are the batch and the sequence, d the model's width and e a head's. There are g groups
-of r query heads, and each group shares one head of keys and values.
+b and s are the batch and the sequence, d the model's width, e a head's, and v the vocabulary.
+There are g groups of r query heads, and each group shares one head of keys and values.
 """
 
 from spmd import Notation, TensorSpec, notation, rule
@@ -36,9 +36,15 @@ def project_in(
 
 
 @rule("BlockAttend")
-def attend(q: TensorSpec, k: TensorSpec, v: TensorSpec, /) -> Notation:
-    """The causal mask goes by position, so the sequence stays whole."""
-    return notation("bs(gr)e,bsge,bsge->bs(gr)e", shard="bg", nonempty="bg", linear="v")
+def attend(q: TensorSpec, k: TensorSpec, v: TensorSpec, /, *, window: int) -> Notation:
+    """A query sees the last ``window`` keys, its own among them."""
+    return notation(
+        "bs(gr)e,bsge,bsge->bs(gr)e",
+        shard="bgr",
+        halo={"s": (window - 1, 0)},
+        nonempty="bgr",
+        linear="v",
+    )
 
 
 @rule("BlockProjectOut")
@@ -46,6 +52,42 @@ def project_out(x: TensorSpec, wo: TensorSpec, /) -> Notation:
     return notation("bshe,hed->bsd", reduce={"he": "sum"}, linear="x*wo")
 
 
-@rule("BlockSquaredError")
-def squared_error(x: TensorSpec, target: TensorSpec, /) -> Notation:
-    return notation("...,...->", reduce={"...": "sum"})
+@rule("BlockCausalConv")
+def causal_conv(x: TensorSpec, taps: TensorSpec, /) -> Notation:
+    reach = max(taps.shape[0] - 1, 0)
+    return notation("bsd,kd->bsd", halo={"s": (reach, 0)}, linear="x*taps")
+
+
+@rule("BlockDropout")
+def dropout(x: TensorSpec, key: TensorSpec | None, /) -> Notation:
+    return notation("bsd,->bsd,bsd", random="bsd")
+
+
+@rule("BlockUnembed")
+def unembed(x: TensorSpec, table: TensorSpec, /) -> Notation:
+    return notation("bsd,vd->bsv", reduce={"d": "sum"}, linear="x*table")
+
+
+@rule("BlockScore")
+def score(logits: TensorSpec, labels: TensorSpec, /, *, start: int) -> Notation:
+    """One device holds a label's logit, and the others pick zero."""
+    return notation(
+        "bsv,bs->bs,bs",
+        merge={"v": {"lse": "logsumexp", "picked": "sum"}},
+        local=lambda piece: {"start": start + piece.start("v")},
+    )
+
+
+@rule("BlockMeanLoss")
+def mean_loss(lse: TensorSpec, picked: TensorSpec, labels: TensorSpec, /) -> Notation:
+    """Padding does not count, so the shards' means have unequal weights."""
+    return notation(
+        "bs,bs,bs->,", merge={"bs": {"mean": "avg by count", "count": "sum"}}
+    )
+
+
+@rule("BlockMomentum")
+def momentum(
+    weight: TensorSpec, velocity: TensorSpec, gradient: TensorSpec, /
+) -> Notation:
+    return notation("...,...,...->", mutates=["weight", "velocity"])

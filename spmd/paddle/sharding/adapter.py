@@ -14,6 +14,7 @@ import paddle
 from ...core.errors import SpmdError
 from ...core.mesh import Coordinate, smallest_piece
 from ...core.spec import Placement, TensorSpec
+from ...engine import Span
 from ...sharding.boundary import Border, Seen
 from ...sharding.comparison import Values
 from ...sharding.eager import Eager, Writer
@@ -43,6 +44,7 @@ class OnDistTensors(Eager):
     """Placements stay in the engine's terms until a tensor is made."""
 
     probes = PROBES
+    xp = paddle
 
     def is_tensor(self, value: Any) -> bool:
         return isinstance(value, paddle.Tensor)
@@ -85,7 +87,7 @@ class OnDistTensors(Eager):
             for spec in plan.outputs
             for size, axes in zip(spec.shape, spec.dims)
         )
-        return _EMPTY_SHARD if has_empty else None
+        return _EMPTY_SHARD if has_empty else super().obstacle(plan, given)
 
     def writer(self, plan: Plan, seen: Sequence[Seen]) -> Writer:
         return lambda side, number, spec: spec.placement
@@ -160,6 +162,37 @@ class OnDistTensors(Eager):
             tensor._local_value(), seen.mesh, seen.placements, seen.shape
         )
         tensor._inplace_assign(*self.crossing([same], lambda found: found, [source]))
+
+    def placements_of(self, spec: TensorSpec) -> Placement:
+        return spec.placement
+
+    def alias(self, local: Any) -> Any:
+        return reshard.view(local.detach())
+
+    def narrow(self, local: Any, dim: int, span: Span) -> Any:
+        return reshard.narrow(local, dim, span[0], span[1] - span[0])
+
+    def widened(self, local: Any) -> Any:
+        if local.dtype == paddle.bool:
+            return local.astype("int32")
+        is_narrow = local.dtype not in _EXACT and local.element_size() < 4
+        return local.astype("float32") if is_narrow else local
+
+    def cast(self, local: Any, like: Any) -> Any:
+        return local if local.dtype == like.dtype else local.astype(like.dtype)
+
+    def permute(self, local: Any, dims: Sequence[int]) -> Any:
+        return local.transpose(list(dims))
+
+    def argsort(self, local: Any, dim: int, descending: bool) -> Any:
+        return paddle.argsort(local, dim, descending, stable=True)
+
+    def take(self, local: Any, indices: Any, dim: int) -> Any:
+        return paddle.take_along_axis(local, indices.contiguous(), dim)
+
+    def resized_zeros(self, local: Any, dim: int, length: int) -> Any:
+        shape = [length if d == dim else size for d, size in enumerate(local.shape)]
+        return paddle.zeros(shape, local.dtype)
 
     def to_numpy(self, local: Any) -> Values:
         is_narrow = local.dtype not in _EXACT and local.element_size() < 4

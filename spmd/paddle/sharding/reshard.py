@@ -133,7 +133,7 @@ def to_local(
         if given is None and tensor.is_dist():
             placements = _write(whole, grid.mesh.ndim)
             tensor = dist.reshard(tensor, grid.process_mesh, placements)
-        local = tensor._local_value() if tensor.is_dist() else _view(tensor.detach())
+        local = tensor._local_value() if tensor.is_dist() else view(tensor.detach())
         return _move(local, tensor.shape, grid, given or whole, wanted)
 
 
@@ -157,7 +157,7 @@ def gather_numbers(grid: Grid, numbers: Sequence[int]) -> list[list[int]]:
     return rows.tolist()  # type: ignore[no-any-return]
 
 
-def _view(tensor: Any) -> Any:
+def view(tensor: Any) -> Any:
     """A PyLayer that returned the very storage of an input would be taken to work in place."""
     return (
         tensor.transpose([*range(tensor.ndim)])
@@ -192,7 +192,7 @@ def _move(
     for dim, (size, axes) in enumerate(zip(shape, wanted.dims)):
         if held[dim] != axes:
             start, length = grid.piece(size, axes)
-            local = _slice(local, dim, start - grid.piece(size, held[dim])[0], length)
+            local = narrow(local, dim, start - grid.piece(size, held[dim])[0], length)
     assert grid.coordinate is not None
     for axis, kind in set(wanted.partial) - set(given.partial):
         if kind in IDENTITIES and grid.coordinate[axis]:
@@ -208,7 +208,7 @@ def _gather(local: Any, dim: int, length: int, line: Any) -> Any:
         local = paddle.concat([local, padding], dim) if local.size else padding
     shape[dim] = step * line.shape[0]
     gathered = _replicate(local, shape, line, dist.Shard(dim))
-    return gathered if shape[dim] == length else _slice(gathered, dim, 0, length)
+    return gathered if shape[dim] == length else narrow(gathered, dim, 0, length)
 
 
 def _replicate(local: Any, shape: Sequence[int], line: Any, placement: Any) -> Any:
@@ -221,7 +221,7 @@ def _replicate(local: Any, shape: Sequence[int], line: Any, placement: Any) -> A
     return whole if shape else whole.reshape([])  # averaging gives a scalar a dimension
 
 
-def _slice(local: Any, dim: int, start: int, length: int) -> Any:
+def narrow(local: Any, dim: int, start: int, length: int) -> Any:
     shape = [length if d == dim else size for d, size in enumerate(local.shape)]
     if 0 in shape:
         return paddle.zeros(shape, local.dtype)

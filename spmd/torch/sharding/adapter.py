@@ -16,7 +16,7 @@ from ...engine import BoundCall
 from ...sharding.boundary import Seen
 from ...sharding.calls import Call
 from ...sharding.comparison import Values
-from ...sharding.eager import Eager, Writer
+from ...sharding.eager import TIES, Eager, Writer
 from ...sharding.effects import Observer
 from ...sharding.function import Forward, Kernel, Pullback, Tensors
 from ...sharding.plan import Given, Plan
@@ -27,6 +27,7 @@ from .. import private
 from ..matching import attribute
 from ..private import AsyncCollectiveTensor, Layout
 from . import functions, shards, strided, symbolic, versions
+from .collectives import TorchCollectives
 from .probes import PROBES, Epsilons, epsilon_of
 from .schema_writes import SchemaWrites
 from .traced import TracedObserver, graph_break_on_error
@@ -34,7 +35,7 @@ from .traced import TracedObserver, graph_break_on_error
 _REPLICATE, _SUM = Replicate(), Partial()
 
 
-class OnDTensors(Eager):
+class OnDTensors(TorchCollectives, Eager):
     """Placements are held as a ``Layout``."""
 
     probes = PROBES
@@ -89,7 +90,8 @@ class OnDTensors(Eager):
         return self.schema_writes.declare(super().bind(call, given))
 
     def obstacle(self, plan: Plan, given: Sequence[Given]) -> Shortfall | None:
-        return self.schema_writes.obstacle(plan) or strided.obstacle(plan, given)
+        own = self.schema_writes.obstacle(plan) or strided.obstacle(plan, given)
+        return own or super().obstacle(plan, given)
 
     def written(self, plan: Plan) -> tuple[int, ...]:
         return tuple(sorted({*plan.written, *self.schema_writes.numbers(plan.call)}))
@@ -109,6 +111,9 @@ class OnDTensors(Eager):
             step = self.prepare(mesh, *symbolic.plan(self, call, mesh, tensors, seen))
         else:
             step = super().step(call, tensors, seen)
+        if step.tracked and any(merge.has_ties for merge in step.plan.exchanges.merges):
+            self.reporter.report(TIES)
+            return self.unmerged.step(call, tensors, seen)
         if any(seen[number].mesh is None for number in step.written):
             raise SpmdError(
                 f"{self.op.name}: a write to a plain tensor cannot be compiled"

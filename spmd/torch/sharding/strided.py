@@ -143,6 +143,10 @@ def _may_stride(plan: Plan, factor: int, size: int, cuts: dict[int, Any]) -> boo
     )
     if is_contiguous:
         return True
+    if plan.exchanges.halos or any(
+        f.kind == "index" for m in plan.exchanges.merges for f in m.folds
+    ):
+        return False  # neighbours and indices go by position
     compounds = plan.call.compounds
     is_part = factor in compounds or any(factor in p for p in compounds.values())
     # An attribute that differs between devices may be an offset into a contiguous piece.

@@ -53,7 +53,7 @@ def plan(
             continue
         given = [sharded.read(mesh, t) for t in _sized(seen, {*unknown, name})]
         try:
-            bound = sharded.bind(call, given)
+            bound = sharded.with_exchanges(sharded.bind(call, given), given)
             general = Plan(bound, choose(bound, lambda a: _placements(a) == wanted))
             is_same = _placements(general.answer) == wanted
         except SpmdError:  # the body needs that size
