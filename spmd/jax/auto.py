@@ -7,12 +7,12 @@ be refused is refused at the call, from one trace of the kernel on whole arrays.
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import jax
-from jax.custom_derivatives import SymbolicZero, custom_vjp_primal_tree_values
 from jax.sharding import PartitionSpec, get_abstract_mesh, use_abstract_mesh
 
 from ..core.errors import SpmdError
@@ -29,11 +29,17 @@ from .arrays import (
     named_dims,
     partition_spec,
 )
+from .derivatives import (
+    ArrayFunction,
+    differentiated_as,
+    refuser,
+    with_gradient,
+    without_derivative,
+)
 from .draws import KeyFlow
 from .explicit import MappedCall
 from .internals import FOREIGN_CALLS, axes_used, matmul_precision
 from .jaxprs import Recording, has_effects, primitives, record
-from .limits import without_derivative, without_forward_mode
 from .partials import make_partial, reduce_partial
 from .partitioned_op import DeviceProgram, PartitionedOp, partitioned, sizes, terms
 from .shards import ShardKernel
@@ -117,49 +123,54 @@ class AutoCall:
         return f"{self._traced.name}: on an Auto mesh {cause}. {_USE_EXPLICIT}"
 
     def _differentiable(self, operands: Tensors) -> list[Any]:
-        count = self._traced.count
-        no_jvp = self._refusal("there is no forward-mode differentiation")
-        no_second = self._refusal("there are no second derivatives")
-        no_attribute = (
-            f"{self._traced.name}: an attribute needs a gradient,"
+        traced = self._traced
+
+        def beyond_gradient(seeded: Seeded) -> ArrayFunction:
+            """What JAX differentiates for any derivative but a first gradient."""
+            if self._mesh.empty:  # the arrays may be plain, and otherwise XLA manages
+                return self._on_whole_arrays(seeded)
+            return refuser(
+                self._refusal("there is no forward mode and no second derivative")
+            )
+
+        def pull(arrays: Tensors, seeds: dict[int, Any]) -> Tensors:
+            backward = functools.partial(self._partitioned, list(seeds))
+            return differentiated_as(backward, beyond_gradient(list(seeds)))(
+                *arrays, *seeds.values()
+            )
+
+        if any(is_tracer(x) and is_inexact(x) for x in operands):
+            self._trace_forward_rules()
+        refusal = (
+            f"{traced.name}: an attribute needs a gradient,"
             " so the YAML must declare it a Tensor"
         )
+        attributes = [without_derivative(x, refusal) for x in operands[traced.count :]]
+        forward = functools.partial(self._partitioned, None)
+        function = with_gradient(forward, pull, beyond_gradient(None))
+        return list(function(*operands[: traced.count], *attributes))
 
-        @jax.custom_vjp
-        def function(*arrays: Any) -> list[Any]:
-            return self._partitioned(arrays, None)
+    def _trace_forward_rules(self) -> None:
+        """A custom_vjp in the kernel reads its closure when its rule is first needed: now."""
+        if "custom_vjp_call" in primitives(self._whole.jaxpr):
+            with contextlib.suppress(Exception):  # the call may never be differentiated
+                vjp = functools.partial(jax.vjp, self._whole)
+                jax.eval_shape(lambda *arrays: vjp(*arrays)[0], *self._traced.types)
 
-        def forward(*primals: Any) -> Any:
-            arrays = custom_vjp_primal_tree_values(primals)
-            # A custom_vjp in the kernel traces its forward rule when it is first needed.
-            jax.eval_shape(
-                lambda *xs: jax.vjp(self._whole, *xs)[0], *self._traced.types
-            )
-            return function(*arrays), arrays
+    def _on_whole_arrays(self, seeded: Seeded) -> ArrayFunction:
+        program = self._program(self._whole, self._traced.whole, (), seeded)
+        function: ArrayFunction = jax.default_matmul_precision(self._precision)(
+            program.function
+        )
+        return function
 
-        def backward(arrays: Tensors, gradients: Tensors) -> Any:
-            seeds = {
-                number: gradient
-                for number, gradient in enumerate(gradients)
-                if gradient is not None and not isinstance(gradient, SymbolicZero)
-            }
-            given = [
-                without_derivative(x, no_second) for x in (*arrays, *seeds.values())
-            ]
-            return *self._partitioned(given, list(seeds)), *[None] * len(arrays[count:])
-
-        function.defvjp(forward, backward, symbolic_zeros=True)
-        tensors = [without_forward_mode(x, no_jvp) for x in operands[:count]]
-        attributes = [without_derivative(x, no_attribute) for x in operands[count:]]
-        return list(function(*tensors, *attributes))
-
-    def _partitioned(self, operands: Tensors, seeded: Seeded) -> list[Any]:
+    def _partitioned(self, seeded: Seeded, *operands: Any) -> list[Any]:
         traced, plan = self._traced, self._traced.whole
         inputs = terms(plan.call, plan.call.input_factors)
         results = terms(plan.call, plan.call.output_factors)
         results += [inputs[number] for number in plan.written]
         attributes = len(traced.types) - traced.count
-        whole = self._program(self._whole, plan, (), seeded).function
+        whole = self._on_whole_arrays(seeded)
         if seeded is not None and has_effects(record(whole, operands).jaxpr):
             raise SpmdError(self._refusal("a backward rule can have no host callback"))
         keys = [x.dtype if is_key(x) else None for x in operands]
@@ -186,7 +197,7 @@ class AutoCall:
     ) -> DeviceProgram:
         """XLA calls this as it compiles."""
         traced, sharded, names = self._traced, self._traced.sharded, mesh.axis_names
-        kernel: Callable[..., list[Any]]
+        kernel: ArrayFunction
         with jax.default_matmul_precision(self._precision):
             has_changed = self._has_changed()
         if has_changed:
@@ -200,7 +211,8 @@ class AutoCall:
             kernel = ShardKernel(traced, plan, names)
         self.plan = self.plan or plan
         program = self._program(kernel, plan, names, seeded)
-        return program._replace(function=_on_key_data(program.function, keys))
+        function = jax.default_matmul_precision(self._precision)(program.function)
+        return program._replace(function=_on_key_data(function, keys))
 
     def _has_changed(self) -> bool:
         """Whether the kernel would now be traced otherwise than at the call."""
@@ -215,7 +227,7 @@ class AutoCall:
 
     def _program(
         self,
-        kernel: Callable[..., list[Any]],
+        kernel: ArrayFunction,
         plan: Plan,
         names: AxisNames,
         seeded: Seeded,
@@ -230,12 +242,10 @@ class AutoCall:
                 *operands[count:total]
             ]
 
-        @jax.default_matmul_precision(self._precision)
         def forward(*operands: Any) -> list[Any]:
             found = kernel(*enter(operands))
             return [reduce_partial(y, s, names) for y, s in zip(found, results)]
 
-        @jax.default_matmul_precision(self._precision)
         def backward(*operands: Any) -> list[Any]:
             assert plan.gradients is not None and seeded is not None
             inputs, outputs = plan.gradients
@@ -289,14 +299,12 @@ def _as_keys(arrays: Tensors, dtypes: Sequence[Any]) -> list[Any]:
     return [
         (
             jax.random.wrap_key_data(x, dtype=dtype)
-            if dtype is not None and jax.dtypes.issubdtype(dtype, jax.dtypes.prng_key)
+            if dtype is not None and jax.numpy.issubdtype(dtype, jax.dtypes.prng_key)
             else x
         )
         for x, dtype in zip(arrays, dtypes)
     ]
 
 
-def _on_key_data(
-    function: Callable[..., list[Any]], dtypes: Sequence[Any]
-) -> Callable[..., list[Any]]:
+def _on_key_data(function: ArrayFunction, dtypes: Sequence[Any]) -> ArrayFunction:
     return lambda *arrays: list(map(_key_data, function(*_as_keys(arrays, dtypes))))

@@ -11,10 +11,10 @@ import jax
 from ..core.errors import SpmdError
 from ..sharding.function import Forward, Pullback, Tensors
 from .arrays import is_inexact, is_tracer
+from .derivatives import without_derivative
 from .internals import is_staged, matmul_precision
 from .jaxprs import record
 from .keys import DrawCuts
-from .limits import without_derivative
 from .outer_map import varying_along, varying_axes
 
 _noted_cuts = contextvars.ContextVar[list[DrawCuts] | None]("cuts", default=None)
@@ -50,10 +50,12 @@ def with_pullback(
     def run(consts: Tensors, inputs: Tensors) -> Any:
         return recording.replay(consts, inputs) if recording else forward(inputs)
 
-    @jax.default_matmul_precision(matmul_precision())
+    precision = matmul_precision()
+
     def backward(saved: Tensors, gradients: Tensors) -> Any:
         again: list[DrawCuts] = []
-        found = _noting(again, pullback, saved, gradients)
+        with jax.default_matmul_precision(precision):
+            found = _noting(again, pullback, saved, gradients)
         if not all(map(DrawCuts.is_alike, cuts, again)):
             raise SpmdError(
                 f"{op_name}: the backward kernel's shards are not the forward kernel's, so it"
@@ -64,7 +66,7 @@ def with_pullback(
 
     function = jax.custom_vjp(lambda consts, inputs: run(consts, inputs)[0])
     function.defvjp(run, backward)
-    return function(captured, tensors)
+    return list(function(captured, tensors))
 
 
 def _noting(cuts: list[DrawCuts], function: Callable[..., Any], *args: Any) -> Any:

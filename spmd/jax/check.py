@@ -67,7 +67,8 @@ class CallCheck:
             keep = functools.partial(call_on_every_device, verdicts.append)
             jax.jit(self._on_each_device(keep))(verdict(*arrays))
             jax.effects_barrier()
-            return self._conclude(verdicts)
+            self._conclude(verdicts)
+            return
 
         def check() -> None:
             # Every device raises, or the others would wait for it in their next collective.
@@ -77,7 +78,7 @@ class CallCheck:
         def branch() -> None:
             lax.cond(self._on_each_device(self._is_pending)(), check, lambda: None)
 
-        return jax.jit(branch)()
+        jax.jit(branch)()
 
     def _is_pending(self) -> Any:
         flag = jax.ShapeDtypeStruct((), np.int32)
@@ -210,7 +211,7 @@ def _coarsest_epsilon(jaxpr: Any) -> float:
     arrays = [a for a in inner if hasattr(a, "dtype") and a.dtype.itemsize > 1]
     arrays += [*jaxpr.in_avals, *jaxpr.out_avals]
     dtypes = {array.dtype for array in arrays if is_inexact(array)}
-    return max((float(jnp.finfo(dtype).eps) for dtype in dtypes), default=0.0)
+    return max((float(jnp.finfo(dtype).eps) for dtype in dtypes), default=0.0)  # type: ignore[no-untyped-call]
 
 
 def _weighted(array: Any) -> Any:

@@ -31,7 +31,6 @@ _CONSTANTS = np.dtype, np.ufunc, jax.numpy.ufunc, enum.Enum, _JITTED
 _PURE = frozenset({"jax", "math", "operator", "_operator", "functools", "_functools"})
 # Builtins that reach state which the code does not name, or that have an effect.
 _IMPURE = frozenset({"__import__", "eval", "exec", "globals", "input", "open", "print"})
-_DEPTH = 12  # ends the walk of a function that calls itself
 
 
 class _MayChange(Exception):
@@ -41,28 +40,31 @@ class _MayChange(Exception):
 def of_state(value: Any) -> Hashable | None:
     """All that a function can read, or None if some of that is mutable."""
     try:
-        return _state(value, _DEPTH)
+        state: Hashable = _state(value, {})
     except (_MayChange, ValueError):  # ValueError: a cell that is not filled yet
         return None
+    return state
 
 
-def _state(value: Any, depth: int) -> Hashable:
+def _state(value: Any, met: dict[int, int]) -> Any:
+    """``met`` numbers the functions met so far, as a backward rule names its own function."""
     kind = type(value)
     if kind in _ATOMS:
         return kind, value
     if kind is float or kind is complex or isinstance(value, np.generic):
         return kind, repr(value)  # tells -0.0 from 0.0, and a NaN equals itself
-    if not depth:
-        raise _MayChange
     if kind is tuple:
-        return kind, *[_state(item, depth - 1) for item in value]
+        return kind, *[_state(item, met) for item in value]
     if kind is types.FunctionType:
-        return value.__code__, *[_state(item, depth - 1) for item in _read_by(value)]
+        if id(value) in met:
+            return met[id(value)]
+        met[id(value)] = len(met)
+        return value.__code__, *[_state(item, met) for item in _read_by(value)]
     if kind is functools.partial:
-        return kind, _state((value.func, value.args, *value.keywords.items()), depth)
+        return kind, _state((value.func, value.args, *value.keywords.items()), met)
     if kind is jax.custom_vjp or kind is jax.custom_jvp:
         rules = [getattr(value, name, None) for name in ("fwd", "bwd", "jvp")]
-        return value, _state((value.fun, *rules), depth)
+        return value, _state((value.fun, *rules), met)
     if (
         isinstance(value, _CONSTANTS)
         or (kind is types.ModuleType and _is_pure(value.__name__))
@@ -165,10 +167,10 @@ def of_recording(recording: Recording) -> Hashable:
         )
         for x in recording.captured
     ]
-    return _parameter([recording.jaxpr, *captured], with_derivatives=False)
+    return (_parameter([recording.jaxpr, *captured], with_derivatives=False),)
 
 
-def _parameter(value: Any, with_derivatives: bool) -> Hashable:
+def _parameter(value: Any, with_derivatives: bool) -> Any:
     if isinstance(value, Jaxpr):
         return of_jaxpr(value, with_derivatives)
     if isinstance(value, np.ndarray):

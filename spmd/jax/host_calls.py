@@ -43,7 +43,7 @@ def _lower_bytes(context: Any, *operands: Any, function: Any, size: int) -> Any:
 def _lower_everywhere(context: Any, operand: Any, *, function: Any) -> Any:
     call = functools.partial(jax.debug.callback, function)
     if (mesh := unmapped_mesh(context)) is not None:
-        call = jax.shard_map(call, mesh=mesh, in_specs=PartitionSpec(), out_specs=None)  # type: ignore[assignment]
+        call = jax.shard_map(call, mesh=mesh, in_specs=PartitionSpec(), out_specs=None)
     return mlir.lower_fun(lambda array: call(array) or [])(context, operand)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from jax._src.callback import _callback_op_sharding
 from jax._src.config import default_matmul_precision
 from jax._src.core import NamedAxisEffect, ShardingTypeError, get_axis_env
+from jax._src.core import unsafe_am_i_under_a_jit as is_staged
 from jax._src.debugging import debug_effect
 from jax._src.lax.lax import _convert_element_type
 from jax._src.mesh import get_concrete_mesh
@@ -19,7 +20,6 @@ from jax.experimental.custom_partitioning import (
     SdyShardingRule,
     custom_partitioning,
 )
-from jax.extend.core import unsafe_am_i_under_a_jit_DO_NOT_USE as is_staged
 from jax.interpreters import mlir
 from jax.sharding import AbstractMesh, PartitionSpec
 
@@ -77,7 +77,7 @@ def matmul_precision() -> Any:
 
 def mapped_away_axes() -> frozenset[Any]:
     """The Explicit axes that shard a dimension which an enclosing ``vmap`` maps over."""
-    return get_axis_env().explicit_mesh_axis_names
+    return frozenset(get_axis_env().explicit_mesh_axis_names)
 
 
 def axes_used(jaxpr: Any) -> set[Any]:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import jax
 from jax.extend.core import jaxprs_in_params
@@ -11,7 +12,8 @@ from jax.extend.core import jaxprs_in_params
 from .internals import HOST_CALLS, axes_used
 
 
-class Recording(NamedTuple):
+@dataclass(frozen=True)
+class Recording:
     """One trace of a function, which replays without reading Python's state again.
 
     ``captured`` are the arrays that the function read from elsewhere than its arguments.

@@ -196,6 +196,16 @@ def check_plain_arrays_under_every_transformation():
     assert_allclose(jax.jit(linear)(X, W), X @ W)
     assert_allclose(jax.jit(jax.vmap(linear, (0, None)))(X[None], W)[0], X @ W)
     assert_allclose(jax.jvp(linear, (X, W), (X, 0 * W))[1], X @ W)
+    for second in (
+        jax.hessian,
+        lambda f: jax.jacrev(jax.jacrev(f)),
+        lambda f: jax.jacfwd(jax.jacfwd(f)),
+    ):
+        found, expected = (
+            jax.jit(second(lambda b: jnp.sin(f(X, W, b * b)).sum()))(B)  # noqa: B023
+            for f in (linear, functools.partial(dense, jnp))
+        )
+        assert_allclose(found, expected)
 
 
 def check_forward_mode_on_an_explicit_mesh():
