@@ -7,7 +7,7 @@ kernel runs.
 import numpy as np
 
 from spmd import notation
-from spmd.verify import bools, call, drawn, floats, ints
+from spmd.verify import bools, call, drawn, floats, ints, keys
 
 from .kernels import fixed, fused, silu, softmax
 
@@ -555,3 +555,36 @@ def deep_softmax(x):
 )
 def awkward_names(x, rule, notation, min):
     return getattr(np, rule)(x * x * notation * min, -1)
+
+
+@fused(
+    "(Tensor q, Tensor k, Tensor v, Tensor? mask, float p, bool causal) -> Tensor out",
+    lambda q, k, v, mask, *, causal: notation(
+        "bsd,btd,bte,bst->bse",
+        whole="s" if causal else "",
+        linear="v",
+        random="b" if causal else "bs",
+    ),
+    [call(F(2, 4, 3), F(2, 5, 3), F(2, 5, 3), F(2, 4, 5), 0.1, False)],
+    [
+        call(F(4, 6, 2), F(4, 3, 2), F(4, 3, 2), F(4, 6, 3), 0.2, False),
+        call(F(4, 6, 2), F(4, 6, 2), F(4, 6, 2), None, 0.2, True),
+    ],
+)
+def causal_attention_with_dropout(q, k, v, mask, p, causal):
+    scores = q @ k.swapaxes(-1, -2) + (0 if mask is None else mask)
+    if causal:
+        scores = np.where(np.tri(*scores.shape[-2:], dtype=bool), scores, -np.inf)
+    return softmax(scores) * (np.random.rand(*scores.shape) >= p) / (1 - p) @ v
+
+
+@fused(
+    "(Tensor x, Tensor key, float rate) -> Tensor out",
+    fixed("...,->...", linear="0", random="..."),
+    [call(f32(4, 6), keys(), 0.25)],
+    [call(f32(2, 4, 6), keys(), 0.5)],
+)
+def jax_dropout(x, key, rate):
+    import jax
+
+    return x * jax.random.bernoulli(key, 1 - rate, x.shape) / (1 - rate)

@@ -1,20 +1,29 @@
 import numpy as np
 import pytest
 
+from spmd import Mesh, TensorSpec
 from spmd.verify import call, floats
 
+from . import llm_kernels  # noqa: F401 - it adds to KERNELS
 from .kernels import KERNELS
 from .support import discovered, lost, verdict
 
-# One for each thing that discovery finds, and each trap. The benchmark runs them all.
+# One for each thing that discovery finds, and each trap. `python -m tests.discovering`
+# runs them all.
 IN_CI = [
     "add_rms_norm",
+    "adam_step",
+    "awkward_names",
     "biased_pool",
     "clipped_step",
+    "dynamic_rotary",
     "gated_mlp",
+    "grouped_gemm",
+    "grouped_rotary",
     "linear_attention",
     "masked_cross_entropy",
     "quantise_groups",
+    "quantise_tiles",
     "route",
     "softmax_statistics",
     "vocabulary_lookup",
@@ -28,6 +37,7 @@ def test_a_fused_kernel_gets_a_sound_body_with_every_strategy(name):
     assert rule, found.reason
     assert verdict(rule, fused).status == "sound"
     assert not list(lost(rule, fused))
+    assert not [doubt for doubt in found.doubts if "hard-codes" in doubt]
 
 
 def test_a_search_that_runs_out_of_time_says_so():
@@ -44,3 +54,36 @@ def test_a_list_whose_shapes_a_kernel_takes_on_trust():
     found, _ = discovered("total(Tensor[] xs) -> Tensor out", total, examples)
     assert "xs needs tensors of one shape" in found.source
     assert '"*...->...", linear="xs"' in found.source
+
+
+def test_dropout_is_found_once_the_rest_is_known():
+    def kernel(x, p):  # its rows cannot be split, which few draws would show
+        return np.tril(np.sin(x)) * (np.random.rand(*x.shape) >= p)
+
+    examples = [call(floats(2, 3, 4), 0.3)]
+    found, _ = discovered("f(Tensor x, float p) -> Tensor out", kernel, examples)
+    assert 'notation("...ab->...ab", whole="ab", random="...")' in found.source
+
+
+def test_a_strategy_with_a_wrong_gradient_is_withdrawn():
+    torch = pytest.importorskip("torch")
+
+    class Normalised(torch.autograd.Function):
+        """Its gradient is centred along the rows."""
+
+        @staticmethod
+        def forward(context, x):
+            return torch.sin(x)
+
+        @staticmethod
+        def backward(context, gradient):
+            return gradient - gradient.mean(-1, keepdim=True)
+
+    def kernel(x):
+        return Normalised.apply(torch.as_tensor(x)[:, :])
+
+    found, rule = discovered("f(Tensor x) -> Tensor out", kernel, [call(floats(4, 6))])
+    assert rule, found.reason
+    assert any("but not the verifier" in doubt for doubt in found.doubts)
+    x = TensorSpec((4, 6), Mesh((2, 2)), (0, 1))
+    assert rule(x).inputs[0].dims == ((0,), ())

@@ -120,3 +120,10 @@ def test_bad_input_changes_nothing(workspace):
     assert "already has a body" in workspace.run("new", "f", "--discover", status=2).err
     workspace.write("ops.yaml", op("f", rule="F"), op("g", rule="F"))
     assert "'g' names F too" in workspace.run("new", "f", "--discover", status=2).err
+
+
+def test_a_default_that_no_call_can_reach_gets_no_branch(workspace):
+    kernel = "lambda x, max_len: np.sin(x[:, :max_len]).sum(1)"
+    project(workspace, kernel, "floats(2, 6, 4)", "Tensor x, int max_len = 1048576")
+    workspace.run("new", "f", "--discover")
+    assert (workspace.root / "rules/f.py").read_text().endswith('("ab...->a...")\n')

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -143,12 +144,32 @@ class BodyFit:
 
         ``max_len=1024`` passes on every small call what ``max_len=3`` refutes.
         """
-        for n, selector in enumerate(self.selectors):
-            for outcomes, fit in () if selector.is_rank else self.branches.items():
-                others = [f for o, f in self.branches.items() if o[n] != outcomes[n]]
-                if any(lacks_evidence(fit, other, outcomes[n]) for other in others):
-                    return True
-        return False
+        return any(
+            lacks_evidence(self.branches[outcomes], other, outcomes[n])
+            for n, outcomes, other in self._neighbours()
+            if not self.selectors[n].is_rank
+        )
+
+    def without_hidden_splits(self) -> BodyFit:
+        """Where every call draws, only what also holds with dropout off is split.
+
+        A few distributions are too weak a test: they let a causal mask's rows be split.
+        """
+        branches = dict(self.branches)
+        for _, outcomes, other in self._neighbours():
+            if branches[outcomes].always_draws and not other.always_draws:
+                fit = branches[outcomes]
+                branches[outcomes] = fit.without(_added(fit, other))
+        return replace(self, branches=branches)
+
+    def _neighbours(self) -> Iterator[tuple[int, Outcomes, NotationFit]]:
+        """Each branch, with each other that differs from it in one selector, and which."""
+        for outcomes, others in itertools.permutations(self.branches, 2):
+            differing = [
+                n for n, pair in enumerate(zip(outcomes, others)) if pair[0] != pair[1]
+            ]
+            if len(differing) == 1:
+                yield differing[0], outcomes, self.branches[others]
 
 
 def lacks_evidence(fit: NotationFit, other: NotationFit, value: Any) -> bool:
@@ -161,13 +182,18 @@ def lacks_evidence(fit: NotationFit, other: NotationFit, value: Any) -> bool:
     threshold = max(finite, default=0)
     if threshold <= 1:
         return False
-    shared = {place for split in other.splits.values() for place in _places(split)}
-    added = [s for s in fit.splits.values() if shared.isdisjoint(_places(s))]
+    added = [fit.splits[unit] for unit in _added(fit, other)]
     if not added and fit.polynomial.summands in ((), other.polynomial.summands):
         return False
     return all(seen.magnitude <= threshold for seen in fit.labels.seen) or any(
         all(cut.size <= threshold for _, cut in split.cuts) for split in added
     )
+
+
+def _added(fit: NotationFit, other: NotationFit) -> list[Unit]:
+    """The units that ``fit`` splits, where ``other`` splits none of their dimensions."""
+    shared = {place for split in other.splits.values() for place in _places(split)}
+    return [u for u, split in fit.splits.items() if shared.isdisjoint(_places(split))]
 
 
 def _places(split: Split) -> Iterator[tuple[int, int]]:

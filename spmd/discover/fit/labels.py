@@ -39,7 +39,7 @@ class Labelling:
     sizes: list[Array] = field(default_factory=list)
     stretched: set[Observation] = field(default_factory=set)
 
-    @property
+    @functools.cached_property
     def inputs(self) -> int:
         return len(self.signature.tensors)
 

@@ -51,6 +51,11 @@ class NotationFit:
     def sizes(self) -> StatedSizes | None:
         return find_sizes(self.labels, self.splits)
 
+    @functools.cached_property
+    def always_draws(self) -> bool:
+        telling = [seen.draws for seen in self.labels.seen if seen.is_telling]
+        return bool(telling) and all(telling)
+
     @property
     def whole(self) -> list[Unit]:
         return [unit for unit in self.labels.units if unit not in self.splits]

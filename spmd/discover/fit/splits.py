@@ -191,7 +191,11 @@ def _with_draws(cuts: Attempts) -> Iterator[tuple[bool, Attempts]]:
         best = sorted(
             drawing, key=lambda p: not (p[0].is_telling and p[0].depends_on_seed)
         )
-        few = best[:_DISTRIBUTION_TRIALS]
+        # With no exact call beside them, they must also cover the flags and optionals.
+        each = (
+            {} if steady else {seen.switches: (seen, cut) for seen, cut in best[::-1]}
+        )
+        few = list(dict.fromkeys([*best[:_DISTRIBUTION_TRIALS], *each.values()]))
         yield True, steady + [(seen, cut._replace(is_random=True)) for seen, cut in few]
 
 

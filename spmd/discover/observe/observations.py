@@ -80,6 +80,13 @@ class Observation:
         )
 
     @functools.cached_property
+    def switches(self) -> tuple[object, ...]:
+        """Its flags and strings, and which optionals it lacks."""
+        return tuple(
+            v if isinstance(v, (bool, str)) else v is None for v in self.values
+        )
+
+    @functools.cached_property
     def is_finite(self) -> bool:
         return bool(np.isfinite(_flattened(self.case.arrays)).all())
 
