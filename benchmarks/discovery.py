@@ -42,7 +42,7 @@ DRAW = Path(__file__).with_name("discovery_ops.txt")
 EXAMPLES, UNSEEN = 3, 40
 
 
-class Outcome(NamedTuple):
+class Grade(NamedTuple):
     """``refused`` and ``poorer`` count unseen calls. A new string must be refused."""
 
     op: str
@@ -75,7 +75,7 @@ def run() -> list[str]:
     ]
 
 
-def measure(name: str) -> Outcome:
+def measure(name: str) -> Grade:
     rule = get_rule(name)
     every = samples_of(rule, Declarations())
     samples = max(by_kernel(every), key=len, default=every)
@@ -86,7 +86,7 @@ def measure(name: str) -> Outcome:
         found = _discover(op_of(rule), given, workers)
         seconds = time.process_time() - started + sum(map(_seconds, workers))
         if not found.source:
-            return Outcome(name, seconds, failure=found.reason)
+            return Grade(name, seconds, failure=found.reason)
         discovered = rule_with(op_of(rule), load(found.source, "body"))
         calls = (v for v in _calls(samples, workers) if v.source() not in found.calls)
         unseen = list(itertools.islice(calls, UNSEEN))
@@ -124,7 +124,7 @@ def _judge(
     given: Sequence[Sample],
     unseen: Sequence[Variant],
     workers: Workers,
-) -> Outcome:
+) -> Grade:
     op = op_of(rule)
     like = replace(given[0], op=op)
     shown = set().union(
@@ -148,7 +148,7 @@ def _judge(
             unsound = unsound or f"{variant.source()}: {report.reason}"
         else:
             poorer += not offered(shipped, variant) <= offered(op, variant)
-    return Outcome(op.name, 0, len(unseen), "", unsound, poorer, refused, new_strings)
+    return Grade(op.name, 0, len(unseen), "", unsound, poorer, refused, new_strings)
 
 
 def _strings(variant: Variant) -> set[tuple[int, str]]:
@@ -173,7 +173,7 @@ def _placements(op: Op, variant: Variant, ignored: Sequence[str]) -> set[object]
     return found
 
 
-def _measure_all(names: Sequence[str], jobs: int) -> Iterator[Outcome]:
+def _measure_all(names: Sequence[str], jobs: int) -> Iterator[Grade]:
     for outcome in run_all(measure, names, jobs, ["paddle"]):
         faults = {k: v for k, v in list(outcome._asdict().items())[3:] if v}
         print(
@@ -184,7 +184,7 @@ def _measure_all(names: Sequence[str], jobs: int) -> Iterator[Outcome]:
         yield outcome
 
 
-def _rows(outcomes: Sequence[Outcome]) -> Iterator[tuple[str, str]]:
+def _rows(outcomes: Sequence[Grade]) -> Iterator[tuple[str, str]]:
     counts = {
         "Sound, and keeps every strategy": [o.is_right for o in outcomes],
         "The same, with no new string refused": [

@@ -2,6 +2,7 @@
 
 1. ``observe`` runs the kernel on variations of the samples, whole and in pieces.
 2. ``fit`` finds the notations, branches and guards that keep every strategy which worked.
+   ``exchanges`` then adds the merges and halos that split more.
 3. ``draft`` turns that fit into a ``body``: values that can be called, and are printed once.
 4. ``verdict`` has the verifier judge the printed text.
 

@@ -20,14 +20,15 @@ from ..verify.unsharded import Lack, run_unsharded
 from .body.function import Draft
 from .doubts import doubts_about, hints_for
 from .draft.assembly import draft_of, first_misfit
+from .exchanges import with_exchanges
 from .fit.branches import BodyFit, BranchClaim
 from .fit.notations import unvarying_outputs
 from .new_samples import samples_to_keep
 from .no_body import RANDOM, notes_on_examples, obstacle_in
-from .observe.observations import Observer
+from .observe.observations import CallObserver
 from .search import Search
 from .shipped import shipped_alike
-from .verdict import Judged, Referee
+from .verdict import DraftJudge, Judged
 
 _VERDICTS = 6  # before discovery gives up
 Progress = Callable[[str], None]
@@ -79,16 +80,16 @@ def discover(
     runner.deadline = time.monotonic() + request.seconds
     try:
         judged = _with_a_kernel(samples, settings, workers)
-        observer = Observer(runner, judged[0])
+        observer = CallObserver(runner, judged[0])
         examples = read_examples(op, [s.call for s in judged], observer.outputs_of)
         progress(f"varying {len(examples)} sample(s) of {op.name}")
         search = Search(examples, observer, settings.seed, progress)
         if obstacle := obstacle_in([observer.seen[e] for e in search.examples]):
             raise _NoBody(obstacle)
         search.vary()
-        referee = Referee(op, request.function, samples, judged[0], settings, workers)
+        judge = DraftJudge(op, request.function, samples, judged[0], settings, workers)
         try:
-            return _Review(request, declared, search, referee, progress).run()
+            return _Review(request, declared, search, judge, progress).run()
         except _NoBody as error:
             return Discovery(reason=str(error), notes=list(notes_on_examples(search)))
     except _NoBody as error:
@@ -125,12 +126,12 @@ class _Review:
         request: Request,
         declared: Declarations,
         search: Search,
-        referee: Referee,
+        judge: DraftJudge,
         progress: Progress,
     ) -> None:
         self._request, self._declared = request, declared
-        self._search, self._referee, self._progress = search, referee, progress
-        self._op = referee.op
+        self._search, self._judge, self._progress = search, judge, progress
+        self._op = judge.op
         self._counterexamples: list[Variant] = []
         self._withdrawals: list[str] = []  # the reasons
 
@@ -139,10 +140,10 @@ class _Review:
         for _ in range(_VERDICTS):
             self._progress("verifying it")
             chosen = [*self._counterexamples, *samples_to_keep(fit, self._search)]
-            kept = self._referee.runnable(
+            kept = self._judge.runnable(
                 [v for v in dict.fromkeys(chosen) if self._takes(fit, v)]
             )
-            judged = self._referee.judge(draft, kept)
+            judged = self._judge.judge(draft, kept)
             report = judged.report
             if report.status == "sound":
                 return self._result(fit, draft, kept, judged)
@@ -176,7 +177,8 @@ class _Review:
             )
         if misfit := first_misfit(self._op, fit, draft, self._search.observer):
             raise _NoBody(f"the best body does not fit {misfit.variant.source()}")
-        return settled
+        fit = with_exchanges(self._op, fit, self._search.observer)
+        return fit, draft_of(self._op, fit, self._search.observer)
 
     def _without_refuted(self, fit: BodyFit, kept: Sequence[Variant]) -> BodyFit | None:
         """For what trials cannot see, such as a gradient: each claim is judged alone.
@@ -191,7 +193,7 @@ class _Review:
             alone = fit.with_claims([claim, *linear])
             draft = draft_of(self._op, alone, self._search.observer)
             if (
-                self._referee.judge(draft, kept, is_thorough=False).report.status
+                self._judge.judge(draft, kept, is_thorough=False).report.status
                 == "sound"
             ):
                 passed.append(claim)
@@ -224,7 +226,7 @@ class _Review:
             return found
         gradient = op_of(request.gradient)
         samples = samples_of(request.gradient, self._declared)
-        source, report, _ = self._referee.judge_gradient(draft, kept, gradient, samples)
+        source, report, _ = self._judge.judge_gradient(draft, kept, gradient, samples)
         if report.status == "sound":
             return replace(found, source=source, reports=[judged.report, report])
         cause = f"it is {report.status} there: {report.reason}"

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
-import numpy as np
+from collections.abc import Iterator, Sequence
 
 from ..core.literals import literal
-from ..core.operands import leaves
-from ..simulator.data import is_inexact
 from .body.function import Draft
 from .body.guards import LengthIn, OneOf, Presence, RankIn
 from .body.statements import Return, count_statements
@@ -16,11 +12,13 @@ from .draft.summary import listed, phrase_for
 from .fit.branches import BodyFit
 from .fit.labels import Unit
 from .fit.notations import NotationFit
-from .observe.observations import Observation, Observer
+from .observe.observations import CallObserver, Observation
+from .observe.perturbation import lies_between_halves, reach
 from .observe.trials import Cut
 
 _MOST_STATEMENTS, _MOST_RETURNS = 20, 4  # in a body that a reader takes in at a glance
 _PROBED = 6  # calls
+_LOCAL = "with a local attribute"
 
 
 def doubts_about(fit: BodyFit, draft: Draft) -> list[str]:
@@ -32,18 +30,26 @@ def doubts_about(fit: BodyFit, draft: Draft) -> list[str]:
     return list(dict.fromkeys(doubts))
 
 
-def hints_for(fit: BodyFit, observer: Observer) -> list[str]:
-    """Whole dimensions that might split, were a device told where its shard lies."""
+def hints_for(fit: BodyFit, observer: CallObserver) -> list[str]:
+    """Whole dimensions that might split, if the kernel took or returned something more."""
     hints = []
     for found in fit.branches.values():
         for unit in found.whole:
-            phrase = phrase_for(found, unit)
-            if isinstance(unit, int) and _is_indexed(found, unit):
-                hints.append(f"{phrase}, given the offset of its indices")
-            elif not found.labels.lacking(unit) and _is_positional(
-                found, unit, observer
+            phrase, lacking = phrase_for(found, unit), found.labels.lacking(unit)
+            cuts = _probed(found, unit)
+            if (
+                lacking
+                and cuts
+                and all(lies_between_halves(*c, observer) for c in cuts)
             ):
-                hints.append(f"{phrase}, given its offset or its whole size")
+                hints.append(
+                    f"with a merge: {phrase}, if the kernel also returned the weight of its"
+                    " average, which is a mean's count or a softmax's log-sum-exp"
+                )
+            elif isinstance(unit, int) and _is_indexed(found, unit):
+                hints.append(f"{_LOCAL}: {phrase}, given the offset of its indices")
+            elif not lacking and cuts and _stays_in_place(cuts, observer):
+                hints.append(f"{_LOCAL}: {phrase}, given its offset or its whole size")
     return list(dict.fromkeys(hints))
 
 
@@ -104,37 +110,20 @@ def _is_indexed(found: NotationFit, letter: int) -> bool:
     return False
 
 
-def _is_positional(found: NotationFit, unit: Unit, observer: Observer) -> bool:
-    """Whether each element of the outputs depends on the inputs at its own place only."""
+def _probed(found: NotationFit, unit: Unit) -> list[tuple[Observation, Cut]]:
+    """A few ordinary calls in which the unit can be cut, the counterexamples first."""
     cuts = {
         seen: cut
         for seen, cut in found.labels.cuts(unit)
-        if cut.size > 2 and seen.is_telling and not (seen.draws or seen.written)
+        if cut.size > 2 and seen.is_telling and seen.is_finite and seen.outputs
+        if not (seen.draws or seen.written)
     }
-    calls = [seen for seen in (*found.witnesses, *cuts) if seen in cuts][:_PROBED]
-    return bool(calls) and all(
-        _stays_in_place(seen, cuts[seen], index, observer)
-        for seen in calls
-        for index in (0, -1)
-    )
+    witnesses = () if found.labels.lacking(unit) else found.witnesses
+    return [(s, cuts[s]) for s in (*witnesses, *cuts) if s in cuts][:_PROBED]
 
 
 def _stays_in_place(
-    seen: Observation, cut: Cut, index: int, observer: Observer
+    cuts: Sequence[tuple[Observation, Cut]], observer: CallObserver
 ) -> bool:
-    """Whether a change to the inputs at one index changes the outputs only there."""
-    inputs = [[array.copy() for array in arrays] for arrays in seen.inputs]
-    for operand, element, dim in cut.dims:
-        if operand < len(inputs) and is_inexact(inputs[operand][element]):
-            np.moveaxis(inputs[operand][element], dim, 0)[index] *= -3.0
-    outputs = observer.outputs_of(seen.case.with_tensors(leaves(inputs)))
-    if outputs is None:
-        return False
-    changed = inputs + [leaves([entry]) for entry in outputs]
-    plain = seen.inputs + seen.outputs
-    return all(
-        np.array_equal(
-            np.delete(plain[k][e], index, d), np.delete(changed[k][e], index, d)
-        )
-        for k, e, d in cut.dims
-    )
+    """Whether each element of the outputs depends on the inputs at its own place only."""
+    return all(reach(*pair, end, observer) == 0 for pair in cuts for end in (0, -1))

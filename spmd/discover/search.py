@@ -25,7 +25,7 @@ from .fit.labels import ALL_WHOLE
 from .fit.notations import NotationFitter
 from .fit.refinements import Refinement, refinements
 from .fit.restrictions import Aspect, restrictions_for
-from .observe.observations import Observation, Observer, arguments_of
+from .observe.observations import CallObserver, Observation, arguments_of
 from .observe.trials import Trials
 
 _ROUNDS = 10
@@ -48,7 +48,7 @@ class Search:
     def __init__(
         self,
         samples: Sequence[Variant],
-        observer: Observer,
+        observer: CallObserver,
         seed: int,
         progress: Callable[[str], None],
     ) -> None:

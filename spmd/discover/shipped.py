@@ -24,7 +24,7 @@ _FEWEST_USERS = 4
 
 def shipped_alike(op: Op, fit: BodyFit) -> list[str]:
     """The general rules that offer exactly what ``op`` does, the most used first."""
-    if not fit.has_splits:
+    if not fit.has_splits or any(found.exchanges for found in fit.branches.values()):
         return []
     seen = list(fit.worth)
     calls = [s.variant for s in seen[:: max(len(seen) // _COMPARED, 1)]]

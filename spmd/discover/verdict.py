@@ -31,7 +31,7 @@ class Judged(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Referee:
+class DraftJudge:
     """``like`` is the sample whose kernel judges the variations."""
 
     op: Op

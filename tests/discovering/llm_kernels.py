@@ -7,7 +7,7 @@ kernel runs.
 import numpy as np
 
 from spmd import notation
-from spmd.verify import bools, call, drawn, floats, ints, keys
+from spmd.verify import bools, call, drawn, floats, ints
 
 from .kernels import fixed, fused, silu, softmax
 
@@ -20,6 +20,12 @@ def f32(*shape, **options):
 
 def positive(*shape):
     return floats(*shape, low=0.1, high=2)
+
+
+def new_key(rng):
+    import jax
+
+    return jax.random.key(rng.integers(1000))
 
 
 def rotate_half(x):
@@ -581,8 +587,8 @@ def causal_attention_with_dropout(q, k, v, mask, p, causal):
 @fused(
     "(Tensor x, Tensor key, float rate) -> Tensor out",
     fixed("...,->...", linear="0", random="..."),
-    [call(f32(4, 6), keys(), 0.25)],
-    [call(f32(2, 4, 6), keys(), 0.5)],
+    [call(f32(4, 6), drawn(new_key), 0.25)],
+    [call(f32(2, 4, 6), drawn(new_key), 0.5)],
 )
 def jax_dropout(x, key, rate):
     import jax

@@ -6,14 +6,15 @@ import pytest
 from spmd.discover.body.emitter import Heading, emit, source_of
 from spmd.discover.body.expressions import Variable, parameter
 from spmd.discover.body.guards import Forbidden, OneOf, RankIn
-from spmd.discover.doubts import doubts_about
+from spmd.discover.doubts import doubts_about, hints_for
 from spmd.discover.draft.assembly import draft_of, first_misfit
+from spmd.discover.exchanges import with_exchanges
 from spmd.discover.fit.branches import BodyFit, Selector
 from spmd.discover.fit.fitter import BodyFitter
 from spmd.discover.fit.formulas import Formula, find_formula
 from spmd.discover.fit.notations import NotationFitter
 from spmd.discover.fit.restrictions import Aspect, restrictions_for
-from spmd.discover.observe.observations import Observer
+from spmd.discover.observe.observations import CallObserver
 from spmd.discover.observe.trials import SAME, SPLIT, Cut, Pending, Trials
 from spmd.discover.shipped import shipped_alike
 from spmd.op import op_of
@@ -41,7 +42,7 @@ class Stages:
         declared = Declarations({"f": [Samples(calls.copy, kernel)]})
         self.op = op_of(rule)
         runner = Runner(Workers(worker, worker), 30)
-        self.observer = Observer(runner, samples_of(rule, declared)[0])
+        self.observer = CallObserver(runner, samples_of(rule, declared)[0])
         self.calls = read_examples(self.op, calls)
         assert all(map(self.observer.accepts, self.calls))
         self.seen = list(self.observer.seen.values())
@@ -276,3 +277,58 @@ def test_a_size_is_found_as_a_person_would_write_it(source):
     target = eval(source, {"min": np.minimum, **columns})
     assert source_of(find_formula(target, atoms).expression) == source
     assert find_formula(rng.integers(1, 30, 50), atoms) is None
+
+
+def log_sum_exp(x):
+    return np.log(np.exp(x).sum(1))
+
+
+def masked_mean(x):
+    return (x * (x > -1)).sum(1) / np.maximum((x > -1).sum(1), 1), (x > -1).sum(1)
+
+
+def attend(x):
+    return (np.exp(x) * np.sin(x)).sum(1) / np.exp(x).sum(1), log_sum_exp(x)
+
+
+def top(x):
+    order = np.argsort(-x, 1)[:, :2]
+    return np.take_along_axis(x, order, 1), order
+
+
+def causal_window(x, width, mode="constant"):
+    padded = np.pad(np.sin(x), ((0, 0), (width - 1, 0)), mode)
+    return np.lib.stride_tricks.sliding_window_view(padded, width, 1).sum(-1)
+
+
+PAIR = "(Tensor x) -> Tensor out, Tensor more"
+LONG = [call(F(m, k + 9)) for m, k in SHAPES]
+WINDOW = "(Tensor x, int width) -> Tensor out"
+WINDOWS = [call(F(m, k + 12), width) for m, k in SHAPES for width in (2, 3, 5)]
+
+
+@pytest.mark.parametrize(
+    ("signature", "kernel", "calls", "option"),
+    [
+        (UNARY, log_sum_exp, LONG, 'merge={"b": {"out": "logsumexp"}}'),
+        (PAIR, masked_mean, LONG, 'merge={"b": {"out": "avg by more", "more": "sum"}}'),
+        (PAIR, attend, LONG, '{"out": "avg by exp(more)", "more": "logsumexp"}'),
+        (PAIR, top, LONG, '{"out": "largest along c", "more": "index of out"}'),
+        (WINDOW, causal_window, WINDOWS, 'halo={"b": (width - 1, 0)}'),
+        (WINDOW, lambda x, n: causal_window(x, n, "wrap"), WINDOWS, 'whole="b")'),
+        (UNARY, lambda x: np.sin(x).cumsum(1), LONG, 'whole="b")'),
+        (UNARY, lambda x: np.median(x, 1), LONG, '"ab->a")'),
+    ],
+)
+def test_merges_and_halos(stages, signature, kernel, calls, option):
+    found = stages(signature, kernel, calls)
+    fit = with_exchanges(found.op, found.fit(), found.observer)
+    assert option in source_of(draft_of(found.op, fit, found.observer).code[-1].value)
+
+
+def test_an_average_without_its_weight_gets_a_hint(stages):
+    found = stages(UNARY, lambda x: attend(x)[0], LONG)
+    (hint,) = hints_for(found.fit(), found.observer)
+    assert "with a merge: dimension 1 of x" in hint and "log-sum-exp" in hint
+    found = stages(UNARY, lambda x: np.sqrt((x * x).sum(1)), LONG)
+    assert not hints_for(found.fit(), found.observer)

@@ -14,7 +14,7 @@ from ...runtime.body import BodyFunction
 from . import expressions as ex
 from .expressions import Expr, Imported, from_spmd
 from .function import Draft
-from .statements import Assignment, Do, If, Refuse, Return, Statement
+from .statements import Assignment, Do, If, RaiseError, Return, Statement
 
 _DOCSTRING_WIDTH = 81
 _INDENT = "    "
@@ -104,7 +104,7 @@ class _Printer:
                     yield f"{', '.join(targets)} = {self.expression(value)}"
                 case Do(call):
                     yield self.expression(call)
-                case Refuse(message):
+                case RaiseError(message):
                     yield f"raise {self.expression(from_spmd('SpmdError')(message))}"
                 case Return(value):
                     yield f"return {self.expression(value)}"
@@ -137,8 +137,8 @@ class _Printer:
                 return f"{text(owner, level)}[{':'.join(ends)}]"
             case ex.Operation(left, symbol, right):
                 # Python would read two comparisons in a row as a chain.
-                first = text(left, level + 1 if level == _COMPARISON else level)
-                return f"{first} {symbol} {text(right, level + 1)}"
+                start = text(left, level + 1 if level == _COMPARISON else level)
+                return f"{start} {symbol} {text(right, level + 1)}"
             case ex.Not(operand):
                 return f"not {text(operand, level)}"
             case ex.And(left, right):
@@ -156,6 +156,8 @@ class _Printer:
                 return f"{text(function, level)}({words})"
             case ex.ListOf(items):
                 return f"[{', '.join(map(text, items))}]"
+            case ex.PairOf(first, second):
+                return f"({text(first)}, {text(second)})"
             case ex.DictOf(pairs):
                 return f"{{{', '.join(f'{text(k)}: {text(v)}' for k, v in pairs)}}}"
             case ex.ForEach(element, variable, over):

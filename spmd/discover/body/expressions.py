@@ -16,7 +16,7 @@ from typing import Any
 
 from ...core.signature import Arg, python_name
 
-Scope = Mapping[str, Any]  # a body's parameters and variables, by their Python names
+Bindings = Mapping[str, Any]  # a body's parameters and variables, by their Python names
 
 _OPERATORS: Mapping[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
@@ -56,7 +56,7 @@ class Syntax:
 
 @dataclass(frozen=True)
 class Expr(Syntax):
-    def evaluate(self, scope: Scope) -> Any:
+    def evaluate(self, scope: Bindings) -> Any:
         raise NotImplementedError
 
     def __add__(self, other: Any) -> Expr:
@@ -95,7 +95,7 @@ class Expr(Syntax):
 class Const(Expr):
     value: Any
 
-    def evaluate(self, scope: Scope) -> Any:
+    def evaluate(self, scope: Bindings) -> Any:
         return self.value
 
 
@@ -103,7 +103,7 @@ class Const(Expr):
 class Variable(Expr):
     name: str
 
-    def evaluate(self, scope: Scope) -> Any:
+    def evaluate(self, scope: Bindings) -> Any:
         return scope[self.name]
 
 
@@ -118,7 +118,7 @@ class Imported(Expr):
     def value(self) -> Any:
         return getattr(importlib.import_module(self.module), self.name)
 
-    def evaluate(self, scope: Scope) -> Any:
+    def evaluate(self, scope: Bindings) -> Any:
         return self.value
 
 
@@ -127,7 +127,7 @@ class Dot(Expr):
     owner: Expr
     name: str
 
-    def evaluate(self, scope: Scope) -> Any:
+    def evaluate(self, scope: Bindings) -> Any:
         return getattr(self.owner.evaluate(scope), self.name)
 
 
@@ -138,7 +138,7 @@ class SizeOf(Expr):
     tensor: Expr
     dim: Expr
 
-    def evaluate(self, scope: Scope) -> Any:
+    def evaluate(self, scope: Bindings) -> Any:
         return self.tensor.evaluate(scope).shape[self.dim.evaluate(scope)]
 
 
@@ -147,7 +147,7 @@ class Subscript(Expr):
     owner: Expr
     index: Expr
 
-    def evaluate(self, scope: Scope) -> Any:
+    def evaluate(self, scope: Bindings) -> Any:
         return self.owner.evaluate(scope)[self.index.evaluate(scope)]
 
 
@@ -157,7 +157,7 @@ class SliceOf(Expr):
     start: Expr
     stop: Expr
 
-    def evaluate(self, scope: Scope) -> Any:
+    def evaluate(self, scope: Bindings) -> Any:
         start, stop = self.start.evaluate(scope), self.stop.evaluate(scope)
         return self.owner.evaluate(scope)[start:stop]
 
@@ -168,7 +168,7 @@ class Operation(Expr):
     symbol: str
     right: Expr
 
-    def evaluate(self, scope: Scope) -> Any:
+    def evaluate(self, scope: Bindings) -> Any:
         left, right = self.left.evaluate(scope), self.right.evaluate(scope)
         return _OPERATORS[self.symbol](left, right)
 
@@ -177,7 +177,7 @@ class Operation(Expr):
 class Not(Expr):
     operand: Expr
 
-    def evaluate(self, scope: Scope) -> Any:
+    def evaluate(self, scope: Bindings) -> Any:
         return not self.operand.evaluate(scope)
 
 
@@ -186,7 +186,7 @@ class And(Expr):
     left: Expr
     right: Expr
 
-    def evaluate(self, scope: Scope) -> Any:
+    def evaluate(self, scope: Bindings) -> Any:
         return self.left.evaluate(scope) and self.right.evaluate(scope)
 
 
@@ -195,7 +195,7 @@ class Or(Expr):
     left: Expr
     right: Expr
 
-    def evaluate(self, scope: Scope) -> Any:
+    def evaluate(self, scope: Bindings) -> Any:
         return self.left.evaluate(scope) or self.right.evaluate(scope)
 
 
@@ -205,7 +205,7 @@ class Conditional(Expr):
     then: Expr
     otherwise: Expr
 
-    def evaluate(self, scope: Scope) -> Any:
+    def evaluate(self, scope: Bindings) -> Any:
         chosen = self.then if self.test.evaluate(scope) else self.otherwise
         return chosen.evaluate(scope)
 
@@ -216,7 +216,7 @@ class Application(Expr):
     args: tuple[Expr, ...]
     keywords: tuple[tuple[str, Expr], ...] = ()
 
-    def evaluate(self, scope: Scope) -> Any:
+    def evaluate(self, scope: Bindings) -> Any:
         args = [arg.evaluate(scope) for arg in self.args]
         keywords = {name: value.evaluate(scope) for name, value in self.keywords}
         return self.function.evaluate(scope)(*args, **keywords)
@@ -226,15 +226,24 @@ class Application(Expr):
 class ListOf(Expr):
     items: tuple[Expr, ...]
 
-    def evaluate(self, scope: Scope) -> Any:
+    def evaluate(self, scope: Bindings) -> Any:
         return [item.evaluate(scope) for item in self.items]
+
+
+@dataclass(frozen=True)
+class PairOf(Expr):
+    first: Expr
+    second: Expr
+
+    def evaluate(self, scope: Bindings) -> Any:
+        return self.first.evaluate(scope), self.second.evaluate(scope)
 
 
 @dataclass(frozen=True)
 class DictOf(Expr):
     pairs: tuple[tuple[Expr, Expr], ...]
 
-    def evaluate(self, scope: Scope) -> Any:
+    def evaluate(self, scope: Bindings) -> Any:
         return {key.evaluate(scope): value.evaluate(scope) for key, value in self.pairs}
 
 
@@ -246,7 +255,7 @@ class ForEach(Expr):
     variable: Variable
     over: Expr
 
-    def evaluate(self, scope: Scope) -> Any:
+    def evaluate(self, scope: Bindings) -> Any:
         scopes = ({**scope, self.variable.name: v} for v in self.over.evaluate(scope))
         return map(self.element.evaluate, scopes)
 
@@ -256,7 +265,7 @@ class Lambda(Expr):
     parameter: Variable
     result: Expr
 
-    def evaluate(self, scope: Scope) -> Any:
+    def evaluate(self, scope: Bindings) -> Any:
         return lambda value: self.result.evaluate({**scope, self.parameter.name: value})
 
 

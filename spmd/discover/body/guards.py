@@ -11,16 +11,16 @@ from ...core.errors import SpmdError
 from ...core.signature import Arg
 from .expressions import (
     And,
+    Bindings,
     Const,
     Expr,
-    Scope,
     SizeOf,
     builtin,
     from_terms,
     parameter,
     tensor_of,
 )
-from .statements import Do, If, Refuse, Statement
+from .statements import Do, If, RaiseError, Statement
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Guard:
     def statement(self) -> Statement:
         return self._statement()
 
-    def holds(self, arguments: Scope) -> bool:
+    def holds(self, arguments: Bindings) -> bool:
         try:
             self.statement.execute(dict(arguments))
         except (SpmdError, ZeroDivisionError):
@@ -114,7 +114,7 @@ class Presence(Guard):
 
     def _statement(self) -> Statement:
         test = parameter(self.arg).compare("is" if self.is_given else "is not", None)
-        return If(test, (Refuse(f"no rule is known for {self.unseen}"),))
+        return If(test, (RaiseError(f"no rule is known for {self.unseen}"),))
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ class Forbidden(Guard):
     condition: Expr
     message: str
 
-    def for_low_ranks(self, calls: Sequence[Scope]) -> Forbidden:
+    def for_low_ranks(self, calls: Sequence[Bindings]) -> Forbidden:
         """The same guard, made to pass those of the calls that lack a size which it reads."""
         condition = self.condition
         for size in dict.fromkeys(self.condition.walk()):
@@ -139,7 +139,7 @@ class Forbidden(Guard):
 
     def _statement(self) -> Statement:
         test = functools.reduce(And, [*are_given(self.args), self.condition])
-        return If(test, (Refuse(self.message),))
+        return If(test, (RaiseError(self.message),))
 
 
 def are_given(args: Iterable[Arg]) -> list[Expr]:

@@ -43,7 +43,7 @@ class Do(Statement):
 
 
 @dataclass(frozen=True)
-class Refuse(Statement):
+class RaiseError(Statement):
     """``raise SpmdError(message)``."""
 
     message: str

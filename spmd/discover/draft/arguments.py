@@ -16,6 +16,7 @@ from ..body.expressions import (
     DictOf,
     Expr,
     Lambda,
+    PairOf,
     Variable,
     builtin,
     from_terms,
@@ -24,8 +25,8 @@ from ..body.expressions import (
     parameter,
     rank_of,
 )
-from ..fit.labels import ALL_WHOLE, Label, Labels, Unit
-from ..fit.notations import NotationFit
+from ..fit.labels import ALL_WHOLE, FittedTerm, Label, Unit
+from ..fit.notations import HaloFit, MergeFit, NotationFit
 from ..fit.schemes import ELLIPSIS
 from ..observe.trials import LocalAttribute
 
@@ -36,6 +37,8 @@ DEFAULTS: Mapping[str, Expr] = {
     "sizes": NONE,
     "whole": Const(""),
     "reduce": NONE,
+    "merge": NONE,
+    "halo": NONE,
     "free": Const(""),
     "even": Const(""),
     "nonempty": Const(""),
@@ -104,6 +107,16 @@ def options_of(fit: NotationFit, letters: Letters) -> dict[str, Expr]:
         (factors(u for u, split in splits.items() if split.kind == kind), Const(kind))
         for kind in kinds
     ]
+    merges = [
+        (factors([unit]), _folds(fit, each, letters))
+        for unit, each in fit.exchanges.items()
+        if isinstance(each, MergeFit)
+    ]
+    halos = [
+        (factors([unit]), PairOf(each.before, each.after))
+        for unit, each in fit.exchanges.items()
+        if isinstance(each, HaloFit)
+    ]
     stated = fit.sizes.stated if fit.sizes else {}
     sizes = [(Const(letters[n]), formula.or_unknown()) for n, formula in stated.items()]
     summands = (
@@ -117,6 +130,8 @@ def options_of(fit: NotationFit, letters: Letters) -> dict[str, Expr]:
         # The engine itself keeps whole what a result lacks.
         "whole": factors(u for u in fit.whole if labels.lacking(u) <= fit.constant),
         "reduce": _mapping(reductions),
+        "merge": _mapping(merges),
+        "halo": _mapping(halos),
         "free": factors(
             u for u, s in splits.items() if not s.kind and s.same - fit.constant
         ),
@@ -138,6 +153,21 @@ def options_of(fit: NotationFit, letters: Letters) -> dict[str, Expr]:
 
 def _mapping(pairs: Sequence[tuple[Expr, Expr]]) -> Expr:
     return DictOf(tuple(pairs)) if pairs else NONE
+
+
+def _folds(fit: NotationFit, merge: MergeFit, letters: Letters) -> Expr:
+    signature = fit.labels.signature
+    names = [arg.name for arg in (*signature.tensors, *signature.outputs)]
+    pairs = []
+    for output, kind, source, along in merge.folds:
+        if along is not None:
+            kind += f" {letters[along]}"
+        elif source is not None:
+            kind += (
+                f"({names[source]})" if kind == "avg by exp" else f" {names[source]}"
+            )
+        pairs.append((Const(names[output]), Const(kind)))
+    return _mapping(pairs)
 
 
 def _local(fit: NotationFit, letters: Letters) -> Expr:
@@ -167,7 +197,9 @@ def _is_size(fit: NotationFit, local: LocalAttribute, letter: int) -> bool:
     return bool(fit.labels.sizes[letter].tolist() == values)
 
 
-def _term(fit: NotationFit, term: Labels, letters: Letters, prefix: str = "") -> Expr:
+def _term(
+    fit: NotationFit, term: FittedTerm, letters: Letters, prefix: str = ""
+) -> Expr:
     scheme = fit.labels.scheme
     words = [_word(fit, label, letters) for label in term]
     if scheme.axis and len(term) > 1 and (term[0], term[-1]) == scheme.runs:

@@ -15,7 +15,7 @@ from ..body.function import Draft
 from ..body.guards import Forbidden, Guard, LengthIn, OneOf, RankAtLeast, RankIn
 from ..fit.branches import BodyFit
 from ..fit.restrictions import Aspect, Restriction
-from ..observe.observations import Observation, Observer, arguments_of
+from ..observe.observations import CallObserver, Observation, arguments_of
 from .arguments import spell_letters
 from .code import code_of
 from .summary import summary_of
@@ -23,7 +23,7 @@ from .summary import summary_of
 _HIGH_RANK = 4  # from which a kernel is taken to treat all ranks alike
 
 
-def draft_of(op: Op, fit: BodyFit, observer: Observer) -> Draft:
+def draft_of(op: Op, fit: BodyFit, observer: CallObserver) -> Draft:
     letters = spell_letters(list(fit.branches.values()))
     code = code_of(op.signature, fit, letters)
     bare = Draft(op.signature, (), code, summary_of(fit, letters))
@@ -58,7 +58,7 @@ def draft_of(op: Op, fit: BodyFit, observer: Observer) -> Draft:
 
 
 def first_misfit(
-    op: Op, fit: BodyFit, draft: Draft, observer: Observer
+    op: Op, fit: BodyFit, draft: Draft, observer: CallObserver
 ) -> Observation | None:
     """A call that the draft treats otherwise than the fit does, or gives wrong shapes."""
     drafted = op_of(draft.rule_for(op))
@@ -96,7 +96,7 @@ def _compares_ranks(guard: Guard) -> bool:
 
 
 def _is_always_stated(
-    restriction: Restriction, guard: Guard, observer: Observer
+    restriction: Restriction, guard: Guard, observer: CallObserver
 ) -> bool:
     """A value that was never seen is refused, whether the kernel takes it or not."""
     if isinstance(guard, (OneOf, LengthIn)) or restriction.aspect is Aspect.SWITCH:

@@ -24,7 +24,15 @@ from ..body.expressions import (
     new_variable,
     rank_of,
 )
-from ..body.statements import UNUSED, Assignment, If, Refuse, Return, Statement, Suite
+from ..body.statements import (
+    UNUSED,
+    Assignment,
+    If,
+    RaiseError,
+    Return,
+    Statement,
+    Suite,
+)
 from ..fit.branches import OTHER, BodyFit, Selector
 from ..fit.schemes import Scheme
 from .arguments import DEFAULTS, Letters, options_of, terms_of
@@ -67,7 +75,9 @@ class _Arranger:
         if not branches:
             subjects = dict.fromkeys(source_of(s.subject) for s in self._outcomes)
             return (
-                Refuse(f"no rule is known for these values of {', '.join(subjects)}"),
+                RaiseError(
+                    f"no rule is known for these values of {', '.join(subjects)}"
+                ),
             )
         if merged := self._merged(branches, selectors):
             return merged

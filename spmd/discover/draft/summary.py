@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..body.emitter import source_of
 from ..fit.branches import BodyFit
 from ..fit.labels import Unit
-from ..fit.notations import NotationFit
+from ..fit.notations import HaloFit, NotationFit
 from .arguments import Letters
 
 _RESULTS = {
@@ -38,7 +38,7 @@ def summary_of(fit: BodyFit, letters: Sequence[Letters]) -> list[str]:
     phrases: dict[str, Phrase] = {}
     effects: dict[str, dict[str | None, None]] = {}
     for found, own in zip(fit.branches.values(), letters):
-        for unit in (*found.splits, *found.whole):
+        for unit in (*found.splits, *found.exchanges, *found.whole):
             name = own[unit] if isinstance(unit, int) else unit
             phrases.setdefault(name, phrase_for(found, unit))
             effects.setdefault(name, {})[_effect(found, unit)] = None
@@ -79,6 +79,8 @@ def listed(items: Iterable[str]) -> str:
 
 def _effect(found: NotationFit, unit: Unit) -> str | None:
     """What splitting the unit entails. None if it stays whole."""
+    if exchange := found.exchanges.get(unit):
+        return "with a halo" if isinstance(exchange, HaloFit) else "with a merge"
     split, effects = found.splits.get(unit), []
     if split is None:
         return None

@@ -11,7 +11,7 @@ from typing import Any
 
 from ...core.spec import LINEAR_KINDS
 from ...variations import Variant
-from ..body.expressions import And, Expr, Scope, negation
+from ..body.expressions import And, Bindings, Expr, negation
 from ..body.guards import Guard
 from ..observe.observations import Observation, arguments_of
 from .labels import Unit
@@ -52,7 +52,7 @@ class Selector:
         merged = replace(self, specials=tuple(specials))
         return tuple(merged if other == alike[0] else other for other in others)
 
-    def outcome(self, arguments: Scope) -> Any:
+    def outcome(self, arguments: Bindings) -> Any:
         try:
             value = self.subject.evaluate(arguments)
         except (IndexError, ZeroDivisionError):  # the guards refuse such a call
@@ -118,22 +118,19 @@ class BodyFit:
         return all(fit.sharded <= sharded for fit in other.branches.values())
 
     def claims(self) -> list[BranchClaim]:
-        """Each branch's polynomial and splits. Those that take most on trust come first."""
-        linear = [
-            (o, None) for o, fit in self.branches.items() if fit.polynomial.summands
-        ]
-        splits = {
-            (o, u): s for o, f in self.branches.items() for u, s in f.splits.items()
-        }
-        return [
-            *linear,
-            *sorted(splits, key=lambda c: not (splits[c].local or splits[c].kind)),
-        ]
+        """Each branch's polynomial, exchanges and splits. The boldest come first."""
+        branches = self.branches.items()
+        linear = [(o, None) for o, fit in branches if fit.polynomial.summands]
+        exchanges = [(o, unit) for o, fit in branches for unit in fit.exchanges]
+        splits = {(o, u): split for o, f in branches for u, split in f.splits.items()}
+        ordered = sorted(splits, key=lambda c: not (splits[c].local or splits[c].kind))
+        return [*linear, *exchanges, *ordered]
 
     def with_claims(self, claims: Collection[BranchClaim]) -> BodyFit:
         branches = {}
         for outcomes, fit in self.branches.items():
-            kept = fit.without([u for u in fit.splits if (outcomes, u) not in claims])
+            units = fit.labels.units
+            kept = fit.without([u for u in units if (outcomes, u) not in claims])
             if (outcomes, None) not in claims:
                 kept = replace(kept, polynomial=Polynomial(), kinds=LINEAR_KINDS)
             branches[outcomes] = kept

@@ -15,7 +15,7 @@ from dataclasses import replace
 from ...variations import Variant
 from ..body.expressions import parameter, rank_of
 from ..body.guards import Guard, RankIn
-from ..observe.observations import Observation, Observer
+from ..observe.observations import CallObserver, Observation
 from .branches import BodyFit, Guards, Outcomes, Selector, lacks_evidence
 from .notations import NotationFitter
 from .restrictions import NUMBER_TYPES, Aspect, Restriction
@@ -30,7 +30,10 @@ _FEWEST_GAINS = 8  # calls that a new branch must give more strategies
 
 class BodyFitter:
     def __init__(
-        self, notations: NotationFitter, observer: Observer, examples: Sequence[Variant]
+        self,
+        notations: NotationFitter,
+        observer: CallObserver,
+        examples: Sequence[Variant],
     ) -> None:
         self._notations = notations
         self._observer = observer

@@ -18,7 +18,7 @@ from .schemes import ELLIPSIS, Scheme
 WHOLE, ONE, ALL_WHOLE = "_", "1", "___"  # the last is any number of whole dimensions
 # A run of the scheme, one of the above, or the letters whose product is one dimension.
 Label = str | tuple[int, ...]
-Labels = tuple[Label, ...]
+FittedTerm = tuple[Label, ...]
 Skeleton = tuple[str | None, ...]  # a term's runs, and None for each other dimension
 Unit = str | int  # what is split as one: a unit of the scheme, or a letter
 
@@ -35,7 +35,7 @@ class Labelling:
     signature: Signature
     scheme: Scheme
     seen: Sequence[Observation]
-    terms: list[Labels | None] = field(default_factory=list)
+    terms: list[FittedTerm | None] = field(default_factory=list)
     sizes: list[Array] = field(default_factory=list)
     stretched: set[Observation] = field(default_factory=set)
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from ...core.signature import Signature
 from ...core.spec import KINDS, LINEAR_KINDS
+from ..body.expressions import Expr
 from ..observe.observations import Observation
 from ..observe.trials import DimIndex, Trials
 from .compounds import with_compounds
@@ -21,6 +23,26 @@ from .splits import Split, Splitter
 Calls = tuple[Observation, ...]
 
 
+class FoldFit(NamedTuple):
+    """How a merge makes an output: from the output ``source``, or ``along`` a letter."""
+
+    output: int
+    kind: str
+    source: int | None = None
+    along: int | None = None
+
+
+@dataclass(frozen=True)
+class MergeFit:
+    folds: tuple[FoldFit, ...]
+
+
+@dataclass(frozen=True)
+class HaloFit:
+    before: Expr
+    after: Expr
+
+
 @dataclass
 class NotationFit:
     labels: Labelling
@@ -29,6 +51,7 @@ class NotationFit:
     witnesses: Sequence[Observation]  # calls without which it would claim too much
     kinds: Sequence[str] = LINEAR_KINDS
     reads_only_shapes: bool = False
+    exchanges: Mapping[Unit, MergeFit | HaloFit] = field(default_factory=dict)
 
     @functools.cached_property
     def worth(self) -> dict[Observation, int]:
@@ -58,7 +81,8 @@ class NotationFit:
 
     @property
     def whole(self) -> list[Unit]:
-        return [unit for unit in self.labels.units if unit not in self.splits]
+        cut = {*self.splits, *self.exchanges}
+        return [unit for unit in self.labels.units if unit not in cut]
 
     @property
     def constant(self) -> frozenset[int]:
@@ -79,7 +103,8 @@ class NotationFit:
 
     def without(self, units: Collection[Unit]) -> NotationFit:
         kept = {unit: split for unit, split in self.splits.items() if unit not in units}
-        return replace(self, splits=kept)
+        exchanges = {u: each for u, each in self.exchanges.items() if u not in units}
+        return replace(self, splits=kept, exchanges=exchanges)
 
 
 class NotationFitter:

@@ -44,7 +44,7 @@ class Refinement(NamedTuple):
     change: Selector | Restriction
 
 
-class _Dimension(NamedTuple):
+class _InputSize(NamedTuple):
     """Of the tensor argument at ``position``."""
 
     position: int
@@ -58,7 +58,7 @@ class _Dimension(NamedTuple):
         return Spot(self.position, None, self.dim % len(law.shape))
 
 
-_Multiple = tuple[_Dimension, Expr]  # a dimension, and what is to divide its size
+_Multiple = tuple[_InputSize, Expr]  # a dimension, and what is to divide its size
 
 
 def refinements(
@@ -156,14 +156,14 @@ def _is_case(sizes: Array, divisors: Array, shown: list[int]) -> bool:
     return bool(divides[shown].all() and not divides.all())
 
 
-def _dimension(labels: Labelling, letter: int) -> _Dimension | None:
+def _dimension(labels: Labelling, letter: int) -> _InputSize | None:
     """Where a body can read the letter's size in every call."""
     for operand, index, _ in labels.uses(letter):
         dim = labels.position(operand, index)
         if operand < labels.inputs and dim is not None:
             arg = labels.signature.tensors[operand]
             if not (arg.is_list or arg.optional):
-                return _Dimension(
+                return _InputSize(
                     labels.signature.args.index(arg), dim, size_of(arg, dim)
                 )
     return None

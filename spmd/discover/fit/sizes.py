@@ -34,7 +34,7 @@ class StatedSizes(NamedTuple):
 
 def find_sizes(labels: Labelling, split: Collection[object]) -> StatedSizes | None:
     """None if the length of a list among the outputs follows no law."""
-    atoms = [*_input_sizes(labels), *integer_attributes(labels)]
+    atoms = atoms_of(labels)
     lengths = _lengths(labels, atoms)
     if lengths is None:
         return None
@@ -65,6 +65,11 @@ def find_sizes(labels: Labelling, split: Collection[object]) -> StatedSizes | No
             known.add(letter)
     unknown = frozenset(wanted) - _with_quotients(known, products)
     return StatedSizes(stated, unknown, lengths, fixed)
+
+
+def atoms_of(labels: Labelling) -> list[Formula]:
+    """The numbers that a body can read, of which formulas are made."""
+    return [*_input_sizes(labels), *integer_attributes(labels)]
 
 
 def integer_attributes(labels: Labelling) -> Iterator[Formula]:

@@ -15,7 +15,7 @@ from ..observe.trials import SAME, Cut, LocalAttribute, Pending, Trials
 from .labels import Labelling, Unit
 from .linearity import EVIDENCE, Polynomial
 
-Attempts = Sequence[tuple[Observation, Cut]]
+CallCuts = Sequence[tuple[Observation, Cut]]
 
 _EMPTY_TRIALS = 12  # calls
 _DISTRIBUTION_TRIALS = 3  # calls: each takes many runs of the kernel
@@ -40,7 +40,7 @@ class Split(NamedTuple):
     is_even: bool
     is_nonempty: bool
     is_random: bool  # whether its shards draw independently
-    cuts: Attempts
+    cuts: CallCuts
 
     @property
     def worth(self) -> int:
@@ -103,8 +103,8 @@ class Splitter:
         return None
 
     def _attempts(
-        self, cuts: Attempts, lacking: frozenset[int], written: frozenset[int]
-    ) -> Iterator[tuple[Attempts, set[str]]]:
+        self, cuts: CallCuts, lacking: frozenset[int], written: frozenset[int]
+    ) -> Iterator[tuple[CallCuts, set[str]]]:
         """The cuts as the engine would make them for each kind, with those kinds.
 
         Addends of a sum go in as partials, and so do written inputs that lack the factor.
@@ -124,7 +124,7 @@ class Splitter:
             yield changed, {kind}
 
     def _judge(
-        self, tried: Attempts, lacking: frozenset[int], kinds: set[str]
+        self, tried: CallCuts, lacking: frozenset[int], kinds: set[str]
     ) -> Recombination | None:
         """The one way to recombine that works in every call."""
         possible = dict.fromkeys(lacking, frozenset({*KINDS, SAME}))
@@ -143,7 +143,7 @@ class Splitter:
         return found
 
     def _fails_empty(
-        self, tried: Attempts, lacking: frozenset[int], found: Recombination
+        self, tried: CallCuts, lacking: frozenset[int], found: Recombination
     ) -> bool:
         if not lacking or found.kind in (
             "avg",
@@ -179,7 +179,7 @@ def divides(parts: Array, wholes: Array) -> bool:
     return not (wholes[has] % parts[has]).any()
 
 
-def _with_draws(cuts: Attempts) -> Iterator[tuple[bool, Attempts]]:
+def _with_draws(cuts: CallCuts) -> Iterator[tuple[bool, CallCuts]]:
     """The cuts with one seed for all devices, and then with one for each.
 
     The calls that draw nothing come first: they are exact, and refute a split soonest.

@@ -1,1 +1,1 @@
-"""What the kernel does: on whole calls (``observations``), and on their pieces (``trials``)."""
+"""What the kernel does on whole calls, on their pieces, and when its inputs change."""

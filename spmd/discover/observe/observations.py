@@ -20,7 +20,7 @@ from ...simulator.data import Array, is_key, widened
 from ...simulator.runner import Observed, Runner
 from ...simulator.sample import Sample
 from ...variations import Variant
-from ..body.expressions import Scope
+from ..body.expressions import Bindings
 from ..body.guards import Guard
 
 _NO_LUCK = 12  # elements that a random kernel would hardly give twice
@@ -97,7 +97,7 @@ class Observation:
         return float(abs(values[np.isfinite(values)]).max(initial=0))
 
 
-class Observer:
+class CallObserver:
     """Runs each call that it is asked about on the kernel of ``sample``, and keeps it."""
 
     def __init__(self, runner: Runner, sample: Sample) -> None:
@@ -172,13 +172,13 @@ class Observer:
                 seen.outcomes.clear()
 
 
-def arguments_of(variant: Variant) -> Scope:
+def arguments_of(variant: Variant) -> Bindings:
     """What a body would be given for the call."""
     return _arguments(variant, variant.op)
 
 
 @functools.lru_cache(maxsize=8192)
-def _arguments(variant: Variant, op: Op) -> Scope:
+def _arguments(variant: Variant, op: Op) -> Bindings:
     """``op`` is part of the key, as calls of two ops may be equal."""
     names = (python_name(arg.name) for arg in op.signature.args)
     return dict(zip(names, variant.specs(_ONE_DEVICE)))

@@ -15,7 +15,7 @@ from ...simulator.data import Array
 from ...simulator.layout import Layout, Partition
 from ...simulator.runner import Experiment
 from ...simulator.shares import kinds_for
-from .observations import Observation, Observer
+from .observations import CallObserver, Observation
 
 DimIndex = tuple[int, int, int]  # an operand, an element of it, and a dimension
 # For each result, the ways in which its devices' values make the whole: SPLIT, SAME or kinds.
@@ -76,7 +76,7 @@ class Cut(NamedTuple):
 class Trials:
     """Remembers each outcome in its observation."""
 
-    def __init__(self, observer: Observer) -> None:
+    def __init__(self, observer: CallObserver) -> None:
         self._observer = observer
         # Calls that spoilt a strategy which had held on others.
         self.witnesses: list[Observation] = []

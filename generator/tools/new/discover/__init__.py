@@ -141,7 +141,7 @@ def _success(
         yield f"added {added} sample(s) to {samples}", None
     yield from ((str(report).split("\n")[0], "green") for report in found.reports)
     yield from ((f"could not tell: {doubt}", "yellow") for doubt in found.doubts)
-    yield from ((f"might split with a local attribute: {h}", None) for h in found.hints)
+    yield from ((f"might split {h}", None) for h in found.hints)
     if found.alike:
         names = " or ".join(found.alike[:_ALIKE_SHOWN])
         yield f"a shipped body fits as well: name {names} instead, and delete {body}", None
