@@ -61,6 +61,10 @@ def constants_of(*functions: object) -> Constants:
     return Constants(numbers, frozenset(reader.compared), choices, reader.is_raw)
 
 
+def is_catalogues(function: Any) -> bool:
+    return str(getattr(inspect.unwrap(function), "__module__", "")).startswith(_CATALOGUE)
+
+
 class _ConstantReader:
     """A breadth-first search. An attribute is followed if any code that was read names it."""
 

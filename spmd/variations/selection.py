@@ -17,7 +17,7 @@ from ..simulator.kernel import Bridged
 from ..simulator.runner import Runner
 from ..simulator.sample import Sample
 from . import attribute_moves, shape_moves
-from .constants import constants_of
+from .constants import constants_of, is_catalogues
 from .crossings import MOST_ELEMENTS, Crossings
 from .examples import read_examples, redrawn, source_of
 from .invariants import Invariants, Standing
@@ -30,7 +30,11 @@ from .walk import SMALL, Move, Walk, in_turn
 
 # How many calls each stage gives, at an effort of 1.
 _NEAR, _EDGES, _PAIRS, _SWITCHED_EDGES, _FAR = 40, 100, 24, 60, 16
-_RAW_EFFORT = 0.4  # a compiled kernel shows no constants, so there is less to cross
+# The catalogue has hundreds of ops, many samples of each, and mostly compiled kernels.
+_CATALOGUE_EFFORT = 0.3
+_WALKED = (
+    10  # samples that are walked from, at an effort of 1. Untying each takes many runs
+)
 _SWITCHED = 10  # calls with other settings, from which thresholds are crossed too
 
 
@@ -67,7 +71,13 @@ class Variations:
         starts = [
             new if self._is_like(new) else old for old, new in zip(examples, laws)
         ]
-        self._starts, self._walk = starts, Walk(starts, self._is_like, seed)
+        is_shipped = is_catalogues(samples[0].options.calls)
+        self._effort = _CATALOGUE_EFFORT if is_shipped else 1.0
+        count = min(round(_WALKED * self._effort), len(starts))
+        walked = [
+            starts[n] for n in sorted(self._rng.sample(range(len(starts)), count))
+        ]
+        self._starts, self._walk = starts, Walk(walked, self._is_like, seed)
         self._given = set(examples)
         self._elements_left = 0.0
 
@@ -85,7 +95,7 @@ class Variations:
         A call that differs from a valid one only in a value has not been run yet.
         """
         walk, crossings = self._walk, self._crossings
-        effort = max(effort * (_RAW_EFFORT if self.is_raw else 1), 1 / _NEAR)
+        effort = max(effort * self._effort, 1 / _NEAR)
         self._elements_left = 2 * MOST_ELEMENTS * max(effort, 0.5)
         edges: list[Move] = [crossings.attributes, crossings.sizes]
         if with_values:
@@ -116,8 +126,9 @@ class Variations:
     def walked(self, effort: float = 1.0) -> Iterator[Variant]:
         """Only the calls that keep every invariant, and cross no threshold by design."""
         count = round((_NEAR + _FAR) * effort)
-        near = in_turn(map(self._walk.near, reversed(list(self._walk.parents))))
-        found = itertools.islice(near, count * 2 // 3), self._walk.far(5 * count)
+        walk = Walk(self._starts, self._is_like, self._seed)
+        near = in_turn(map(walk.near, reversed(list(walk.parents))))
+        found = itertools.islice(near, count * 2 // 3), walk.far(5 * count)
         return itertools.islice(itertools.chain(*found), count)
 
     def _moved(
