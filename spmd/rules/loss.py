@@ -27,7 +27,7 @@ def sigmoid_cross_entropy(
     *,
     normalize: bool,
 ) -> Notation:
-    """``normalize`` divides by the number of labels not ignored, so it needs them all."""
+    """``normalize`` divides by the number of labels not ignored, so shards' means are merged."""
     dims = letters(x.ndim)
     return notation([dims, dims, dims], [dims], whole=dims if normalize else "")
 
@@ -71,8 +71,14 @@ def nll_loss(
     outputs = {"out": rows if reduction == "none" else "", "total_weight": ""}
     if reduction == "sum":
         return notation(inputs, outputs, reduce={rows: "sum"}, linear="weight")
-    linear = "input*weight" if reduction == "none" else "input"
-    return notation(inputs, outputs, linear=linear, constant=["total_weight"])
+    if reduction == "none":
+        return notation(
+            inputs, outputs, linear="input*weight", constant=["total_weight"]
+        )
+    merge = {rows: {"out": "avg by total_weight", "total_weight": "sum"}}
+    return notation(
+        inputs, outputs, linear="input", constant=["total_weight"], merge=merge
+    )
 
 
 @rule("NllLossGradInferSpmd")

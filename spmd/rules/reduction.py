@@ -112,6 +112,7 @@ def argmax(x: TensorSpec, /, *, axis: int, keepdims: bool, flatten: bool) -> Not
 def logsumexp(
     x: TensorSpec, /, *, axis: Sequence[int], keepdim: bool, reduce_all: bool
 ) -> Notation:
+    """Shards are not merged: Paddle's kernel gives NaN for one that is all -inf."""
     dims, out = _summed_in_logarithms(x, axis, keepdim, reduce_all)
     return notation([dims], [out], linear="" if dims else "x")
 

@@ -24,9 +24,14 @@ def argsort(x: TensorSpec, /, *, axis: int) -> Notation:
 
 @rule("TopkInferSpmd", "TopkGradInferSpmd")
 @rule("TopkInferSpmdDynamic", "TopkGradInferSpmdDynamic")
-def topk(x: TensorSpec, /, *, k: int, axis: int) -> Notation:
+def topk(x: TensorSpec, /, *, k: int, axis: int, **order: Any) -> Notation:
+    """Each shard's best are merged, if the op says which are best and that they are sorted."""
     _check_k(x, k, axis)
-    return _ordering(x, axis, "T", sizes={"T": k})
+    merge = {}
+    if order.get("sorted") and "largest" in order:
+        best = "largest" if order["largest"] else "smallest"
+        merge["K"] = {0: f"{best} along T", 1: "index of 0"}
+    return _ordering(x, axis, "T", sizes={"T": k}, merge=merge)
 
 
 @rule(

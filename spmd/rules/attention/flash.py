@@ -15,6 +15,8 @@ from ._heads import (
     weight_rows,
 )
 
+_BY_LOG_SUM_EXP = {"out": "avg by exp(softmax_lse)", "softmax_lse": "logsumexp"}
+
 
 def _attention(
     q: TensorSpec,
@@ -26,6 +28,7 @@ def _attention(
     drops: bool,
     return_softmax: bool = False,
     softmax_lse: TensorSpec | None = None,
+    merges_keys: bool = False,
 ) -> Notation:
     """``softmax_lse`` has InferMeta's shape, but a GPU kernel may pad it beyond the queries.
 
@@ -48,6 +51,7 @@ def _attention(
         linear="" if drops else "v",  # the shares of v might get two dropout masks
         random=weight_rows(heads) if drops else None,
         constant=["softmax", "softmax_lse", "seed_offset"],
+        merge={"t": _BY_LOG_SUM_EXP} if merges_keys else {},
     )
 
 
@@ -74,8 +78,21 @@ def flash_attn(
     return_softmax: bool = False,
     is_test: bool = False,
 ) -> Notation:
+    """Split keys are merged only in inference, as a kernel's ``softmax_lse`` has no gradient.
+
+    Nor under a mask, for kernels differ in what it is for a query that sees no key.
+    """
     drops = dropout and not is_test
-    return _flash(q, k, attn_mask, causal, drops=drops, return_softmax=return_softmax)
+    merges = is_test and not (causal or return_softmax or attn_mask)
+    return _flash(
+        q,
+        k,
+        attn_mask,
+        causal,
+        drops=drops,
+        return_softmax=return_softmax,
+        merges_keys=merges,
+    )
 
 
 @rule("FlashAttGradInferSpmd", declines=AS_FORWARD)

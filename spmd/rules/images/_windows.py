@@ -11,10 +11,12 @@ class Axis(NamedTuple):
     """One spatial dimension: the output's size, and how many pixels make one tile.
 
     ``tile`` is 0 unless the windows lie side by side, so that a cut can pass between them.
+    Otherwise ``reach`` is their halo, if they slide: before, after, and the stride.
     """
 
     size: int
     tile: int = 0
+    reach: tuple[int, int, int] | None = None
 
 
 class Window(NamedTuple):
@@ -24,6 +26,7 @@ class Window(NamedTuple):
     extent: int
     stride: int
     padding: int
+    before: int  # the padding at the start
 
     @property
     def tile(self) -> int:
@@ -39,7 +42,11 @@ class Window(NamedTuple):
             raise SpmdError(
                 f"a window of {self.extent} does not fit {self.size} pixels"
             )
-        return Axis(steps + 1, 0 if self.size % self.stride else self.tile)
+        after = self.extent - 1 - self.before
+        # Under more padding than that, a window would hold no pixel.
+        has_halo = after >= 0 and self.padding - self.before < self.extent
+        reach = (self.before, after, self.stride) if has_halo else None
+        return Axis(steps + 1, 0 if self.size % self.stride else self.tile, reach)
 
 
 class Spatial(NamedTuple):
@@ -49,14 +56,18 @@ class Spatial(NamedTuple):
     target: str
     sizes: dict[str, int]
     tiled: str
+    halo: dict[str, tuple[int, int, int]]
 
 
 def spatial_terms(axes: Iterable[Axis], enlarges: bool = False) -> Spatial:
     """A tile of the input gives a pixel of the output; the reverse if the op ``enlarges``."""
-    source, target, sizes, tiled = "", "", {}, ""
-    for (size, tile), label, within in zip(axes, "pqr", "uvw"):
+    source, target, sizes, tiled, halo = "", "", {}, "", {}
+    for (size, tile, reach), label, within, slid in zip(axes, "pqr", "uvw", "PQR"):
         if not tile:
-            source, target, sizes[label] = source + "_", target + label, size
+            source += slid if reach else "_"
+            target, sizes[label] = target + label, size
+            if reach:
+                halo[f"{slid}->{label}"] = reach
             continue
         pixels = label
         if tile > 1:
@@ -64,7 +75,7 @@ def spatial_terms(axes: Iterable[Axis], enlarges: bool = False) -> Spatial:
         source += label if enlarges else pixels
         target += pixels if enlarges else label
         tiled += label
-    return Spatial(source, target, sizes, tiled)
+    return Spatial(source, target, sizes, tiled, halo)
 
 
 def windows(
@@ -91,7 +102,8 @@ def windows(
         padding = 0 if algorithm == "VALID" else ends[2 * i] + ends[2 * i + 1]
         if algorithm == "SAME":  # which also turns dilation off
             extent, padding = length, max(length - (size % stride or stride), 0)
-        found.append(Window(size, extent, stride, padding))
+        before = ends[2 * i] if algorithm == "EXPLICIT" else padding // 2
+        found.append(Window(size, extent, stride, padding, before))
     return found
 
 

@@ -1,4 +1,4 @@
-"""Convolutions. A spatial dimension is split only where the windows lie side by side."""
+"""Convolutions. Unless its windows lie side by side, a spatial dimension needs a halo."""
 
 from collections.abc import Sequence
 
@@ -60,6 +60,7 @@ def depthwise_conv_bias(
         sizes=spatial.sizes | {"g": groups},
         nonempty="go" + spatial.tiled,
         linear="x*filter+bias",
+        halo=spatial.halo,
         local=lambda piece: {"groups": piece.size("g")},
     )
 
@@ -146,7 +147,7 @@ def _geometry(
 
 
 def _spread(window: Window, extra: int, algorithm: str) -> Axis:
-    size, extent, stride, padding = window
+    size, extent, stride, padding, _ = window
     if size < 0 or extent < 0:
         return Axis(-1)
     length = (size - 1) * stride + extent - padding + extra
@@ -170,5 +171,6 @@ def _grouped(
         reduce={"c": "sum"},
         nonempty=g + "co" + spatial.tiled,  # the kernels mishandle empty channels
         linear="x*filter",
+        halo=spatial.halo,
         local=(lambda piece: {"groups": piece.size("g")}) if g else None,
     )

@@ -36,7 +36,7 @@ def interpolate(
     else:
         stated = (out_d, out_h, out_w)[-len(sizes) :]
         axes = _resized(sizes, stated, scale, copies and not align_corners)
-    source, target, known, tiled = spatial_terms(axes, enlarges=True)
+    source, target, known, tiled, _ = spatial_terms(axes, enlarges=True)
     lengths = listed("_" * tensor.ndim for tensor in size_tensor or ()) or "*_"
     factors = scale_tensor and "_" * scale_tensor.ndim
     return notation(

@@ -43,7 +43,7 @@ def pool(
     check_choice("pooling_type", pooling_type, ("avg", "max"))
     axes = _pooled(image_sizes(x, data_format), **window)
     check_layout(x, data_format)
-    source, target, sizes, tiled = spatial_terms(axes)
+    source, target, sizes, tiled, halo = spatial_terms(axes)
     is_global, is_adaptive = window["global_pooling"], window["adaptive"]
     # Paddle's kernel for a maximum sizes its output adaptively, but slides a fixed window.
     if is_global != is_adaptive and (is_global or pooling_type == "avg"):
@@ -54,6 +54,7 @@ def pool(
         sizes=sizes,
         reduce={dim: pooling_type for dim in "XYZ" if dim in source},
         nonempty=tiled,
+        halo=halo,
         linear="x",
         kinds=["sum", "avg"] if pooling_type == "avg" else ["max"],
     )
@@ -67,16 +68,16 @@ def pool(
 def lp_pool(x: TensorSpec, /, *, data_format: str, **window: Any) -> Notation:
     axes = _pooled(image_sizes(x, data_format, [2]), **window)
     check_layout(x, data_format)
-    source, target, sizes, tiled = spatial_terms(axes)
+    source, target, sizes, tiled, halo = spatial_terms(axes)
     dims, out = image(data_format, "c", source), image(data_format, "c", target)
-    return notation([dims], [out], sizes=sizes, nonempty=tiled)
+    return notation([dims], [out], sizes=sizes, nonempty=tiled, halo=halo)
 
 
 @rule("MaxPoolWithIndexInferSpmd", "MaxPoolWithIndexGradInferSpmd")
 def max_pool_with_index(x: TensorSpec, /, **window: Any) -> Notation:
     """The mask counts positions in the whole image."""
     axes = _pooled(image_sizes(x, "NCHW"), **window)
-    source, target, sizes, _ = spatial_terms(Axis(axis.size) for axis in axes)
+    source, target, sizes, *_ = spatial_terms(Axis(axis.size) for axis in axes)
     return notation(["nc" + source], ["nc" + target, "nc" + target], sizes=sizes)
 
 
