@@ -9,7 +9,7 @@ import signal
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
@@ -58,6 +58,7 @@ class _Process:
     last_message: float = 0.0
     cpu_seconds: float = 0.0  # for one run of a kernel, if that is limited
     is_spoilt: bool = False
+    errors: int | None = None  # standard error's descriptor, while that is silenced
 
 
 _process = _Process()
@@ -111,20 +112,20 @@ class Job(NamedTuple):
         assert self.work is not None
         _process.runs_jobs = True
         report_to(channel, self.timeout)
-        with _silenced() if self.cpu_seconds else contextlib.nullcontext():
-            with contextlib.suppress(Exception):  # a task that fails so will tell
-                if self.warm_up is not None:
-                    self.warm_up()
-            for task in self.tasks:
-                _limit_cpu(self.cpu_seconds)
-                try:
-                    outcome = self.work(task)
-                except Exception as error:  # noqa: BLE001 - it is raised in the owner
-                    outcome = Raised.of(error)
-                _limit_cpu(None)
-                if _process.is_spoilt:
-                    send(channel, Notice.RETIRING)
-                send(channel, outcome)
+        _set_silent(bool(self.cpu_seconds))
+        with contextlib.suppress(Exception):  # a task that fails so will tell
+            if self.warm_up is not None:
+                self.warm_up()
+        for task in self.tasks:
+            _limit_cpu(self.cpu_seconds)
+            try:
+                outcome = self.work(task)
+            except Exception as error:  # noqa: BLE001 - it is raised in the owner
+                outcome = Raised.of(error)
+            _limit_cpu(None)
+            if _process.is_spoilt:
+                send(channel, Notice.RETIRING)
+            send(channel, outcome)
 
 
 def serve(channel: Connection, work: Callable[[Any], Any] | None = None) -> None:
@@ -160,13 +161,14 @@ def _limit_cpu(seconds: float | None) -> None:
         signal.setitimer(signal.ITIMER_PROF, _process.cpu_seconds)
 
 
-@contextlib.contextmanager
-def _silenced() -> Iterator[None]:
-    errors = os.dup(2)
-    with open(os.devnull, "wb") as nowhere:
-        for descriptor in (1, 2):
-            os.dup2(nowhere.fileno(), descriptor)
-    yield
+def _set_silent(is_silent: bool) -> None:
+    """It lasts until another job, as a heap that a probe spoilt may abort between jobs."""
+    if is_silent == (_process.errors is not None):
+        return
+    if _process.errors is None:
+        _process.errors, target = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    else:
+        _process.errors, target = None, _process.errors
     for descriptor in (1, 2):
-        os.dup2(errors, descriptor)
-    os.close(errors)
+        os.dup2(target, descriptor)
+    os.close(target)
