@@ -16,7 +16,9 @@ def binomial(count: TensorSpec, prob: TensorSpec, /) -> Notation:
     return notation([dims, dims], [dims], random=dims)
 
 
-@rule("RandomFillInferSpmd")
+@rule(
+    "RandomFillInferSpmd", declines="A pending sum is settled, as x may be overwritten."
+)
 def fill(x: TensorSpec, /) -> Notation:
     return notation("...->...", shape_only=["x"], mutates=["x"], random="...")
 

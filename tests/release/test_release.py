@@ -14,8 +14,11 @@ from .observe import torch_names
 
 HERE = Path(__file__).parent
 RECORDED = json.loads((HERE / "recorded.json").read_text())
-# The one change that the changelog lists: a docstring no longer declines a placement.
+# The changes that the changelog lists. A docstring no longer declines a placement,
 RECORDED["commands"]["verify"]["objects"]["peak"]["declined"] = False
+# and an op with no body or no samples fails. Dropout's body has come to decline one.
+RECORDED["commands"]["verify"]["status"] = 1
+RECORDED["commands"]["verify"]["objects"]["thin"]["declined"] = True
 
 
 @pytest.fixture
@@ -46,8 +49,9 @@ def broken(recorded, seen, path=""):
 
 def assert_its_tests_pass(project):
     chosen = "test_binding or test_name or dense or peak or thin"
-    summary = run(project, "-m", "pytest", "-q", "sharding", "-k", chosen).stdout
-    assert "40 passed, 2 skipped" in summary
+    summary = python("-m", "pytest", "-q", "sharding", "-k", chosen, cwd=project).stdout
+    assert "1 failed, 40 passed, 1 skipped" in summary, summary
+    assert "FAILED sharding/tests/test_unwritten.py::test_binding" in summary
 
 
 def test_as_stored(project):

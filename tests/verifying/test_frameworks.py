@@ -123,7 +123,13 @@ def test_paddles_kernel_can_be_named(judged):
     ]
     linear = described(UNARY, "a->a", linear="x")
     assert judged(linear, paddle_kernel("tanh"), floats(4)).status == "unsound"
-    own = verify(get_rule("relu"), [call(floats(4))], kernel=paddle_kernel(), limit=4)
+    own = verify(
+        get_rule("relu"),
+        [call(floats(4))],
+        kernel=paddle_kernel(),
+        limit=4,
+        explore=False,
+    )
     assert (own.status, own.judge) == ("sound", "paddle")
 
 
@@ -136,7 +142,10 @@ def test_an_op_that_only_the_caller_has_registered_is_verified():
         return torch.ops.verifying.running(x)
 
     rule = described(UNARY, "ab->ab", whole="b")
-    assert verify(rule, [call(floats(2, 4))], kernel=kernel, limit=4).status == "sound"
+    assert (
+        verify(rule, [call(floats(2, 4))], kernel=kernel, limit=4, explore=False).status
+        == "sound"
+    )
     rule = described(UNARY, "ab->ab")
     assert verify(rule, [call(np.eye(4))], kernel=running, limit=4).status == "unsound"
 

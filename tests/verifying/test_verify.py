@@ -129,7 +129,9 @@ def test_an_unjudged_op_still_gets_the_structural_checks():
 
 def test_the_catalogue_is_judged_by_paddle():
     require("paddle")
-    reports = [verify(get_rule(op), limit=10) for op in ("relu", "concat_grad")]
+    reports = [
+        verify(get_rule(op), limit=10, explore=False) for op in ("relu", "concat_grad")
+    ]
     assert [(r.status, r.judge) for r in reports] == [
         ("sound", "paddle"),
         ("sound", "paddle autograd"),
