@@ -594,3 +594,36 @@ def jax_dropout(x, key, rate):
     import jax
 
     return x * jax.random.bernoulli(key, 1 - rate, x.shape) / (1 - rate)
+
+
+@fused(
+    "(Tensor x, Tensor up, Tensor down) -> Tensor out",
+    fixed("...a,ab,bc->...c", reduce={"b": "sum"}, linear="2"),
+    [call(F(4, 6), F(6, 8), F(8, 5))],
+    [call(F(2, 4, 3), F(3, 4), F(4, 6))],
+)
+def mlp(x, up, down):
+    return (x @ up).clip(0) @ down
+
+
+@fused(
+    "(Tensor x, Tensor weight) -> Tensor out",
+    fixed("bsc,kc->bsc", whole="s"),
+    [call(F(2, 7, 3), F(4, 3))],
+    [call(F(4, 20, 2), F(3, 2))],
+)
+def causal_conv(x, weight):
+    padded = np.pad(x, ((0, 0), (len(weight) - 1, 0), (0, 0)))
+    return silu(sum(padded[:, i : i + x.shape[1]] * w for i, w in enumerate(weight)))
+
+
+@fused(
+    "(Tensor q, Tensor k, Tensor v) -> Tensor out, Tensor lse",
+    fixed("bsd,btd,bte->bse,bs", whole="e"),
+    [call(F(2, 4, 3), F(2, 6, 3), F(2, 6, 5))],
+    [call(F(4, 2, 6), F(4, 8, 6), F(4, 8, 2))],
+)
+def attention_with_lse(q, k, v):
+    scores = q @ k.swapaxes(-1, -2)
+    top = scores.max(-1)
+    return softmax(scores) @ v, top + np.log(np.exp(scores - top[..., None]).sum(-1))

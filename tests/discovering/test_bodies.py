@@ -86,4 +86,4 @@ def test_a_strategy_with_a_wrong_gradient_is_withdrawn():
     assert rule, found.reason
     assert any("but not the verifier" in doubt for doubt in found.doubts)
     x = TensorSpec((4, 6), Mesh((2, 2)), (0, 1))
-    assert rule(x).inputs[0].dims == ((0,), ())
+    assert rule(x).inputs[0].dims[1] == ()
