@@ -17,7 +17,7 @@ from ..variations import (
 )
 from ..variations.walk import Move, in_turn
 from .body.function import Draft
-from .body.guards import Forbidden, Guard
+from .body.guards import Forbidden, Guard, RankIn
 from .draft.assembly import draft_of
 from .fit.branches import BodyFit, Guards, Outcomes
 from .fit.fitter import BodyFitter
@@ -232,7 +232,13 @@ def _ties(guards: Guards) -> list[Guard]:
 
 
 def _clutter(fit: BodyFit, draft: Draft) -> int:
-    """Guards on shapes, and tensors that have no term of their own."""
+    """Guards on shapes, tensors with no term of their own, and a weight's odd ranks."""
     terms = (term for found in fit.branches.values() for term in found.labels.terms)
     formless = sum(term == (ALL_WHOLE,) for term in terms)
-    return 2 * formless + sum(isinstance(guard, Forbidden) for guard in draft.guards)
+    odd_ranks = sum(
+        guard.tensor != draft.signature.tensors[0] and len(guard.ranks) > 1
+        for guard in draft.guards
+        if isinstance(guard, RankIn)
+    )
+    relations = sum(isinstance(guard, Forbidden) for guard in draft.guards)
+    return relations + 2 * formless + 3 * odd_ranks

@@ -625,5 +625,4 @@ def causal_conv(x, weight):
 )
 def attention_with_lse(q, k, v):
     scores = q @ k.swapaxes(-1, -2)
-    top = scores.max(-1)
-    return softmax(scores) @ v, top + np.log(np.exp(scores - top[..., None]).sum(-1))
+    return softmax(scores) @ v, np.logaddexp.reduce(scores, -1)
