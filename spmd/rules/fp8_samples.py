@@ -143,7 +143,11 @@ def weighted_swiglu_quant() -> Iterator[Call]:
 def weighted_swiglu_quant_kernel(x: Array, prob: Array | None, _: bool) -> Any:
     gate, value = np.split(x, 2, -1)
     return _quantized(
-        gate / (1 + np.exp(-gate)) * value * (1 if prob is None else prob), 1
+        gate
+        / (1 + np.exp(-gate))
+        * value
+        * (1 if prob is None else prob.reshape(-1, 1)),
+        1,
     )
 
 

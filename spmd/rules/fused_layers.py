@@ -4,7 +4,15 @@ Most keep a row's statistics in a flat vector. Then the rows split only as that 
 first dimension, or by a later one once a device has one index of those before it.
 """
 
-from spmd import Notation, TensorSpec, letters, normalize_axis, notation, rule
+from spmd import (
+    Notation,
+    SpmdError,
+    TensorSpec,
+    letters,
+    normalize_axis,
+    notation,
+    rule,
+)
 from spmd.terms import check_rank
 
 _RESIDUAL = "A partial would leave just some outputs partial."
@@ -97,6 +105,10 @@ def bias_activation(
 @rule("PartialRopeInferSpmd", declines="The tables are not left partial.")
 def partial_rope(x: TensorSpec, cos: TensorSpec, sin: TensorSpec, /) -> Notation:
     """The kernel rotates the last ``r`` numbers of each head."""
+    check_rank("x", x, 4)
+    check_rank("cos", cos, 4)
+    if 0 <= x.shape[3] < cos.shape[3]:
+        raise SpmdError(f"cos has {cos.shape[3]} columns, and a head only {x.shape[3]}")
     return notation("bshd,1s1r,1s1r->bshd", whole="d", linear="x")
 
 

@@ -12,6 +12,8 @@ from ..simulator.data import as_list
 from .laws import Distinct, Ints, Verbatim
 from .variant import Variant
 
+_WORD = 8  # a stride or an offset in bytes may have to be a multiple of it
+
 Relation = Callable[[Any, Any], Any]
 Quantities = dict[tuple[Hashable, ...], Any]  # the first word of a key is its kind
 
@@ -34,6 +36,8 @@ _RELATIONS: dict[tuple[str, str], tuple[Relation, ...]] = {
     ("bound", "int"): (operator.le,),
     ("total", "size"): (operator.eq,),
     ("segment", "int"): (operator.le,),
+    ("segment", "size"): (operator.le,),
+    ("unit", "int"): (_divides,),
     ("shape", "shape"): (operator.eq,),
     ("length", "length"): (operator.eq,),
     ("length", "rank"): (operator.eq,),
@@ -46,6 +50,7 @@ _RELATIONS: dict[tuple[str, str], tuple[Relation, ...]] = {
 _IF_REPEATED = {("size", "size"), ("rank", "rank"), ("dtype", "dtype")}
 # These may be the op's requirements, or accidents that keep a threshold from being crossed.
 _DOUBTFUL = {("int", "size"), ("int", "int"), ("bound", "int"), ("shape", "shape")}
+_DOUBTFUL |= {("segment", "size"), ("unit", "int")}
 
 
 class Standing(enum.Enum):
@@ -73,6 +78,8 @@ class Invariants:
                 continue  # two defaults of 0 or 1 say nothing of each other
             if kinds == ("int", "size") and all(a < 2 for a, _ in pairs):
                 relations = _AT_MOST
+            if kinds == ("unit", "int") and not any(b for _, b in pairs):
+                continue  # every number divides 0
             for holds in relations:
                 if pairs and all(holds(*pair) for pair in pairs):
                     self._relations.append((left, holds, right))
@@ -89,7 +96,7 @@ class Invariants:
 
 
 def _quantities(variant: Variant) -> Quantities:
-    found: Quantities = {("zero",): 0, ("one",): 1}
+    found: Quantities = {("zero",): 0, ("one",): 1, ("unit",): _WORD}
     rank = variant.rank
     for spot, tensor in variant.tensors.items():
         shape = found["shape", spot] = tensor.shape

@@ -242,6 +242,8 @@ class Verbatim(Law):
 
     def segmented(self, length: int, total: int) -> Verbatim | None:
         """So many counts or offsets, in like proportions, for that total."""
+        if len(self.totals) > 1:  # they could be counts or offsets
+            return None
         counts = self.counts()
         start = [0] * (self.shape[0] - len(counts))
         shares = spread(np.resize(counts, length - len(start)).tolist(), total)

@@ -32,9 +32,7 @@ from .walk import SMALL, Move, Walk, in_turn
 _NEAR, _EDGES, _PAIRS, _SWITCHED_EDGES, _FAR = 40, 100, 24, 60, 16
 # The catalogue has hundreds of ops, many samples of each, and mostly compiled kernels.
 _CATALOGUE_EFFORT = 0.3
-_WALKED = (
-    10  # samples that are walked from, at an effort of 1. Untying each takes many runs
-)
+_WALKED = 10  # samples that are walked from: untying each takes many runs
 _SWITCHED = 10  # calls with other settings, from which thresholds are crossed too
 
 
@@ -87,7 +85,10 @@ class Variations:
         return self._validity.refused
 
     def is_doubtful(self, variant: Variant) -> bool:
-        return self._invariants.standing(variant) is Standing.DOUBTFUL
+        """Whether the call may well be invalid, though the kernel takes it."""
+        planted = (law for law in variant.tensors.values() if isinstance(law, Planted))
+        has_odd_index = any("int" in law.dtype for law in planted)
+        return has_odd_index or self._invariants.standing(variant) is Standing.DOUBTFUL
 
     def calls(self, effort: float = 1.0, with_values: bool = True) -> Iterator[Variant]:
         """``effort`` scales their number. Without ``with_values``, no value is planted.

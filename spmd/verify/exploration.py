@@ -163,20 +163,21 @@ class _Explorer:
         self, task: VariedCall, suspect: Screened | Death
     ) -> Screened | None:
         """What the judge finds on the call. Memory that was never set reads otherwise there."""
-        if isinstance(suspect, Death) and suspect.is_timeout:
-            return None
-        if self._variations.is_raw:
+        is_raw = self._variations.is_raw
+        if isinstance(suspect, Death) and (suspect.is_timeout or is_raw):
+            return None  # a raw kernel's crash may come long after the write that caused it
+        if is_raw:
             self._runner.workers.judge.close()
         (again,) = self._runner.workers.judge.map(
             self._screen, [task], self._settings.timeout
         )
         if isinstance(again, Death):
-            return None if again.is_timeout else self._crashed(task.call)
+            return None if again.is_timeout or is_raw else self._crashed(task.call)
         if again is None or again.case is None or isinstance(suspect, Death):
             return again
         assert suspect.case is not None
         is_alike = _outputs(again.case) == _outputs(suspect.case)
-        return again if is_alike or not self._variations.is_raw else None
+        return again if is_alike or not is_raw else None
 
     def _crashed(self, call: Call) -> Screened | None:
         """The answer on which the kernel crashes, unless it does on the whole tensors."""

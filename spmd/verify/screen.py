@@ -113,9 +113,14 @@ class Screen:
             return None if task.is_doubtful else Screened(0, shapes, broken, case)
         except SpmdError:
             return None
-        pairs = zip(case.signature.outputs, case.expected)
-        absent = [o.name for o, e in pairs if e is None and o.name in self.spared]
-        options = replace(sample.options, ignore=(*sample.options.ignore, *absent))
+        sides = zip(case.signature.outputs, case.expected, answers[0].outputs)
+        lacking = (
+            out.name for out, real, told in sides if real is None or told is None
+        )
+        absent = self.spared.intersection(lacking)
+        options = replace(
+            sample.options, ignore=(*sample.options.ignore, *sorted(absent))
+        )
         sample = replace(sample, options=options)
         strict = Simulation(sample, case)
         lenient = Simulation(sample, replace(case, altered="varied"))

@@ -233,6 +233,7 @@ RIGHT = {
     "a mask that multiplies": case(XY, "ab,ab->ab", lambda x, m: x * m[..., ::-1][..., ::-1], F(4, 6), ints(4, 6, high=2), linear="0", kinds=["max"]),
     "a vocabulary shard": case(f"{XY}, int start", lambda x, y, *, start: notation("kh,b->bh", linear="x", local=lambda p: {"start": start + p.start("k")}, **SUM), vocabulary_shard, F(7, 3), ints(4, high=7), 0),
     "a histogram": case(f"{X}, int bins", lambda x, *, bins: notation("k->n", sizes={"n": bins}, **SUM), lambda x, bins: np.bincount(x, minlength=bins), ints(8, high=5), 5),
+    "a histogram with spare bins": case(f"{X}, int bins", lambda x, *, bins: notation("k->n", sizes={"n": bins}, **SUM), lambda x, bins: np.bincount(x[x >= 0], minlength=bins), ints(8, high=3), 5),
     "a router": case(f"{XY}, int k", lambda x, y, *, k: notation("td,de->tk", sizes={"k": k}), route, F(4, 6, dtype="float32"), F(6, 8, dtype="float32"), 2),
     "groups": case(f"{XY}, Tensor counts", "tk,gkn,g->tn", grouped_gemm, F(7, 4), F(3, 4, 5), np.array([2, 1, 4]), shard="n", linear="0*1", **SUM),
     "a layer norm": case(f"{X}, float eps", "...k->...k", lambda x, eps: (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + eps), F(4, 6, dtype="float32"), 1e-5, whole="k"),

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
+from spmd.simulator.paddle_kernels import paddle_op
 from spmd.simulator.sample import Call
 from spmd.verify import call, floats, ints, samples
 
@@ -45,6 +47,17 @@ def put_along_axis() -> Iterator[Call]:
 def index_put() -> Iterator[Call]:
     yield call(floats(5, 3), [ints(4, high=5)], floats(4, 3))
     yield call(floats(3, 4, 2), [ints(5, high=3), ints(5, high=4)], floats(5, 1), True)
+
+
+def _put_under_a_mask(x: Any, indices: Any, *rest: Any) -> Any:
+    """Paddle takes a mask of any shape, which a rule cannot tell from an index."""
+    if len(indices) > 1 or indices[0].shape != x.shape[: indices[0].ndim]:
+        raise ValueError("a mask must have the shape of the leading dimensions")
+    return paddle_op("index_put", x, indices, *rest)
+
+
+@samples("index_put", kernel=_put_under_a_mask)
+def index_put_masked() -> Iterator[Call]:
     yield call(floats(2, 3, 4), [np.eye(2, 3, dtype=bool)], floats(4))
 
 

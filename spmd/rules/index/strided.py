@@ -108,6 +108,11 @@ class _Indexing:
             )
         self._width, steps = _in_elements(x, self._indexed, index_strides)
         self.view = _view(x, sizes, strides, None if offset else steps)
+        width = self._width if steps else math.gcd(max(_WIDTHS), offset, *index_strides)
+        reach = offset + sum((n - 1) * s for n, s in zip(self._indexed, index_strides))
+        reach = reach // width + sum((n - 1) * s for n, s in zip(sizes, strides))
+        if min(x.shape, default=1) > 0 and reach >= math.prod(x.shape):
+            raise SpmdError(f"the view reaches element {reach}, past the end of x")
         self.sizes = dict(zip(self.view.dims, sizes))
         self._along = "".join(
             d if n != 1 else "1" for d, n in zip(self.view.dims, shape)

@@ -202,7 +202,9 @@ def _splitting(
         is_usable = candidate.ndim >= len(factors) and candidate.shape[len(leading)] > 1
         if found and is_usable and (mesh or candidate.size <= _MOST_DEVICES):
             there = _bound(sample, case, candidate)
-            if there.fits(found, pinned=False):
+            # A body may read the mesh, and not offer the same strategies on this one.
+            is_alike = there.notation.parsed == call.notation.parsed
+            if is_alike and there.fits(found, pinned=False):
                 return there.answer(found)
     return None
 
