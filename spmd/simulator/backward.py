@@ -62,6 +62,10 @@ class BackwardPass:
             if is_inexact(array) and not self._unread[number]
         ]
 
+    def run_whole(self) -> str | None:
+        """Differentiate the unsharded call. A string says why that cannot be compared."""
+        return self._simulation if isinstance(self._simulation, str) else None
+
     def validate(self, answer: Result) -> Mismatch | str | None:
         """A string says why the gradient could not be checked."""
         forward = partition_of(self._forward, answer)

@@ -61,7 +61,7 @@ class Case:
 
     @functools.cached_property
     def names(self) -> list[str]:
-        """Of the argument that each array belongs to."""
+        """The name of the argument that each array belongs to."""
         pairs = zip(self.signature.tensors, self.entries)
         return [arg.name for arg, entry in pairs for _ in as_list(entry)]
 
@@ -79,7 +79,7 @@ class Case:
         return f"{name}[{number - self.names.index(name)}]" if is_list else name
 
     def seed_of_draw(self, number: int, *device: int) -> int | None:
-        """For the kernel's generators, if it draws. ``expected`` is of draw 0."""
+        """The seed for the kernel's generators, if it draws. ``expected`` is of draw 0."""
         return seed_from((*self.seed, number, *device)) if self.draws else None
 
     def grouped(self, tensors: Sequence[Any]) -> tuple[Any, ...]:

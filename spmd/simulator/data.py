@@ -128,7 +128,7 @@ def smallest(array: Array) -> float:
 
 
 def widened(array: Array) -> Array:
-    """In a type whose own arithmetic adds no rounding to speak of."""
+    """The array in float64 or complex128, if its floats are coarser."""
     if not is_coarse(array):
         return array
     return np.asarray(array, "complex128" if array.dtype.kind == "c" else "float64")

@@ -130,7 +130,7 @@ def _scores(whole: Array, actual: Array, output: ComparedOutput) -> tuple[float,
 
 
 def _ranks(values: Array, rounding: float) -> Array:
-    """For each column. Values that differ only by rounding share their mean rank."""
+    """The ranks within each column. Values that differ only by rounding share their mean rank."""
     values = np.nan_to_num(values, nan=1e300, posinf=1e299, neginf=-1e299)
     floor = np.median(abs(values))  # a sum that cancels is rounded as its terms are
     ranks = np.empty(values.shape)

@@ -44,7 +44,7 @@ def spread(partition: Partition, entries: Sequence[Any]) -> list[Any]:
 def regrouped(
     partition: Partition, entries: Sequence[Any], arrays: list[Any]
 ) -> list[Any]:
-    """It undoes ``spread``. Entries that the answer lacks stay as they are."""
+    """The outputs as entries again, undoing ``spread``. Entries that the answer lacks stay as they are."""
     rest = iter(arrays)
     grouped = []
     for specs, entry in zip(partition.outputs, entries):

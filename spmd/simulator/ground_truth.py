@@ -155,7 +155,7 @@ def _check_size(arrays: Sequence[Array], side: str) -> None:
 
 
 def _autodiff(sample: Sample, case: Case) -> str | None:
-    """The forward kernel's, for a gradient that would else be left to finite differences."""
+    """The forward kernel's autodiff, for a gradient that has no kernel of its own."""
     if sample.judge != DIFFERENCES or sample.options.differences or not case.forward:
         return None
     return case.forward.autodiff
@@ -171,7 +171,7 @@ def _check_returned(sample: Sample, found: KernelRun) -> None:
 
 
 def _with_declarations(sample: Sample, case: Case) -> Case:
-    """With the states (``~b``) and the writes that the body declares, if it takes the call."""
+    """The case with the states, writes and exchanges that the body declares for it."""
     try:
         call = sample.op.bind(case.replicated(Mesh((1,))))
     except (SpmdError, MissingBodyError):  # which the verdict reports
@@ -234,7 +234,7 @@ def _with_inferred_outputs(sample: Sample, case: Case) -> Case:
 def _gradient_values(
     sample: Sample, forward: Case, gradient: Callable[[str, Any], Any]
 ) -> list[Any]:
-    """``gradient`` takes an argument's name, and the output that it is the gradient of."""
+    """A gradient op's arguments. ``gradient`` makes one, from its name and its output."""
     signature = sample.op.signature
     assert signature.forward is not None and forward.expected is not None
     attributes = dict(sample.op.defaults)

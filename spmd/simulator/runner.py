@@ -79,18 +79,18 @@ class Runner:
 
     @property
     def seconds(self) -> float:
-        """Of processor time, for a typical task of late."""
+        """The processor time that a typical task has taken of late."""
         return statistics.median(self._times or [0.0])
 
     def note_time(self, seconds: float) -> None:
-        """Of a task that ended. The first may have compiled, as any new shape may."""
+        """Record a task's processor time. The first may have compiled, as any new shape may."""
         self._times.append(seconds)
         self._slowest = max(self._slowest, seconds)
 
     def judge(
         self, work: Callable[[_Task], _Outcome], tasks: Sequence[_Task]
     ) -> Generator[_Outcome | Death, None, None]:
-        """For input that the kernel must take, so that a Death is a finding.
+        """Run tasks that the kernel must take, so that a Death is a finding.
 
         Raises LimitReached if it times out on a piece, but was nearly as slow on the whole.
         """
@@ -110,7 +110,7 @@ class Runner:
     def probe(
         self, work: Callable[[_Task], _Outcome], tasks: Sequence[_Task]
     ) -> list[_Outcome | Death]:
-        """For input that the kernel need not take, so that a Death only says that.
+        """Run tasks that the kernel need not take, so that a Death is only a refusal.
 
         A hang is cut short. Until one is confirmed, a slow task is tried again with more time.
         """

@@ -58,7 +58,7 @@ class ComparedOutput(NamedTuple):
 
 
 class Simulation:
-    """Devices that hold the same pieces share one run of the kernel."""
+    """One case, to be run under many partitions. Devices with equal pieces share one run."""
 
     def __init__(self, sample: Sample, case: Case) -> None:
         self.sample = sample
@@ -81,7 +81,7 @@ class Simulation:
 
     @functools.cached_property
     def outputs(self) -> list[ComparedOutput]:
-        """All but the ignored ones and the gradients of absent inputs, then the writes."""
+        """What is compared: the outputs that are not ignored, and then the declared writes."""
         case, needless = self.case, self._needless_gradients()
         assert case.expected is not None
         found: list[tuple[str, int, int | None, bool, Array]] = []
@@ -110,7 +110,7 @@ class Simulation:
         return self._narrowed[names]
 
     def _needless_gradients(self) -> set[int]:
-        """Those of absent inputs, unless the rule gives them, as where absent means 0."""
+        """The positions of absent inputs' gradients, unless the rule gives a spec for them."""
         signature = self.case.signature
         passed = zip(signature.argument_roles(), self.case.entries)
         absent = {
@@ -128,7 +128,7 @@ class Simulation:
 
     @functools.cached_property
     def in_float64(self) -> Simulation | None:
-        """On the same values, if they are of a coarser float and the kernel can do better."""
+        """This simulation in float64, if its floats are coarser and the kernel can do better."""
         if not any(map(is_coarse, self.case.arrays)):
             return None
         other = self._altered(lambda a, _: widened(a) if is_inexact(a) else a)
@@ -144,7 +144,7 @@ class Simulation:
 
     @functools.cached_property
     def jittered(self) -> list[Simulation | None]:
-        """On values that are each a few units in the last place off."""
+        """Three simulations whose values are each a few units in the last place off."""
         rng = np.random.default_rng(0)
 
         def jitter(array: Array, _: object) -> Array:
@@ -159,7 +159,7 @@ class Simulation:
 
     @functools.cached_property
     def untied(self) -> Simulation | None:
-        """On other floats within the same range, of which no two are equal."""
+        """A simulation on other floats within the same range, of which no two are equal."""
         rng = np.random.default_rng(0)
 
         def redraw(array: Array, _: object) -> Array:
@@ -174,7 +174,7 @@ class Simulation:
         return other and (other.in_float64 or other)
 
     def nudged(self, number: int) -> Simulation | None:
-        """On slightly greater values, which keep their order, ties and zeros."""
+        """A simulation on slightly greater values, which keep their order, ties and zeros."""
         if number not in self._nudged:
             coarsest = max(map(epsilon, self.case.arrays))
             factor = 1 + number * max(coarsest, 0.9 * min(coarsest**0.5, 3e-4), 1.1e-5)

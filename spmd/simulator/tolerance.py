@@ -18,7 +18,7 @@ _MOST = 0.04  # that is granted unseen, however coarse the floats
 
 
 class Tolerance:
-    """For one output. It is tight, and rounding.py looks closer at what lies outside it.
+    """One output's tolerance. It is tight, and rounding.py looks closer at what exceeds it.
 
     ``stated`` is the samples' own tolerance, both relative and absolute. ``differences``
     counts the finite differences that were taken. ``is_lenient`` is for data that the

@@ -59,7 +59,7 @@ def validate_claims(
     claims: Claims,
     is_thorough: bool = True,
 ) -> Mismatch | None:
-    """The same for a partition, and layouts for some of the outputs."""
+    """What is wrong with a partition and the layouts claimed for its outputs, if anything."""
     devices = busy_devices(claims)
     if _needs_an_empty_piece(simulation, partition, devices):
         return None
@@ -142,7 +142,7 @@ def has_steady_shapes(simulation: Simulation) -> bool:
 
 
 def partition_of(simulation: Simulation, answer: Result) -> Partition:
-    """With what only the notation tells: the exchanges, and which devices draw alike."""
+    """An answer's partition, with the exchanges and draws that only its notation tells."""
     case = simulation.case
     if not (case.draws or case.may_exchange):
         return Partition.of(answer)

@@ -30,7 +30,7 @@ def check_all(
     is_shipped = folder is None or not any(folder.rglob("*_samples.py"))
     is_shipped = is_shipped or any(_has_shipped_body(get_rule(n)) for n in names)
     checker = _Checker(get_rule, folder, settings)
-    return run_all(checker, names, jobs, ["paddle"] * is_shipped)
+    return run_all(checker, names, jobs, ["paddle"] if is_shipped else [])
 
 
 def _has_shipped_body(rule: Rule) -> bool:

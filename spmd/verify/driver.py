@@ -173,7 +173,7 @@ class Driver(abc.ABC):
         return to_try(self.cases[number].arrays, Mesh(shape), limit, rng)
 
     def _with_coverage(self, report: Report) -> Report:
-        """With what the verdict did and did not see."""
+        """The report, with what its verdict did and did not see."""
         cases = list(self.cases.values())
         signature = cases[0].signature
         unseen = {name for s in self.samples.values() for name in s.options.ignore}

@@ -168,7 +168,7 @@ def _show(array: Array) -> str:
 
 
 def _local_attributes(answer: Result, mismatch: Mismatch) -> Iterator[str]:
-    """Of the device at fault, and of those that it shares a partial output with."""
+    """The rewritten attributes of the device at fault, and of its peers in a partial output."""
     if mismatch.device is None:
         return
     pending = {axis for spec in leaves(answer.outputs) for axis in spec.partial}

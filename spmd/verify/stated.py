@@ -88,7 +88,7 @@ def answers(*ops: str) -> Callable[[_Function], _Function]:
 
 
 def answers_of(rule: Rule, rules: str | Path | None) -> list[Answer]:
-    """The user's, else the catalogue's if the op and its body are the catalogue's."""
+    """The answers that the user states, else the catalogue's if the op and body are its own."""
     op = op_of(rule)
     declared = user_declarations(rules)
     declared.check_imported(op.name)
@@ -109,7 +109,7 @@ def answers_of(rule: Rule, rules: str | Path | None) -> list[Answer]:
 
 
 def is_stated(rule: Rule, stated: Answer) -> bool:
-    """Whether it gives the outputs. For an op that has none, ``""`` does."""
+    """Whether an answer gives the outputs. For an op that has none, ``""`` does."""
     has_none = not op_of(rule).signature.outputs
     return bool(stated.outputs) or (has_none and stated.outputs is not None)
 
@@ -173,7 +173,7 @@ def _arguments(text: str, args: Sequence[Arg], mesh: Mesh) -> Iterator[tuple[str
 def _operands(
     text: str, declared: Sequence[Arg], inferred: Sequence[Operand], mesh: Mesh
 ) -> dict[str, Operand]:
-    """``inferred`` has the shapes that the text leaves out."""
+    """The tensors that the text names. ``inferred`` has the shapes that it leaves out."""
     return {
         declared[position].name: parse_operand(
             value, mesh, [tensor.shape for tensor in leaves([inferred[position]])]

@@ -20,7 +20,7 @@ from .trial import InputSpecs
 
 
 class Structure:
-    """For one case on one mesh. ``plain`` is the call's tensors, all replicated."""
+    """The checks for one case on one mesh. ``plain`` is its tensors, all replicated."""
 
     def __init__(self, rule: Rule, case: Case, plain: Sequence[TensorSpec]) -> None:
         self._rule = rule
@@ -30,7 +30,7 @@ class Structure:
         self._reversed: set[tuple[Any, ...]] = set()  # many answers share their outputs
 
     def possible(self, placements: Sequence[InputSpecs]) -> Sequence[InputSpecs]:
-        """Those in which each opaque state lies as some forward answer could leave it."""
+        """The placements in which each opaque state lies as a forward answer could leave it."""
         if self._case.states.isdisjoint(self._case.names):
             return placements
         return [given for given in placements if self._holds_states(given)]

@@ -142,7 +142,7 @@ class Verification(Driver):
         return None
 
     def find_misses(self, variations: Sequence[Sample] = ()) -> tuple[str, ...]:
-        """After a sound ``run``. A miss must also hold on the ``variations`` like its call."""
+        """The missed placements of a sound rule. Each holds on the like ``variations`` too."""
         if self.runner.workers.prober.exposed:
             return ()  # most of these placements are wrong, and a crash would be the caller's
         search = misses.MissSearch(self.samples, self._liveliest, variations)
@@ -193,8 +193,18 @@ class Verification(Driver):
         return {number: case for number, case in self.judged.items() if case.autodiff}
 
     def _check_gradients(self) -> Iterator[str]:
-        """Each strategy's. It yields notes, and raises Unsound."""
+        """Check each strategy's gradient. It yields notes, and raises Unsound."""
         cases = self._differentiated()
+        passes = _BackwardPasses({n: (self.samples[n], c) for n, c in cases.items()})
+        wholes = self.runner.workers.judge.map(
+            passes, [(n, None) for n in cases], self.settings.timeout
+        )
+        for number, outcome in zip(list(cases), list(wholes)):
+            if isinstance(
+                outcome, Death
+            ):  # on the whole tensors, so it is not the rule's fault
+                del cases[number]
+                yield f"its gradient is not checked, as unsharded {outcome.cause}"
         mesh = Mesh(self.settings.mesh) if self.settings.mesh else None
         trials = [
             Trial(number, tuple(leaves(witness.answer.inputs)), witness.answer)
@@ -202,7 +212,6 @@ class Verification(Driver):
             for witness in witnesses(self.samples[number], case, mesh)
             if witness.is_real and witness.key is not None
         ]
-        passes = _BackwardPasses({n: (self.samples[n], c) for n, c in cases.items()})
         tasks = [(trial.sample, trial.answer) for trial in trials]
         for trial, outcome in zip(trials, list(self.runner.judge(passes, tasks))):
             if isinstance(outcome, Death):
@@ -227,7 +236,7 @@ def _flags(sample: Sample) -> tuple[object, ...]:
 
 
 class _BackwardPasses:
-    """Work for a worker, which makes each sample's pass once."""
+    """Work for a worker, which makes each sample's pass once. With no answer, it runs whole."""
 
     def __init__(self, cases: Mapping[int, tuple[Sample, Case]]) -> None:
         self._cases = cases
@@ -235,7 +244,7 @@ class _BackwardPasses:
 
     def __call__(self, task: tuple[int, Result | None]) -> Mismatch | str | None:
         number, answer = task
-        assert answer is not None
         if number not in self._passes:
             self._passes[number] = BackwardPass(*self._cases[number])
-        return self._passes[number].validate(answer)
+        backward = self._passes[number]
+        return backward.run_whole() if answer is None else backward.validate(answer)

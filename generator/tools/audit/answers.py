@@ -114,7 +114,7 @@ def _misranked(arrays: Arrays, attrs: Attrs) -> list[str]:
 def _operand(
     name: str, entry: Any, attrs: list[Placement] | None, mesh: Mesh
 ) -> Operand:
-    """Replicated, if there are no attrs."""
+    """An argument's or an output's specs. They are replicated if there are no attrs."""
     arrays = as_list(entry)
     pairs = zip(arrays, attrs or [Placement(())] * len(arrays))
     specs = [_spec(name, array.shape, attr, mesh) for array, attr in pairs]

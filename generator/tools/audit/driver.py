@@ -31,7 +31,7 @@ from .wheel import PaddleAnswer, Wheel
 
 
 class Audit(Driver):
-    """A rule may spoil its process's memory, so no kernel runs in ``asker``."""
+    """One rule's audit. A rule may spoil its process's memory, so no kernel runs in ``asker``."""
 
     def __init__(
         self,

@@ -33,7 +33,7 @@ class Ruling(NamedTuple):
 def judge(
     simulation: Simulation, subject: AuditedRule, mesh: Mesh, told: PaddleAnswer
 ) -> Ruling:
-    """This runs kernels, so it belongs in a worker."""
+    """Read one of Paddle's answers and run it on the kernel, which belongs in a worker."""
     sample, case = simulation.sample, simulation.case
     try:
         answer, unsaid, doubts = read(subject, sample, case, mesh, told)

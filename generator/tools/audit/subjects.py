@@ -59,7 +59,7 @@ def names_to_look_for(project: Project | None) -> tuple[str, ...]:
 def find_subjects(
     registered: Mapping[str, bool], project: Project | None
 ) -> dict[str, AuditedRule]:
-    """``registered`` tells of each name in Paddle's table whether a library put it there.
+    """The rules to audit. ``registered`` tells of each name whether a library put it there.
 
     A gradient's rule is the ``infer_backward`` of NAME, and goes by NAME_grad.
     """
@@ -115,7 +115,7 @@ def _constant(word: str) -> tuple[Arg, Any]:
 def _as_tabled(
     name: str, method: str, direction: Direction, project: Project | None
 ) -> AuditedRule:
-    """One of Paddle 3.3.1's, whose arguments ``spmd.paddle`` knows."""
+    """A rule of Paddle 3.3.1, whose arguments ``spmd.paddle`` knows."""
     own = _with_own_samples(project, direction.op)
     signature = (
         own.to_runtime() if own else op_of(spmd.get_rule(direction.op)).signature

@@ -59,7 +59,7 @@ class Wheel:
 
 @functools.cache
 def _rules(wheel: Wheel) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Paddle's own, and the library's."""
+    """Paddle's own rules by name, and the library's."""
     paddle = load()
     core = paddle.framework.core
 

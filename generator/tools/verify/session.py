@@ -102,7 +102,7 @@ def gather(reports: Iterable[Report], count: int) -> list[Report]:
 
 
 def show(reports: Sequence[Report], args: argparse.Namespace, *command: str) -> None:
-    """``command`` is the words that repeat the run, before the op's name."""
+    """Print the reports. ``command`` is the words that repeat the run, before the op's name."""
     if args.json:
         print(json.dumps([_as_json(r, args, command) for r in reports], indent=2))
     else:

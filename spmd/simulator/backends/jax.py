@@ -43,7 +43,7 @@ class JaxBackend(Backend):
     def run(
         self, program: Program, arrays: Sequence[NDArray[Any]], device: str | None
     ) -> Any:
-        """As one program: eager JAX would compile each primitive apart. It writes nothing."""
+        """Compile the whole program, as eager JAX would compile each primitive apart."""
         # Unless told, JAX would round the samples to 32 bits.
         is_wide = any(array.dtype in (np.float64, np.complex128) for array in arrays)
         with self.module.enable_x64(True) if is_wide else contextlib.nullcontext():

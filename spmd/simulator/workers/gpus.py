@@ -39,7 +39,7 @@ def _visible_gpus() -> list[str]:
 
 @contextlib.contextmanager
 def _first_free(names: Sequence[str]) -> Iterator[str]:
-    """Each has a lock file, which the system releases however its holder ends."""
+    """Lock one of these devices. The system releases the lock however its holder ends."""
     if not CAN_FORK:  # then checks run one at a time
         yield names[0]
         return

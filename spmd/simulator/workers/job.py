@@ -145,7 +145,7 @@ def serve(channel: Connection, work: Callable[[Any], Any] | None = None) -> None
 
 
 def restart_and_serve(channel: Connection) -> None:
-    """As a new interpreter: CUDA fails in a fork of a process that has touched it."""
+    """Serve from a new interpreter: CUDA fails in a fork of a process that has touched it."""
     os.set_inheritable(channel.fileno(), True)
     arguments = ["-c", _START, str(channel.fileno()), *map(str, sys.path)]
     os.execv(sys.executable, [sys.executable, *arguments])
@@ -162,13 +162,11 @@ def _limit_cpu(seconds: float | None) -> None:
 
 
 def _set_silent(is_silent: bool) -> None:
-    """It lasts until another job, as a heap that a probe spoilt may abort between jobs."""
+    """Silence lasts until another job, as a heap that a probe spoilt may abort between jobs."""
     if is_silent == (_process.errors is not None):
         return
-    if _process.errors is None:
-        _process.errors, target = os.dup(2), os.open(os.devnull, os.O_WRONLY)
-    else:
-        _process.errors, target = None, _process.errors
+    target = _process.errors or os.open(os.devnull, os.O_WRONLY)
+    _process.errors = os.dup(2) if is_silent else None
     for descriptor in (1, 2):
         os.dup2(target, descriptor)
     os.close(target)

@@ -60,7 +60,7 @@ class Alteration(NamedTuple):
 
 
 def _is_unbounded(array: Array, origin: Any) -> bool:
-    """A stated range, or given data, may be all that the kernel takes."""
+    """Whether an array may be rescaled. A stated range may be all that the kernel takes."""
     return isinstance(origin, Recipe) and origin.is_open and is_inexact(array)
 
 
@@ -98,7 +98,7 @@ def _within(low: float, high: float) -> Alteration:
 
 
 def _crowded(end: int, share: float) -> Alteration:
-    """Where a threshold is seldom crossed, or nearly always."""
+    """Move most values to one end of their range, to cross a threshold that lies near it."""
 
     def change(array: Array, origin: Recipe, rng: np.random.Generator) -> Array:
         assert origin.bounds is not None
@@ -148,7 +148,7 @@ REPAIRS = (
 
 
 def routine(case: Case) -> Iterator[Alteration]:
-    """For every sample: a clip, a threshold or a small step may hide at any one scale."""
+    """The alterations that every sample gets, as a clip may hide at any one scale."""
     yield REDRAWN
     if case.differences:
         return  # too slow, and the forward op's own check has seen these
@@ -159,7 +159,7 @@ def routine(case: Case) -> Iterator[Alteration]:
 
 
 def one_at_a_time(case: Case) -> Iterator[Alteration]:
-    """For a kernel that has only coarse floats, in which one input may drown another."""
+    """Shrink each coarse input in turn, since in coarse floats one may drown another."""
     coarse = [i for i, array in enumerate(case.arrays) if is_coarse(array)]
     for i in coarse if len(coarse) > 1 and case.forward is None else ():
         shrunk = _times(1e-3 if case.arrays[i].itemsize <= 2 else 1e-6, _is_unbounded)
@@ -201,7 +201,7 @@ def altered_alike(sample: Sample, case: Case, how: str) -> Case:
 
 
 def agrees(coarse: Array, precise: Array) -> bool:
-    """A raw kernel may take float64 without a word, and read it as what it expects."""
+    """Whether a float64 run is credible: a raw kernel may misread a dtype that it lacks."""
     if coarse.shape != precise.shape or is_coarse(precise):
         return False
     with np.errstate(all="ignore"):

@@ -33,7 +33,7 @@ class Gap(NamedTuple):
 
 
 class SampleRecord:
-    """``data`` holds each set of data that has run, under how it was altered."""
+    """One sample's evidence. ``data`` has each set of data that has run, by its alteration."""
 
     def __init__(
         self,
@@ -161,7 +161,7 @@ class SampleRecord:
         return any(a.tolerance.tells_apart(b.whole, a.whole) for a, b in pairs)
 
     def _has_distinct_pieces(self, witness: Witness, how: str) -> bool:
-        """On equal pieces, what a device gets wrong it may get from its own."""
+        """Whether the shards differ. If they are equal, reading the wrong one goes unseen."""
         inputs = zip(leaves(witness.answer.inputs), self.data[how].case.arrays)
         cut = [(a, d) for spec, a in inputs for d, axes in enumerate(spec.dims) if axes]
         return not cut or any((a != a.take([0], d)).any() for a, d in cut if a.size)
@@ -176,7 +176,7 @@ class SampleRecord:
         return not functools.reduce(np.logical_or, map(np.isfinite, alike)).all()
 
     def _is_zero_gradient(self, output: ComparedOutput) -> bool:
-        """As a step function's is, or an index's. No body can declare that."""
+        """Whether the output is a gradient that is rightly 0, as a step function's is."""
         source, forward = self.sample.forward, self.case.forward
         is_zero = not any(map(np.any, self._wholes(output)))
         if self.case.signature.forward is None or not is_zero:

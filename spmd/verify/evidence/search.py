@@ -37,7 +37,7 @@ _REFUSALS = (SpmdError, MissingBodyError)
 
 
 class Evidence:
-    """Gathered for all the samples of an op, since one may supply what another lacks."""
+    """The evidence from all of an op's samples, since one may supply what another lacks."""
 
     def __init__(
         self, records: Iterable[SampleRecord], runner: Runner, mesh: Mesh | None
@@ -48,7 +48,7 @@ class Evidence:
         self._unsplit: list[tuple[SampleRecord, Witness]] = []
 
     def gather(self) -> None:
-        """Raises Unsound."""
+        """Run each strategy on resized samples and on other data. Raises Unsound."""
         self._resize()
         records = [record for record in self.records if record.real]
         self._judge([(record, record.case) for record in records])

@@ -42,7 +42,7 @@ class StrategyKey(NamedTuple):
 
     @property
     def loose(self) -> StrategyKey:
-        """For whatever bears this name in any notation."""
+        """The key of any strategy with this factor's name, in any notation."""
         return StrategyKey("", self.use)
 
 
@@ -64,7 +64,7 @@ class Witness(NamedTuple):
 
 
 def witnesses(sample: Sample, case: Case, mesh: Mesh | None) -> list[Witness]:
-    """On ``mesh``, or else each on the smallest mesh that suits it."""
+    """A witness for each strategy: on ``mesh``, or else on the smallest mesh that suits it."""
     call = _bound(sample, case, mesh or _MESH)
     if call.stated is not None:
         return list(_of_stated_answers(sample, case, call.mesh))
@@ -99,7 +99,7 @@ def exchanging_answers(
 
 
 def _bound(sample: Sample, case: Case, mesh: Mesh) -> BoundCall:
-    """With every strategy that ``sharded`` may use."""
+    """The bound call, with every strategy that ``sharded`` may use."""
     call = sample.op.bind(case.replicated(mesh))
     return call.with_exchanges() if case.may_exchange else call
 
@@ -264,7 +264,7 @@ def resized(
 
 
 def _lengthened(origin: Any, spec: TensorSpec, times: int) -> Any:
-    """Several draws side by side."""
+    """A recipe that lays several draws of ``origin`` side by side, along the sharded dimension."""
     dim = next((d for d, axes in enumerate(spec.dims) if axes), None)
     if dim is None:
         return origin
@@ -281,7 +281,7 @@ def _lengthened(origin: Any, spec: TensorSpec, times: int) -> Any:
 
 
 def _lessened(array: Array, rng: np.random.Generator) -> Array:
-    """Given data, unlike itself but likely as valid: an index stays in range."""
+    """Other values like the given ones. They only shrink, so an index stays in range."""
     if array.dtype == bool:
         return np.asarray(rng.random(array.shape) < 0.5)
     if is_key(array):
