@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from ..sharding.function import Forward, Pullback, Sharded, Tensors
 from ..sharding.plan import Given, Plan
 from ..sharding.shortfalls import Shortfall
 from . import fingerprints
-from .arrays import is_array, is_inexact, is_ref, is_tracer
+from .arrays import is_array, is_inexact, is_ref, is_tracer, placed_as
 from .auto import AutoCall
 from .backward_kernel import note_draws, with_pullback
 from .check import CallCheck
@@ -74,6 +75,10 @@ class OnArrays(Sharded):
         self._by_state = jax.jit(by_state, static_argnums=0)
         self._by_jaxpr = functools.lru_cache(_PROGRAMS_KEPT)(_compiled)
         self._passed: set[Hashable] = set()
+        self._exchanges = self._backward is None
+
+    def can_exchange(self) -> bool:
+        return self._exchanges
 
     def is_tensor(self, value: Any) -> bool:
         return is_array(value)
@@ -119,7 +124,7 @@ class OnArrays(Sharded):
         if cuts is not None:
             note_draws(cuts)
         for number, value in written.items():
-            tensors[number][...] = _placed_like(operands[number], value)
+            tensors[number][...] = placed_as(value, operands[number])
         return returned
 
     def differentiable(
@@ -200,9 +205,12 @@ class OnArrays(Sharded):
         self, setting: _Setting, operands: Tensors
     ) -> tuple[TracedCall, MappedCall | AutoCall]:
         call, refs, mesh, specs = setting
-        traced = TracedCall(self, call, operands, refs)
         if not mesh.explicit_axes:
+            planner = copy.copy(self)
+            planner._exchanges = False
+            traced = TracedCall(planner, call, operands, refs)
             return traced, AutoCall(traced, mesh, specs)
+        traced = TracedCall(self, call, operands, refs)
         given = [jax.typeof(x).sharding.spec for x in operands[: traced.count]]
         return traced, MappedCall(traced, mesh, given)
 
@@ -249,11 +257,6 @@ def _frozen(value: Any) -> Any:
     if isinstance(value, (list, tuple)):
         return type(value).__name__, *map(_frozen, value)
     return ... if value is OperandSlot else value
-
-
-def _placed_like(old: Any, new: Any) -> Any:
-    sharding = jax.typeof(old).sharding
-    return jax.reshard(new, sharding) if sharding.mesh.explicit_axes else new
 
 
 def _home(aval: Any, gradient: Any) -> Any:

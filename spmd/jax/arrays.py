@@ -49,3 +49,13 @@ def named_dims(spec: TensorSpec, names: AxisNames) -> DimAxes:
 
 def partition_spec(dims: Iterable[AxisNames]) -> PartitionSpec:
     return PartitionSpec(*(axes or None for axes in dims))
+
+
+def placed_as(arrays: Any, models: Any) -> Any:
+    """Each array with its model's sharding, where that is part of its type."""
+
+    def placed(array: Any, model: Any) -> Any:
+        sharding = jax.typeof(model).sharding
+        return jax.reshard(array, sharding) if sharding.mesh.explicit_axes else array
+
+    return jax.tree.map(placed, arrays, models)

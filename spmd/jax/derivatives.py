@@ -6,12 +6,14 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import jax
+import jax.numpy as jnp
 from jax.custom_derivatives import SymbolicZero, zero_from_primal
 from jax.extend.core import Primitive, unmapped_aval
 from jax.interpreters import ad, batching, mlir
 
 from ..core.errors import SpmdError
 from .arrays import is_inexact
+from .jaxprs import record
 
 Arrays = Sequence[Any]
 ArrayFunction = Callable[..., list[Any]]
@@ -86,6 +88,49 @@ def with_gradient(
     return result
 
 
+def without_nan_gradients(
+    function: ArrayFunction, where: Callable[[Arrays, int], Any], operands: Arrays
+) -> list[Any]:
+    """Run ``function``. ``where`` gets its outputs and an operand's number, and gives a mask.
+
+    Under that mask, a NaN in the operand's gradient becomes zero.
+    """
+    recording = record(function, operands)
+    replay = jax.custom_jvp(recording.replay)
+
+    def cleaned(masks: Arrays, gradients: Arrays) -> Arrays:
+        return [jnp.where(masks[0] & jnp.isnan(g), 0, g) for g in gradients]
+
+    def derivative(primals: Any, tangents: Any) -> Any:
+        arrays, tree = jax.tree.flatten(primals)
+        moved = {
+            n: t
+            for n, t in enumerate(jax.tree.leaves(tangents))
+            if not isinstance(t, SymbolicZero)
+        }
+
+        def of_moved(*given: Any) -> Any:
+            items = dict(enumerate(arrays)) | dict(zip(moved, given))
+            return recording.replay(*tree.unflatten(items.values()))
+
+        # The masks come from the outputs, so those must be known before any tangent is used.
+        outputs, linear = jax.linearize(of_moved, *(arrays[n] for n in moved))
+        for number, tangent in moved.items():
+            if (operand := number - len(recording.captured)) >= 0:
+                (moved[number],) = _tangent.bind(
+                    jnp.asarray(where(outputs, operand)),
+                    tangent,
+                    count=1,
+                    avals=(jax.typeof(tangent),),
+                    push=lambda _, tangents: list(tangents),
+                    pull=cleaned,
+                )
+        return outputs, linear(*moved.values())
+
+    replay.defjvp(derivative, symbolic_zeros=True)
+    return list(replay(recording.captured, list(operands)))
+
+
 # The tangents of a function's outputs, from ``count`` primals and then the inputs' tangents.
 # Forward mode runs this primitive, and reverse mode only transposes it.
 _tangent = Primitive("spmd_tangent")
@@ -118,7 +163,10 @@ def _batch(axis: Any, arrays: Arrays, dims: Arrays, **params: Any) -> Any:
         *arrays[:count],
         *(batching.bdim_at_front(x, dim, axis.size) for x, dim in tangents),
         count=count,
-        avals=tuple(unmapped_aval(axis.size, 0, aval) for aval in params["avals"]),
+        avals=tuple(
+            unmapped_aval(axis.size, 0, aval, axis.explicit_mesh_axis)
+            for aval in params["avals"]
+        ),
         push=jax.vmap(params["push"], in_axes),
         pull=jax.vmap(params["pull"], in_axes),
     )

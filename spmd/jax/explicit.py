@@ -14,20 +14,31 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 from jax import lax
 from jax.sharding import NamedSharding, PartitionSpec, get_abstract_mesh
 
 from ..core.errors import SpmdError
 from ..core.spec import TensorSpec
-from ..engine import choose
+from ..engine import BoundCall, choose
 from ..sharding.function import Tensors
 from ..sharding.plan import Given, Plan
 from ..sharding.shortfalls import Shortfall
-from .arrays import AxisNames, DimAxes, dim_axes, is_inexact, named_dims, partition_spec
+from .arrays import (
+    AxisNames,
+    DimAxes,
+    dim_axes,
+    is_inexact,
+    named_dims,
+    partition_spec,
+    placed_as,
+)
+from .derivatives import without_nan_gradients
 from .internals import ShardingTypeError, mapped_away_axes
 from .jaxprs import record
 from .keys import DrawCuts
-from .outer_map import is_under_checked_map, with_erased_types
+from .merges import has_nan, may_spread_nan, merged
+from .outer_map import is_under_checked_map, varying_axes, with_erased_types
 from .partials import make_partial, reduce_partial
 from .shards import ShardKernel, lies_on_explicit_mesh
 from .traced_call import TracedCall, result_specs
@@ -76,9 +87,11 @@ class MappedCall:
         self.plan = plan = sharded.plan(traced.call, self._given(needs_gradient=False))
         sharded.log(traced.call, plan)
         try:
-            if plan.gradients is None and any(map(is_inexact, operands)):
+            if (plan.gradients is None or _has_ties(plan)) and any(
+                map(is_inexact, operands)
+            ):
                 return self._with_other_derivative(plan, operands)
-            return self._mapped(plan, *operands)
+            return self._exact(plan, False, *operands)
         except SpmdError:
             raise
         except Exception:
@@ -98,9 +111,46 @@ class MappedCall:
                 )
         return given
 
-    def _mapped(self, plan: Plan, *operands: Any) -> list[Any]:
+    def _exact(self, plan: Plan, minds_ties: bool, *operands: Any) -> list[Any]:
+        """Run a plan, and where the data is such that its merge is not one device's, gather.
+
+        Only the kernel knows how it shares a gradient among equal maxima, or what a row that is
+        masked throughout a shard should have added to the other rows' inputs.
+        """
+        minds_ties = minds_ties and _has_ties(plan)
+        mapped = functools.partial(self._mapped, plan, minds_ties)
+        if not (minds_ties or may_spread_nan(plan)):
+            return mapped(*operands)[:-1]
+        *results, must_gather = without_nan_gradients(
+            mapped, lambda found, _: found[-1], operands
+        )
+        unmerged = self._cheapest(plan.call, lambda other: not other.exchanges.merges)
+
+        @jax.checkpoint  # or the other branch would fill whole residuals with zeros
+        def gathered(*arrays: Any) -> Any:
+            return placed_as(self._mapped(unmerged, False, *arrays)[:-1], results)
+
+        return list(lax.cond(must_gather, lambda: gathered(*operands), lambda: results))
+
+    def _cheapest(self, bound: BoundCall, accepts: Callable[[Plan], bool]) -> Plan:
+        """The best plan that can be differentiated, with no warning of what it gives up."""
+        given, sharded = self._given(needs_gradient=True), self._traced.sharded
+
+        def is_possible(answer: Any) -> bool:
+            plan = Plan(bound, answer)
+            if plan.exchanges and not sharded.can_exchange():
+                return False
+            return accepts(plan) and not (
+                plan.obstacle(given) or sharded.obstacle(plan, given)
+            )
+
+        return Plan(bound, choose(bound, is_possible))
+
+    def _mapped(self, plan: Plan, minds_ties: bool, *operands: Any) -> list[Any]:
+        """The results, and last, whether the data calls for gathering."""
         mesh, names = self._mesh, self._names
         results = result_specs(plan)
+        stacked = [_stack_axes(plan, n, names) for n in range(len(results))]
         mentioned = {
             names[axis]
             for spec in plan.inputs + results
@@ -126,8 +176,8 @@ class MappedCall:
             ] + list(shards[len(wanted) :])
             found = ShardKernel(self._traced, plan, names)(*entered)
             return [
-                y[None] if y is not None and spec.partial else y
-                for y, spec in zip(found, results)
+                y[None] if y is not None and axes else y
+                for y, axes in zip(found, stacked)
             ]
 
         function: Callable[..., list[Any]] = on_device
@@ -141,65 +191,63 @@ class MappedCall:
                 function,
                 mesh=mesh,
                 in_specs=tuple(in_specs),
-                out_specs=[_stacked(spec, names) for spec in results],
+                out_specs=[_stacked(*pair, names) for pair in zip(results, stacked)],
                 axis_names=outer,
                 check_vma=False,
             )
-        return self._reduced(list(function(*operands)), results)
+        return self._reduced(plan, minds_ties, list(function(*operands)), stacked)
 
-    def _reduced(self, found: list[Any], results: list[TensorSpec]) -> list[Any]:
-        """Each partial result comes as a stack, with one entry on each device."""
-        names = self._names
-        partial = {
-            number: spec
-            for number, spec in enumerate(results)
-            if spec.partial and found[number] is not None
-        }
-        if not partial:
-            return found
-        specs = list(partial.values())
-        reduced = jax.shard_map(
-            lambda *stacks: [
-                reduce_partial(y[0], s, names) for y, s in zip(stacks, specs)
-            ],
+    def _reduced(
+        self, plan: Plan, minds_ties: bool, found: list[Any], stacked: list[AxisNames]
+    ) -> list[Any]:
+        """Each partial or merged result comes as a stack, with one entry on each device."""
+        names, specs = self._names, result_specs(plan)
+        numbers = [n for n, y in enumerate(found) if stacked[n] and y is not None]
+        if not numbers:
+            return [*found, None]
+
+        def on_device(*stacks: Any) -> Any:
+            own = {number: stack[0] for number, stack in zip(numbers, stacks)}
+            shards = [own.get(number) for number in range(len(found))]
+            doubts = has_nan(plan, shards) if may_spread_nan(plan) else []
+            shards, ties = merged(self._traced.name, plan, names, shards)
+            doubts += [(count > 1).any() for count in ties if minds_ties]
+            count = sum(doubts, jnp.zeros((), int))
+            must_gather = lax.psum(count, tuple(sorted(varying_axes([count])))) > 0
+            return [
+                reduce_partial(shards[n], specs[n], names) for n in numbers
+            ], must_gather
+
+        placed = [partition_spec(named_dims(specs[n], names)) for n in numbers]
+        reduced, must_gather = jax.shard_map(
+            on_device,
             mesh=self._mesh,
-            in_specs=tuple(_stacked(spec, names) for spec in specs),
-            out_specs=[partition_spec(named_dims(spec, names)) for spec in specs],
+            in_specs=tuple(_stacked(specs[n], stacked[n], names) for n in numbers),
+            out_specs=(placed, PartitionSpec()),
             axis_names=set(names),
-        )(*(found[number] for number in partial))
-        for number, array in zip(partial, reduced):
+        )(*(found[number] for number in numbers))
+        for number, array in zip(numbers, reduced):
             found[number] = array
-        return found
+        return [*found, must_gather]
 
     def _with_other_derivative(self, plan: Plan, operands: Tensors) -> list[Any]:
-        """Run a plan that cannot be differentiated, and if JAX differentiates it, another.
+        """Run a plan with no exact gradient, and if JAX differentiates the call, another.
 
-        A maximum of the shards' maxima would share a gradient among ties otherwise than one
-        device does. Both plans are traced now, while the kernel's state is the call's.
+        Both are traced now, while the kernel's state is the call's.
         """
         traced, sharded = self._traced, self._traced.sharded
-        given, bound = self._given(needs_gradient=True), plan.call
-
-        def is_possible(answer: Any) -> bool:
-            other = Plan(bound, answer)
-            return not (other.obstacle(given) or sharded.obstacle(other, given))
-
-        value, differentiable = (
-            record(functools.partial(self._mapped, each), operands)
-            for each in (plan, Plan(bound, choose(bound, is_possible)))
-        )
+        given = self._given(needs_gradient=True)
+        bound = sharded.with_exchanges(sharded.bind(traced.call, given), given)
+        other = self._cheapest(bound, lambda _: True)
+        value = record(functools.partial(self._exact, plan, False), operands)
+        differentiable = record(functools.partial(self._exact, other, True), operands)
 
         @jax.custom_jvp
         def function(captured: Any, arrays: Tensors) -> Any:
             return value.replay(captured[0], arrays)
 
         def as_placed(captured: Any, arrays: Tensors) -> Any:
-            results = differentiable.replay(captured[1], arrays)
-            if not self._mesh.explicit_axes:
-                return results
-            return jax.reshard(
-                results, jax.tree.map(lambda y: y.sharding, value.returned)
-            )
+            return placed_as(differentiable.replay(captured[1], arrays), value.returned)
 
         @function.defjvp
         def derivative(primals: Any, tangents: Any) -> Any:
@@ -252,10 +300,19 @@ def _all_gather(shard: Any, dims: DimAxes) -> Any:
     return shard
 
 
-def _stacked(spec: TensorSpec, names: AxisNames) -> PartitionSpec:
+def _has_ties(plan: Plan) -> bool:
+    return any(merge.has_ties for merge in plan.exchanges.merges)
+
+
+def _stack_axes(plan: Plan, result: int, names: AxisNames) -> AxisNames:
+    """The axes along which devices' values of a result are still to be combined."""
+    axes = *result_specs(plan)[result].partial, *plan.exchanges.merged_axes(result)
+    return tuple(names[axis] for axis in axes)
+
+
+def _stacked(spec: TensorSpec, axes: AxisNames, names: AxisNames) -> PartitionSpec:
     dims = named_dims(spec, names)
-    partial = tuple(names[axis] for axis in spec.partial)
-    return partition_spec([partial, *dims] if partial else dims)
+    return partition_spec([axes, *dims] if axes else dims)
 
 
 def _on_replicas(

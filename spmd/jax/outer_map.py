@@ -30,18 +30,18 @@ def is_under_checked_map() -> bool:
 def with_erased_types(
     traced: TracedCall, function: Callable[..., list[Any]], operands: Sequence[Any]
 ) -> list[Any]:
-    recording = record(function, [_retyped(x, frozenset()) for x in operands])
+    recording = record(function, [retyped(x, frozenset()) for x in operands])
     named = traced.named_axes.intersection(get_abstract_mesh().manual_axes)
     axes = varying_axes([*operands, *recording.captured]) | named
     if not axes:
         return list(recording(*operands))
 
     def erased(array: Any) -> Any:
-        return _retyped(varying_along(array, axes), frozenset())
+        return retyped(varying_along(array, axes), frozenset())
 
     def run(*arrays: Any) -> Any:
         results = recording.replay(*jax.tree.map(erased, arrays))
-        return jax.tree.map(lambda y: _retyped(y, axes), results)
+        return jax.tree.map(lambda y: retyped(y, axes), results)
 
     return list(jax.checkpoint(run, prevent_cse=False)(recording.captured, operands))
 
@@ -61,7 +61,7 @@ def _varying(array: Any) -> frozenset[Any]:
     return frozenset(jax.typeof(array).mat.varying)
 
 
-def _retyped(array: Any, varying: frozenset[Any]) -> Any:
+def retyped(array: Any, varying: frozenset[Any]) -> Any:
     return _retype.bind(array, varying=varying)
 
 
@@ -72,6 +72,4 @@ _retype.def_abstract_eval(
 )
 mlir.register_lowering(_retype, lambda _, array, **params: [array])
 batching.defvectorized(_retype)
-ad.deflinear2(
-    _retype, lambda gradient, x, **_: [_retyped(gradient, x.aval.mat.varying)]
-)
+ad.deflinear2(_retype, lambda gradient, x, **_: [retyped(gradient, x.aval.mat.varying)])

@@ -7,7 +7,7 @@ or its share of an addend, is computed from its index.
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import jax
@@ -16,6 +16,7 @@ import numpy as np
 from jax import lax
 
 from ..core.errors import SpmdError
+from ..core.mesh import Coordinate
 from ..core.spec import TensorSpec
 from ..sharding.plan import Plan, used_axes
 from .arrays import AxisNames, named_dims
@@ -23,7 +24,9 @@ from .draws import DRAWN, KeyFlow
 from .internals import axes_used, weakly_typed, written_refs
 from .jaxprs import Recording, record
 from .keys import DrawCuts, refuse_host_draws, refuse_shared_draws, replay_with_own_keys
+from .merges import shielded
 from .traced_call import TracedCall, result_specs
+from .windows import ShardWindows
 
 _INT32 = range(-(2**31), 2**31)
 
@@ -38,41 +41,75 @@ class ShardKernel:
     def __init__(self, traced: TracedCall, plan: Plan, names: AxisNames) -> None:
         self._traced, self._plan, self._names = traced, plan, names
         self._active = tuple(names[axis] for axis in sorted(plan.active))
+        self._devices = list(plan.call.mesh.coordinates())
 
     def __call__(self, *operands: Any) -> list[Any]:
-        mesh = self._plan.call.mesh
-        each = list(map(self._plan.answer.local_attrs, mesh.coordinates()))
-        distinct = list({repr(attributes): attributes for attributes in each}.items())
-        if len(distinct) == 1:
-            return self._branch(each[0], *operands)
-        if (recorded := self._with_traced_attributes(each, operands)) is not None:
-            return self._replay(*recorded)
-        numbers = {text: number for number, (text, _) in enumerate(distinct)}
-        index, _ = self._own([numbers[repr(attributes)] for attributes in each])
-        branches = [functools.partial(self._branch, a) for _, a in distinct]
-        results: list[Any] = lax.switch(index, branches, *operands)
-        return results
+        windows = ShardWindows(self._plan, self._names, lambda each: self._own(each)[0])
+        received = windows.received(operands)
 
-    def _branch(self, attributes: Mapping[str, Any], *operands: Any) -> list[Any]:
-        run = functools.partial(self._traced.run_kernel, self._plan, attributes)
-        return self._replay(self._record(run, operands), operands, [])
+        def on_windows(devices: list[Coordinate], *arrays: Any) -> list[Any]:
+            widened = windows.widened(arrays, windows.lengths(devices[0]))
+            results = self._with_attributes(devices, *widened)
+            return windows.cropped(self._traced.name, results, devices[0])
+
+        run = functools.partial(
+            self._branched, self._devices, windows.lengths, on_windows
+        )
+        return shielded(self._plan, run, received)
+
+    def _branched(
+        self,
+        devices: list[Coordinate],
+        key: Callable[[Coordinate], Hashable],
+        run: Callable[..., list[Any]],
+        *operands: Any,
+    ) -> list[Any]:
+        """Call ``run`` in a branch for each group of the devices that have one ``key``."""
+        groups: dict[Hashable, list[Coordinate]] = {}
+        for device in devices:
+            groups.setdefault(key(device), []).append(device)
+        branches = [functools.partial(run, group) for group in groups.values()]
+        if len(branches) == 1:
+            return branches[0](*operands)
+        numbers = {at: n for n, group in enumerate(groups.values()) for at in group}
+        index, _ = self._own([numbers.get(at, 0) for at in self._devices])
+        return list(lax.switch(index, branches, *operands))
+
+    def _with_attributes(self, devices: list[Coordinate], *operands: Any) -> list[Any]:
+        local = {at: self._plan.answer.local_attrs(at) for at in devices}
+        each = [local.get(at, local[devices[0]]) for at in self._devices]
+        if recorded := self._with_traced_attributes(each, devices[0], operands):
+            return self._replay(*recorded)
+
+        def with_constants(group: list[Coordinate], *arrays: Any) -> list[Any]:
+            at = group[0]
+            run = functools.partial(self._traced.run_kernel, self._plan, at, local[at])
+            return self._replay(self._record(run, arrays), arrays, [])
+
+        return self._branched(
+            devices, lambda at: repr(local[at]), with_constants, *operands
+        )
 
     def _with_traced_attributes(
-        self, each: list[dict[str, Any]], operands: Sequence[Any]
+        self, each: list[dict[str, Any]], at: Coordinate, operands: Sequence[Any]
     ) -> tuple[Recording, list[Any], list[AxisNames]] | None:
         """Trace the kernel once, with each number that differs between devices as a tracer.
 
-        None if the kernel needs a Python number, as it does for a shape or a slice.
+        None if none differs, or if the kernel needs a Python number, as it does for a shape or a slice.
         """
         flat, trees = zip(*map(jax.tree.flatten, each))
         columns = list(zip(*flat))
         varied = [
             n for n, column in enumerate(columns) if len(set(map(repr, column))) > 1
         ]
-        if len(set(trees)) > 1 or not all(
-            type(value) is float or (type(value) is int and value in _INT32)
-            for number in varied
-            for value in columns[number]
+        if (
+            not varied
+            or len(set(trees)) > 1
+            or not all(
+                type(value) is float or (type(value) is int and value in _INT32)
+                for number in varied
+                for value in columns[number]
+            )
         ):
             return None
         values, axes = zip(*(self._own(columns[number]) for number in varied))
@@ -82,7 +119,7 @@ class ShardKernel:
             items = [own.get(number, value) for number, value in enumerate(flat[0])]
             attributes = jax.tree.unflatten(trees[0], items)
             return self._traced.run_kernel(
-                self._plan, attributes, *arguments[: len(operands)]
+                self._plan, at, attributes, *arguments[: len(operands)]
             )
 
         arguments = [*operands, *values]

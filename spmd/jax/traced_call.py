@@ -9,7 +9,7 @@ from typing import Any
 import jax
 
 from ..core.errors import SpmdError
-from ..core.mesh import Mesh
+from ..core.mesh import Coordinate, Mesh
 from ..core.operands import leaves, map_leaves, outline, refill
 from ..core.spec import TensorSpec
 from ..core.text import format_call
@@ -75,13 +75,13 @@ class TracedCall:
         return given
 
     def run_whole(self, *operands: Any) -> list[Any]:
-        return self.run_kernel(self.whole, {}, *operands)
+        return self.run_kernel(self.whole, (0,), {}, *operands)
 
     def run_kernel(
-        self, plan: Plan, attributes: Mapping[str, Any], *operands: Any
+        self, plan: Plan, at: Coordinate, attributes: Mapping[str, Any], *operands: Any
     ) -> list[Any]:
-        """The results of one device, from its operands and its local attributes."""
-        run = functools.partial(self._results, plan, attributes)
+        """The results of the device ``at``, from its operands and its local attributes."""
+        run = functools.partial(self._results, plan, at, attributes)
         if not self.refs:
             return run(*operands)
         arguments = [
@@ -136,7 +136,7 @@ class TracedCall:
         return [*call.output_names, *(call.input_names[n] for n in call.written)]
 
     def _results(
-        self, plan: Plan, attributes: Mapping[str, Any], *arguments: Any
+        self, plan: Plan, at: Coordinate, attributes: Mapping[str, Any], *arguments: Any
     ) -> list[Any]:
         tensors, rest = arguments[: self.count], iter(arguments[self.count :])
         call = self.call._replace(
@@ -148,7 +148,7 @@ class TracedCall:
         returned = self.sharded.kernel(*call.values(tensors, attributes))
         entries, values = self._split(plan, returned, tensors)
         entries = map_leaves(lambda y: y[...] if is_ref(y) else y, entries)
-        shapes = [spec.local_shape((0,) * spec.mesh.ndim) for spec in plan.outputs]
+        shapes = plan.exchanges.kernel_shapes(plan.outputs, at)
         outputs = plan.read_outputs(call.signature, pack(entries), shapes, is_array)
         return outputs + [
             tensors[n][...] if n in self.refs else values.get(n) for n in plan.written

@@ -75,6 +75,7 @@ if __name__ == "__main__":
         jax_checks,
         jax_comparison_checks,
         jax_effects_checks,
+        jax_exchange_checks,
         jax_kernel_checks,
     )
 
@@ -85,6 +86,7 @@ if __name__ == "__main__":
         jax_checks,
         jax_comparison_checks,
         jax_effects_checks,
+        jax_exchange_checks,
         jax_kernel_checks,
     ):
         checks |= workers.checks_in(module)

@@ -80,11 +80,12 @@ def check_padding_never_reaches_a_kernel():
 
 def check_strict_raises():
     largest = CASES["maximum"].function(sharded, jnp, strict=True)
-    for kind, error in zip(KINDS, (SpmdError, jax.errors.JaxRuntimeError)):
-        x = put(X, kind, "a")
-        assert_allclose(largest(x, [0]), X.max(0))
-        with pytest.raises(error, match="max: a partial that is no sum"):
-            jax.jit(jax.grad(lambda x: largest(x, [0]).sum()))(x)
+    x = put(X, AxisType.Auto, "a")
+    assert_allclose(largest(x, [0]), X.max(0))
+    with pytest.raises(
+        jax.errors.JaxRuntimeError, match="max: a partial that is no sum"
+    ):
+        jax.jit(jax.grad(lambda x: largest(x, [0]).sum()))(x)
 
 
 def check_every_kind_of_partial_output():
@@ -214,18 +215,6 @@ def check_forward_mode_on_an_explicit_mesh():
 
     found = derivative(linear)(put(X, EXPLICIT, "a", "b"), put(W, EXPLICIT, "a"), B)
     assert_same(found, derivative(functools.partial(dense, jnp))(X, W, B))
-
-
-def check_ties_share_a_maximums_gradient_as_on_one_device():
-    x = np.array([[1.0], [1.0], [1.0], [0.0]])
-    for name, extra in {"max": (), "min": (), "prod": (False, False)}.items():
-        kernel = lambda x, *_: getattr(jnp, name)(x, 0)  # noqa: B023, E731
-        reduce = sharded(get_rule(name), kernel)
-        function = jax.jit(lambda x: reduce(x, [0], *extra))  # noqa: B023
-        function(put(x, EXPLICIT, "a"))  # is traced before anything asks for a gradient
-        with pytest.warns(ShardingWarning, match="a partial that is no sum"):
-            found = trained(function)(put(x, EXPLICIT, "a"))
-        assert_same(found, trained(kernel)(x))
 
 
 def check_a_training_step_costs_what_a_hand_written_one_does():

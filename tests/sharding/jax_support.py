@@ -38,7 +38,10 @@ def compiled(function, *args, **options):
 
 
 def collectives(function, *args, **options):
-    text = compiled(function, *args, **options)
+    return collectives_in(compiled(function, *args, **options))
+
+
+def collectives_in(text):
     return re.findall(r" (all-[a-z-]+|collective-permute|reduce-scatter)\(", text)
 
 
