@@ -211,6 +211,13 @@ def test_restrictions_tell_a_law_from_a_coincidence(stages):
     assert aspects["y.shape must equal x.shape"] is Aspect.COINCIDENCE
 
 
+def test_the_tightest_guards_admit_the_samples(stages):
+    signature = "(Tensor x, DataType dtype, int? top, str how) -> Tensor out"
+    found = stages(signature, lambda x, *_: x, [call(F(4, 6), None, None, "sum")])
+    restrictions = restrictions_for(found.calls, found.calls)
+    assert found.observer.admitted(r.guards[0] for r in restrictions) == found.seen
+
+
 def test_widening_keeps_the_guard_that_a_strategy_needs(stages):
     def kernel(x, y, scale):  # it takes a longer y, which cannot be split with x
         return np.sin(x * y[: len(x)] * scale)

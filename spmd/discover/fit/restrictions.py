@@ -109,7 +109,7 @@ def _of_values(examples: Sequence[Variant]) -> Iterator[Restriction]:
                 lengths = tuple(sorted({len(value) for value in given}))
                 yield Restriction(Aspect.RANK, (LengthIn(arg, lengths), None))
             continue
-        choices = (*given, None) if arg.optional else tuple(given)
+        choices = (*given, None) if arg.optional or None in values else tuple(given)
         shown = OneOf(arg, choices)
         is_numeric = all(type(item) in (int, float) for item in leaves(given))
         if arg.type == "bool" and not arg.is_list:
