@@ -46,7 +46,8 @@ def compare(
     kernels = Kernels(xp, lambda x, key: xp.asarray(draws.pop()))
     alone, lines = on_one(functools.partial(getattr, kernels)), []
     for number, ours in zip(range(1, STEPS + 1), on_mesh):
-        if np.array_equal(*np.split(ours.kept, 2, axis=1)):
+        first, second = np.split(ours.kept, 2, axis=1)
+        if np.array_equal(first, second):
             raise SystemExit(
                 "the two halves of the sequence drew the same dropout mask"
             )

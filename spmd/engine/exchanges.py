@@ -10,6 +10,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..core.mesh import Axes, Coordinate, Mesh, count_pieces, cut
@@ -111,7 +112,8 @@ class Halo(NamedTuple):
         return most * sum(_largest_volume(inputs[n], dim) for n, dim in self.inputs)
 
 
-class GroupSlice(NamedTuple):
+@dataclass(frozen=True)
+class GroupSlice:
     """A compound ``(hg)`` is cut into more pieces than ``h`` has elements.
 
     The inputs that have only ``h`` stay replicated, and each device takes its element of them.

@@ -76,7 +76,7 @@ class ParsedNotation:
             for label in self._factors("merge", labels)
         }
         self.halo = dict(
-            read_reach(*entry, self.refuse) for entry in self.option("halo")
+            read_reach(key, reach, self.refuse) for key, reach in self.option("halo")
         )
         ends = [label + reach.output for label, reach in self.halo.items()]
         # These are split only by a caller that carries out the exchange.

@@ -39,8 +39,9 @@ def update_loss_scaling(
 ) -> Placed:
     """``x`` is kept or zeroed, and so may lie in any way."""
     whole = [scalar.with_placement() for scalar in state]
-    inputs = [x, found_infinite.with_placement(), *whole]
-    return placed(inputs, [x, *whole], mutates=[0, *range(2, len(inputs))])
+    written = [0, *range(2, 2 + len(state))]
+    flag = found_infinite.with_placement()
+    return placed([x, flag, *whole], [x, *whole], mutates=written)
 
 
 @rule(

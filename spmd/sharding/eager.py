@@ -15,7 +15,7 @@ from typing import Any
 from ..core.errors import SpmdError
 from ..core.mesh import Coordinate
 from ..core.operands import leaves, refill
-from ..core.spec import TensorSpec
+from ..core.spec import TensorSpec, shapes_agree
 from ..engine import Transposed
 from ..op import CACHE_SIZE
 from .backward import Backward
@@ -78,6 +78,10 @@ class Eager(Checkable, Collectives, Sharded):
     @abc.abstractmethod
     def can_write_back(self, seen: Seen) -> bool:
         """Whether a tensor can be given the placements that this one has."""
+
+    @abc.abstractmethod
+    def holds(self, tensor: Any, local: Any) -> bool:
+        """Whether a local tensor is on the memory of this tensor's shard."""
 
     @abc.abstractmethod
     def assign(self, tensor: Any, local: Any | None) -> None:
@@ -257,12 +261,20 @@ class Eager(Checkable, Collectives, Sharded):
     ) -> None:
         """Give the caller's tensor the value that the kernel wrote to its input ``new``."""
         local, mesh = None, step.mesh
+        wanted = step.plan.inputs[number].local_shape(step.coordinate)
+        if not shapes_agree(new.shape, wanted):
+            raise SpmdError(
+                f"{self.op.name}: the kernel resized '{step.plan.call.input_names[number]}',"
+                " which a shard cannot pass on to its tensor. Pass a tensor of the final shape"
+            )
         if number in step.moved:
             placed = self.from_local(
                 new, mesh, step.inputs[number].placements, seen.shape
             )
             home = seen.placements or self.replicated(mesh, len(seen.shape))
             local = self.to_local(placed, self.see(placed), mesh, home)
+        elif not self.holds(tensor, new):  # as after ``new.data = ...``
+            local = new
         self.assign(tensor, local)
 
     def step(self, call: Call, tensors: Tensors, seen: tuple[Seen, ...]) -> Step:
@@ -308,8 +320,10 @@ class Eager(Checkable, Collectives, Sharded):
             if old != new
             or (seen[number].mesh and seen[number].placements != inputs[number][0])
         )
-        for exchange in (*plan.exchanges.slices, *plan.exchanges.halos):
-            moved |= {number for number, _ in exchange.inputs}
+        cut = [s.inputs for s in plan.exchanges.slices] + [
+            h.inputs for h in plan.exchanges.halos
+        ]
+        moved |= {number for dimensions in cut for number, _ in dimensions}
         for number in moved.intersection(written):
             if not self.can_write_back(seen[number]):
                 raise SpmdError(

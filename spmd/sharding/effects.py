@@ -74,12 +74,16 @@ class Observer:
 
         written: dict[int, bool] = {}
         fault = None
-        if watch or step.written or versions != list(map(probes.version, inputs)):
+        is_writing = watch or step.written or history.written_unseen
+        if is_writing or versions != list(map(probes.version, inputs)):
             changed = {
                 n for n, t in enumerate(inputs) if probes.version(t) != versions[n]
             }
-            changed.update(watch.changed_inputs() if watch else ())
+            unseen = set(watch.changed_inputs() if watch else ()) - changed
+            changed |= unseen | history.written_unseen
             written, fault = self.account_for(step, inputs, outputs, changed, nodes)
+            if not fault:
+                history.written_unseen |= unseen
         if drawn and not plan.draws:
             fault = fault or self._judge_draws(step.mesh, bool(plan.active), drawn)
         if plan.active:
@@ -218,9 +222,10 @@ class _Watch:
     ) -> None:
         self._probes = probes = observer.probes
         self._step, self._inputs = step, inputs
-        exposed = range(len(inputs)) if step.plan.active else step.moved
         self._fingerprints = {
-            n: probes.fingerprint(inputs[n]) for n in exposed if n not in step.written
+            n: probes.fingerprint(inputs[n])
+            for n in range(len(inputs))
+            if n not in step.written
         }
         captured = CapturedState([observer.kernel], probes.layer)
         self._generators = draws.OtherGenerators(probes, captured, generators)

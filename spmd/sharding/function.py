@@ -61,7 +61,9 @@ class Sharded(Autodiff):
         self.op = op = op_of(rule)
         self.checks = check or os.environ.get("SPMDGEN_CHECK", "") not in ("", "0")
         self._settings = rule, kernel, backward, strict, check
-        self.kernels = (kernel,) if backward is None else (kernel, backward)
+        self.kernels: Sequence[Kernel] = (
+            (kernel,) if backward is None else (kernel, backward)
+        )
         for given in self.kernels:
             if not callable(given):
                 raise SpmdTypeError(f"{op.name}: a kernel is a function, not {given!r}")

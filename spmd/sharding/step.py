@@ -22,6 +22,8 @@ class History:
     is_probed: bool = False  # for draws from a seed of the kernel's own
     # A bit for each output, and then each written input, that some rank differentiates.
     differentiable: int = 0
+    # The inputs that a checksum showed to be written, though neither rule nor version did.
+    written_unseen: frozenset[int] = frozenset()
     has_unused_input: bool = False  # that no rank gave a gradient
     checked: set[tuple[bool, ...]] = field(default_factory=set)  # by gradients needed
 

@@ -15,7 +15,6 @@ from torch.distributed._functional_collectives import (
     AsyncCollectiveTensor,
     all_to_all_single,
 )
-from torch.distributed.distributed_c10d import _resolve_process_group
 from torch.distributed.tensor import DTensor
 from torch.distributed.tensor._dtensor_spec import DTensorSpec, TensorMeta
 from torch.distributed.tensor._redistribute import redistribute_local_tensor
@@ -36,9 +35,9 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 DispatchMode: Any = _python_dispatch.TorchDispatchMode
 correct_aliasing: Any = _python_dispatch.return_and_correct_aliasing
 # Keeps Dynamo out of a function that runs eagerly inside a compiled one.
-uncompiled: Callable[[_Function], _Function] = torch._disable_dynamo
+uncompiled: Callable[[_Function], _Function] = torch._disable_dynamo  # type: ignore[attr-defined,assignment]
 all_to_all: Any = all_to_all_single
-process_group: Any = _resolve_process_group
+process_group: Any = torch._C._distributed_c10d._resolve_process_group
 tree_leaves: Any = _pytree.tree_leaves
 
 _FAKE = torch._C._TorchDispatchModeKey.FAKE
@@ -82,7 +81,7 @@ def assemble(
     described = mesh, layout, tuple(shape), tuple(strides), local.dtype
     is_traced = fake_mode() is not None
     spec = _whole_spec(*described) if is_traced else _cached_spec(id(mesh), *described)
-    return DTensor(local, spec, requires_grad=False)  # type: ignore[call-arg]
+    return DTensor(local, spec, requires_grad=False)
 
 
 def _whole_spec(
@@ -171,7 +170,7 @@ def guard(make_test: Callable[[], Callable[[], bool]], description: str) -> None
 
 @contextlib.contextmanager
 def without_modes() -> Iterator[None]:
-    with _python_dispatch._disable_current_modes():  # type: ignore[no-untyped-call]
+    with _python_dispatch._disable_current_modes():
         yield
 
 

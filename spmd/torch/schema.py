@@ -49,7 +49,7 @@ def overload_of(kernel: object) -> OpOverload | None:
     if isinstance(kernel, CustomOpDef):
         return kernel._opoverload
     if isinstance(kernel, OpOverloadPacket):
-        if "default" not in (names := kernel.overloads()):
+        if "default" not in (names := kernel.overloads()):  # type: ignore[no-untyped-call]
             raise SpmdError(f"{kernel} has overloads: add one of .{', .'.join(names)}")
         kernel = kernel.default
     return kernel if isinstance(kernel, OpOverload) else None
@@ -57,7 +57,7 @@ def overload_of(kernel: object) -> OpOverload | None:
 
 def sole_overload(kernel: object) -> OpOverload | None:
     """As ``overload_of``, but None for an op of which only a call tells the overload."""
-    if isinstance(kernel, OpOverloadPacket) and kernel.overloads() != ["default"]:
+    if isinstance(kernel, OpOverloadPacket) and kernel.overloads() != ["default"]:  # type: ignore[no-untyped-call]
         return None
     return overload_of(kernel)
 

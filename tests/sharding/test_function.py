@@ -1,6 +1,9 @@
 """What is common to the frameworks, on a mesh of this one process."""
 
+import copy
+import inspect
 import logging
+import pickle
 import sys
 
 import pytest
@@ -34,6 +37,29 @@ def test_plain_tensors_go_straight_to_the_kernel_with_the_defaults():
     scale = sharded(get_rule("scale"), lambda *values: values)
     assert scale(given, bias=3.0) == (given, 1.0, 3.0, True)
     assert scale.__name__ == "scale"
+
+
+def test_it_shows_the_ops_signature():
+    scale = sharded(get_rule("scale"), torch.mul)
+    assert (
+        str(inspect.signature(scale))
+        == "(x, scale=1.0, bias=0.0, bias_after_scale=True)"
+    )
+
+
+def test_it_is_pickled_with_its_kernel_and_its_settings(x):
+    checked = sharded(get_rule("relu"), torch.nn.Threshold(2, 7), check=True)
+    for again in pickle.loads(pickle.dumps(checked)), copy.deepcopy(checked):
+        assert again.__name__ == "relu" and (again(x).to_local() == 7).all()
+        assert again.__self__.__reduce__()[1][-1] is True
+
+
+def test_the_variable_checks_every_function(x, monkeypatch):
+    calls = []
+    monkeypatch.setenv("SPMDGEN_CHECK", "1")
+    op = sharded(get_rule("relu"), lambda x: calls.append(x) or x.relu())
+    op(x), op(x)
+    assert len(calls) == 2 + 2  # the first is rehearsed on the mesh and on one device
 
 
 def test_a_backward_kernel_serves_plain_tensors_too():

@@ -303,6 +303,23 @@ def check_a_schema_declares_what_is_written():
         assert ("all_reduce" in str(mode.get_comm_counts())) == bool(options)
 
 
+def check_a_kernel_may_rebind_data_but_not_resize():
+    def step(param):
+        param.data = param.data + 1
+        return param
+
+    declared = described("step(Tensor x) -> Tensor out", "ab->ab", mutates=["x"])
+    for rule in declared, get_rule("tanh"):
+        (whole, x), op = pair((4, 6), Shard(0)), sharded(rule, step)
+        with torch.no_grad():
+            for _ in range(3):
+                op(x)
+        assert_close(x.full_tensor(), whole + 3)
+    rule = described("grow(Tensor x) ->", "ab->", mutates=["x"])
+    with torch.no_grad(), pytest.raises(SpmdError, match="the kernel resized 'x'"):
+        sharded(rule, lambda x: x.set_(torch.zeros(9).double()).numel() and None)(x)
+
+
 def check_a_shard_order_of_its_own_is_read():
     for size in 8, 7:
         whole, x = pair((size,), Shard(0), Shard(0))

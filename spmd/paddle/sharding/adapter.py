@@ -18,6 +18,7 @@ from ...engine import Span
 from ...sharding.boundary import Border, Seen
 from ...sharding.comparison import Values
 from ...sharding.eager import Eager, Writer
+from ...sharding.effects import is_same_memory
 from ...sharding.function import Forward, Pullback, Tensors
 from ...sharding.plan import Given, Plan
 from ...sharding.shortfalls import Shortfall
@@ -148,6 +149,10 @@ class OnDistTensors(Eager):
 
     def can_write_back(self, seen: Seen) -> bool:
         return seen.mesh is None or seen.placements is not None
+
+    def holds(self, tensor: Any, local: Any) -> bool:
+        shard = tensor._local_value() if tensor.is_dist() else tensor
+        return 0 in local.shape or is_same_memory(shard, local)
 
     def assign(self, tensor: Any, local: Any | None) -> None:
         if local is not None:

@@ -9,7 +9,6 @@ import zlib
 from collections.abc import Collection, Sequence
 from typing import Any
 
-import numpy as np
 import paddle
 from paddle.base import core
 
@@ -53,8 +52,10 @@ class PaddleProbes(Probes):
     def fingerprint(self, tensor: Any) -> int:
         if not tensor._is_initialized():
             return 0
-        values = np.ascontiguousarray(tensor.numpy())
-        return zlib.crc32(values, zlib.crc32(f"{values.shape}{values.dtype}".encode()))
+        values = tensor.numpy()
+        return zlib.crc32(
+            values.tobytes(), zlib.crc32(f"{values.shape}{values.dtype}".encode())
+        )
 
     def is_trained(self, tensor: Any) -> bool:
         return not tensor.stop_gradient

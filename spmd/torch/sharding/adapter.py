@@ -17,7 +17,7 @@ from ...sharding.boundary import Seen
 from ...sharding.calls import Call
 from ...sharding.comparison import Values
 from ...sharding.eager import TIES, Eager, Writer
-from ...sharding.effects import Observer
+from ...sharding.effects import Observer, is_same_memory
 from ...sharding.function import Forward, Kernel, Pullback, Tensors
 from ...sharding.plan import Given, Plan
 from ...sharding.public import named_after
@@ -175,6 +175,12 @@ class OnDTensors(TorchCollectives, Eager):
     def can_write_back(self, seen: Seen) -> bool:
         placements = seen.placements.placements if seen.mesh else ()
         return all(type(p) is Partial or not p.is_partial() for p in placements)
+
+    def holds(self, tensor: Any, local: Any) -> bool:
+        shard = private.shard_of(tensor) if isinstance(tensor, DTensor) else tensor
+        if private.fake_mode() is not None or type(local) is not torch.Tensor:
+            return True  # it has no pointer to go by
+        return is_same_memory(shards.arrived(shard), local)
 
     def assign(self, tensor: Any, local: Any | None) -> None:
         if local is not None:

@@ -167,6 +167,11 @@ class Epsilons(private.DispatchMode):  # type: ignore[misc]
         super().__init__()
         self.found: set[float] = set()
 
+    @classmethod
+    def ignore_compile_internals(cls) -> bool:
+        """Or a kernel that is compiled would be run without its compiler."""
+        return True
+
     def __torch_dispatch__(
         self, op: Any, _: Any, args: Any = (), kwargs: Any = None
     ) -> Any:

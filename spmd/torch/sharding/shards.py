@@ -21,7 +21,7 @@ def replicated(mesh: Any) -> Layout:
 
 def arrived(local: Any) -> Any:
     """The result of a collective that may be pending, whose wrapper has a null pointer."""
-    return local.trigger_wait() if type(local) is AsyncCollectiveTensor else local
+    return local.trigger_wait() if type(local) is AsyncCollectiveTensor else local  # type: ignore[no-untyped-call]
 
 
 def counting_writes(local: Any) -> Any:
