@@ -145,6 +145,13 @@ class Exchanges(NamedTuple):
         widening = sum(halo.received(inputs) for halo in self.halos)
         return widening + sum(merge.received(outputs) for merge in self.merges)
 
+    def logarithmic_weights(self) -> set[int]:
+        """The outputs whose exponentials weight others, and which so need gradients of their own."""
+        folds = (fold for merge in self.merges for fold in merge.folds)
+        return {
+            f.source for f in folds if f.kind == "avg by exp" and f.source is not None
+        }
+
     def merged_axes(self, output: int) -> Axes:
         merges = (m for m in self.merges if any(f.output == output for f in m.folds))
         return tuple(axis for merge in merges for axis in merge.axes)

@@ -66,6 +66,51 @@ class Checkable(Boundary):
     def gradients(self, outputs: Tensors, seeds: Tensors, inputs: Tensors) -> Tensors:
         """An input that no output depends on gets None."""
 
+    @contextlib.contextmanager
+    def undone(self, generators: Sequence[Any]) -> Iterator[None]:
+        """Undo what a block does to the random stream and to what the kernels capture."""
+        probes = self.probes
+        captured = CapturedState(self.kernels, probes.layer)
+        others = draws.OtherGenerators(probes, captured, generators)
+        buffers = [
+            t for t in captured.find(probes.is_local) if not probes.is_trained(t)
+        ]
+        saved = [
+            (tensor, tensor.clone(), probes.fingerprint(tensor)) for tensor in buffers
+        ]
+        try:
+            with draws.preserved(generators):
+                yield
+        finally:
+            captured.restore()
+            others.restore()
+            for tensor, copy, fingerprint in saved:
+                if probes.fingerprint(tensor) != fingerprint:
+                    probes.overwrite(tensor, copy)
+
+    def is_differentiated(
+        self,
+        step: Step,
+        inputs: Tensors,
+        kernel: Callable[[Tensors], Tensors],
+        output: int,
+    ) -> bool:
+        """Whether the kernel's backward pass reads that output's gradient, on any rank.
+
+        A fused attention's takes its log-sum-exp for a constant, and only running it shows that.
+        """
+        with self.probes.aside(), self.undone(self.probes.generators(inputs[0])):
+            copies = [tensor.detach().clone() for tensor in inputs]
+            floats = [tensor for tensor in copies if self.see(tensor).is_inexact]
+            for tensor in floats:
+                self.track(tensor)
+            result, found = kernel(copies)[output], []
+            if result is not None and self.needs_gradient(result):
+                seed = self.from_numpy(np.ones(result.shape), result)
+                found = leaves(self.gradients([result], [seed], floats))
+            is_read = any(bool((gradient != 0).any()) for gradient in found)
+        return any(flag for (flag,) in self.probes.exchange(step.mesh, [is_read]))
+
     def check_once(
         self,
         call: Call,
@@ -118,7 +163,7 @@ class _Rehearsal:
         adapter, step = self._adapter, self._step
         with adapter.rounding() as epsilons:
             expected = self._on_one(runs.on_one, 1.0)
-        with self._undone():
+        with self._adapter.undone(self._generators):
             found = self._results(runs.on_mesh, self._tensors, is_whole=False)
         for name in found.keys() ^ expected.keys():
             if not name.startswith("the gradient"):
@@ -150,7 +195,7 @@ class _Rehearsal:
             whole * factor if seen.is_inexact and factor != 1 else whole
             for whole, seen in zip(self._wholes, self._seen)
         ]
-        with self._undone(), contextlib.ExitStack() as stack:
+        with self._adapter.undone(self._generators), contextlib.ExitStack() as stack:
             if step.plan.draws:
                 seeded = draws.seeded(probes, self._generators, step.plan, step.mesh, 0)
                 stack.enter_context(seeded)
@@ -252,24 +297,3 @@ class _Rehearsal:
         whole = adapter.replicated(mesh, len(seen.shape))
         tracked = [0] if seen.needs_gradient else []
         return adapter.enter(mesh, [Border(whole, whole)], [tensor], [seen], tracked)[0]
-
-    @contextlib.contextmanager
-    def _undone(self) -> Iterator[None]:
-        adapter, probes = self._adapter, self._adapter.probes
-        captured = CapturedState(adapter.kernels, probes.layer)
-        generators = draws.OtherGenerators(probes, captured, self._generators)
-        buffers = [
-            t for t in captured.find(probes.is_local) if not probes.is_trained(t)
-        ]
-        saved = [
-            (tensor, tensor.clone(), probes.fingerprint(tensor)) for tensor in buffers
-        ]
-        try:
-            with draws.preserved(self._generators):
-                yield
-        finally:
-            captured.restore()
-            generators.restore()
-            for tensor, copy, fingerprint in saved:
-                if probes.fingerprint(tensor) != fingerprint:
-                    probes.overwrite(tensor, copy)

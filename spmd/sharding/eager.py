@@ -42,6 +42,10 @@ TIES = Shortfall(
     "shards that tie for a max or a min would not share its gradient as one device does",
     "Return the index too, and merge it with 'index of'",
 )
+_CONSTANT_WEIGHT = Shortfall(
+    "the kernel gives its log-sum-exp no gradient, which the merge needs, so the call gathers",
+    "Let its backward pass take that output's gradient, or call it with gradients off",
+)
 
 
 class Eager(Checkable, Collectives, Sharded):
@@ -137,6 +141,9 @@ class Eager(Checkable, Collectives, Sharded):
         if step.exchanges:
             exchanged = ExchangedCall(self, self.op.name, step)
             inputs = exchanged.before(inputs)
+            if step.tracked and not self._has_live_weights(call, step, inputs):
+                self.reporter.report(_CONSTANT_WEIGHT)
+                return self.unmerged.run(call, tensors)
         # The usual call, which has its tensors first, takes the quick way.
         if call.outline == self._leading and not step.attributes:
             values = [*inputs, *call.attributes]
@@ -196,6 +203,21 @@ class Eager(Checkable, Collectives, Sharded):
         other._gathers, other.checks = True, False
         other.reporter = SilentReporter(self.op, strict=False)
         return other
+
+    def _has_live_weights(self, call: Call, step: Step, inputs: Tensors) -> bool:
+        def kernel(tensors: Tensors) -> Tensors:
+            returned = self.kernel(*call.values(tensors, step.attributes))
+            shapes, is_local = step.local_shapes, self.probes.is_local
+            return step.plan.read_outputs(call.signature, returned, shapes, is_local)
+
+        history = step.history
+        if history.has_live_weights is None and self.probes.may_wait():
+            weights = sorted(step.plan.exchanges.logarithmic_weights())
+            history.has_live_weights = all(
+                self.is_differentiated(step, inputs, kernel, number)
+                for number in weights
+            )
+        return history.has_live_weights is not False
 
     def ready(self, tensor: Any) -> Any:
         """A plain tensor as a kernel can take it."""

@@ -20,6 +20,8 @@ class History:
     generators: Sequence[Any] = ()  # of the device that the kernel runs on
     has_drawn: bool = False  # on some rank
     is_probed: bool = False  # for draws from a seed of the kernel's own
+    # Whether a merge's weights have gradients, once that has been tried.
+    has_live_weights: bool | None = None
     # A bit for each output, and then each written input, that some rank differentiates.
     differentiable: int = 0
     # The inputs that a checksum showed to be written, though neither rule nor version did.

@@ -1,5 +1,7 @@
 """Merges, halos and group slices, in PyTorch and Paddle alike. Every rank runs each check."""
 
+import functools
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -122,6 +124,20 @@ def check_attention_over_split_keys(f):
         -np.inf
     )  # this kernel's NaN would spread to the keys of the other rows
     agree(f, ATTEND, attend, *tensors, (mask, "S2,S2"))
+
+
+def check_a_log_sum_exp_without_a_gradient_is_not_merged(f):
+    def attend(q, k, v, mask, constant):
+        scores = f.xp.einsum("bsd,btd->bst", q, k)
+        lse = f.xp.logsumexp(scores, -1)
+        return f.xp.exp(scores - lse[..., None]) @ v, constant(lse.T)
+
+    tensors = [(floats(2, 3, 4), "R,R"), *((floats(2, 64, 4), "S1,S1") for _ in "kv")]
+    tensors.append((np.zeros((2, 3, 64), "int64"), "R,R"))
+    for constant in lambda y: y.detach(), lambda y: y.detach() + 0 * y:
+        kernel = functools.partial(attend, constant=constant)
+        with pytest.warns(ShardingWarning, match="gives its log-sum-exp no gradient"):
+            assert agree(f, ATTEND, kernel, *tensors, strict=False) == (2, 64, 4)
 
 
 def check_the_best_k_and_their_indices(f):

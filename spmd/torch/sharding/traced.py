@@ -65,6 +65,12 @@ class TracedObserver(Observer):
         draw = _Seeding(self.name, step) if step.plan.draws else self._refuse_draw
         returned = self._trace(kernel, draw, may_draw=step.plan.draws)
         outputs = read(returned)
+        if step.tracked and not step.history.has_live_weights:
+            weights = step.plan.exchanges.logarithmic_weights()
+            if not all(_is_plainly_differentiable(outputs[n], nodes) for n in weights):
+                self._refuse(
+                    "a trace cannot tell whether the kernel's log-sum-exp has a gradient"
+                )
         changed = {n for n, t in enumerate(inputs) if PROBES.version(t) != versions[n]}
         if changed.difference(step.written):
             self._refuse("the kernel changes an argument that mutates= does not name")
@@ -238,6 +244,18 @@ class _Seeding:
         state = graph_ops.generator_state(self._shared, self._index, device, size)
         self._index += self._step.plan.call.mesh.size
         return private.run_with_rng_state(state, op, *args, **kwargs)
+
+
+def _is_plainly_differentiable(tensor: Any, inputs: Sequence[Any]) -> bool:
+    """Whether torch's own ops alone lead to it from the nodes of the kernel's inputs."""
+    pending, visited = [tensor.grad_fn], {None, *inputs}
+    while pending:
+        if (node := pending.pop()) not in visited:
+            if isinstance(node, torch.autograd.function.BackwardCFunction):
+                return False
+            visited.add(node)
+            pending += [parent for parent, _ in node.next_functions]
+    return tensor.grad_fn is not None
 
 
 def _has_empty_shard(plan: Plan) -> bool:
