@@ -12,10 +12,10 @@ import numpy as np
 
 from ..core.spec import Shape
 from ..op import Op
-from ..simulator.data import as_list, realise
+from ..simulator.data import as_list, is_key, realise
 from ..simulator.sample import Call, Sample
 from .induction import exactly, generalised
-from .laws import Verbatim
+from .laws import Keys, Verbatim
 from .variant import Variant
 
 # From a call's values to the kernel's outputs, or to None if it fails on them.
@@ -84,7 +84,8 @@ def _read(op: Op, call: Call) -> tuple[Any, ...]:
         items = [value] if not arg.is_list or isinstance(value, int) else list(value)
         if arg.type == "Tensor":
             items = [
-                exactly(item, sizes, [len(values), n]) for n, item in enumerate(items)
+                _keys(item) or exactly(item, sizes, [len(values), n])
+                for n, item in enumerate(items)
             ]
         else:
             items = [i.item() if isinstance(i, np.generic) else i for i in items]
@@ -92,6 +93,14 @@ def _read(op: Op, call: Call) -> tuple[Any, ...]:
             items = list(map(cast, items)) if cast else items
         values.append(tuple(items) if arg.is_list else items[0])
     return tuple(values)
+
+
+def _keys(tensor: Any) -> Keys | None:
+    array = realise(tensor, False, np.random.default_rng(0))
+    if not is_key(array):
+        return None
+    (algorithm,) = array.dtype.names
+    return Keys(array.shape, algorithm, array[algorithm].shape[-1])
 
 
 def _is_axis(position: int, examples: Sequence[Variant], run: RunKernel | None) -> bool:

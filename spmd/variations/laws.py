@@ -189,6 +189,27 @@ class Planted(Law):
 
 
 @dataclass(frozen=True)
+class Keys(Law):
+    """JAX's typed keys. ``dtype`` is their algorithm, and each has so many 32-bit ``words``."""
+
+    words: int
+
+    def recipe(self) -> Recipe:
+        def draw(rng: np.random.Generator) -> Array:
+            keys = np.empty(self.shape, [(self.dtype, "uint32", (self.words,))])
+            keys[self.dtype] = rng.integers(2**32, size=(*self.shape, self.words))
+            return keys
+
+        return drawn(draw)
+
+    def source(self) -> str:
+        bits = f"rng.integers(2**32, size={(*self.shape, self.words)}, dtype='uint32')"
+        return (
+            f"drawn(lambda rng: jax.random.wrap_key_data({bits}, impl={self.dtype!r}))"
+        )
+
+
+@dataclass(frozen=True)
 class Verbatim(Law):
     """Values of no known law. Other shapes are cut from draws laid side by side.
 

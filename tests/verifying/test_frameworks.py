@@ -256,6 +256,18 @@ def test_a_frameworks_draws_are_seeded(verdict, kernel):
         assert report.status == status, report
 
 
+def test_a_call_with_a_key_is_explored(verdict):
+    def kernel(x, key):
+        return x + jax.random.normal(key) + (len(x) > 5)
+
+    rule = described("f(Tensor x, Tensor key) -> Tensor out", "a,->a", random="")
+    sample = call(floats(4), jax.random.key(0))
+    report = verdict(
+        rule, kernel, sample, settings={"limit": 30, "mesh": (2,), "explore": True}
+    )
+    assert "jax.random.wrap_key_data(" in report.failure.paste, report
+
+
 def test_a_key_for_each_row_may_be_split(verdict):
     def kernel(x, keys):
         return x + jax.vmap(lambda key: jax.random.normal(key, x.shape[1:]))(keys)
