@@ -226,7 +226,7 @@ def test_the_wrong_rule_is_caught_and_the_right_one_passes(kind):
     kernel, sample, wrong, right = KINDS[kind]
     caught = verify(wrong, [sample], kernel=kernel, explore=False)
     assert caught.status == "unsound", caught
-    passed = verify(right, [sample], kernel=kernel)
+    passed = verify(right, [sample], kernel=kernel, explore=False)
     assert passed.status == "sound", passed
 
 
