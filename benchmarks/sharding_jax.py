@@ -9,6 +9,8 @@ from __future__ import annotations
 import re
 import subprocess
 import sys
+import time
+import timeit
 from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -56,6 +58,31 @@ def _calls() -> Pairs:
     yield "JAX `shard_map` under `jit`", forward(theirs), forward(jax.jit(ours))
     yield "and its backward pass", both(theirs), both(ours)
     yield "with `sharded` outside of `jit`", forward(theirs), forward(ours)
+
+
+def _stateful_row() -> str:
+    """Neither side is under jit, so both trace at each call, and a few calls tell the time."""
+    import jax
+
+    from spmd.jax import sharded
+
+    settings = {"kernel": _product}
+    rows, whole = jax.P("rows"), jax.P()
+    x, w = (jax.numpy.ones((8, 8), out_sharding=spec) for spec in (rows, whole))
+
+    def kernel(*arrays: Any) -> Any:
+        return settings["kernel"](*arrays)
+
+    def milliseconds(function: Any) -> float:
+        def call() -> None:
+            jax.block_until_ready(function(x, w))
+
+        return 1e3 * min(timeit.repeat(call, timer=time.process_time, number=1))
+
+    base = milliseconds(jax.shard_map(kernel, in_specs=(rows, whole), out_specs=rows))
+    new = milliseconds(sharded(get_rule("matmul"), kernel))
+    label = "both outside of `jit`, with a kernel that reads mutable state"
+    return f"| {label} | {base:.0f} ms | {new:.0f} ms | {new / base:.2f} |"
 
 
 def _opaque_product() -> Any:
@@ -153,5 +180,5 @@ if __name__ == "__main__":
 
     jax.config.update("jax_num_cpu_devices", 4)
     steps = [f"| {n} | {_listed(a)} | {_listed(b)} |" for n, a, b in step_counts()]
-    print(*HEADER, *timed_rows(_calls()), sep="\n")
+    print(*HEADER, *timed_rows(_calls()), _stateful_row(), sep="\n")
     print("\n| Training step | By hand | `sharded` |\n|---|---|---|", *steps, sep="\n")

@@ -40,7 +40,7 @@ _MIXED = Shortfall(
 _PROGRAMS_KEPT = 64  # for a kernel that is traced at each call
 
 
-class _Setting(NamedTuple):
+class _TraceSetting(NamedTuple):
     """What a trace depends on, besides its operands' types and the kernel's state."""
 
     call: Call
@@ -117,7 +117,7 @@ class OnArrays(Sharded):
             )
         operands = [x[...] if is_ref(x) else x for x in tensors] if refs else [*tensors]
         call, attributes = self._take_arrays(call, operands)
-        setting = _Setting(call, refs, mesh, specs)
+        setting = _TraceSetting(call, refs, mesh, specs)
         if jax.process_count() > 1:
             refuse_unequal(TracedCall(self, call, operands, refs), operands, mesh)
         (returned, written), cuts = self._execute(setting, attributes, operands)
@@ -181,7 +181,7 @@ class OnArrays(Sharded):
         return call, fingerprints.of_state(_frozen(call.attributes))
 
     def _execute(
-        self, setting: _Setting, attributes: Hashable | None, operands: Tensors
+        self, setting: _TraceSetting, attributes: Hashable | None, operands: Tensors
     ) -> Any:
         """What the kernel would return with the Refs' new values, and how its draws are cut."""
         if self.checks and (key := self._unchecked(setting, operands)) is not None:
@@ -202,7 +202,7 @@ class OnArrays(Sharded):
         return jax.tree.unflatten(jax.tree.structure(recording.returned), outputs)
 
     def _runner(
-        self, setting: _Setting, operands: Tensors
+        self, setting: _TraceSetting, operands: Tensors
     ) -> tuple[TracedCall, MappedCall | AutoCall]:
         call, refs, mesh, specs = setting
         if not mesh.explicit_axes:
@@ -214,11 +214,11 @@ class OnArrays(Sharded):
         given = [jax.typeof(x).sharding.spec for x in operands[: traced.count]]
         return traced, MappedCall(traced, mesh, given)
 
-    def _trace(self, setting: _Setting, *operands: Any) -> Any:
+    def _trace(self, setting: _TraceSetting, *operands: Any) -> Any:
         traced, runner = self._runner(setting, operands)
         return traced.returned(runner(*operands)), traced.draw_cuts
 
-    def _unchecked(self, setting: _Setting, operands: Tensors) -> Hashable | None:
+    def _unchecked(self, setting: _TraceSetting, operands: Tensors) -> Hashable | None:
         """What tells this call's plan from others, unless it needs no check.
 
         A program under jit always has the check, and skips it as it runs. Processes learn at
@@ -230,7 +230,7 @@ class OnArrays(Sharded):
         return key if is_staged() or key not in self._passed else None
 
     def _trace_and_check(
-        self, setting: _Setting, key: Hashable, operands: Tensors
+        self, setting: _TraceSetting, key: Hashable, operands: Tensors
     ) -> Any:
         traced, runner = self._runner(setting, operands)
         results = jax.jit(lambda *arrays: runner(*arrays))(*operands)

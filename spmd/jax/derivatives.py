@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import jax
@@ -12,13 +12,13 @@ from jax.extend.core import Primitive, unmapped_aval
 from jax.interpreters import ad, batching, mlir
 
 from ..core.errors import SpmdError
+from ..sharding.function import Tensors
 from .arrays import is_inexact
 from .jaxprs import record
 
-Arrays = Sequence[Any]
 ArrayFunction = Callable[..., list[Any]]
 # From the primals and some outputs' gradients, by their numbers, to the primals' gradients.
-Pull = Callable[[Arrays, dict[int, Any]], Arrays]
+Pull = Callable[[Tensors, dict[int, Any]], Tensors]
 
 
 def refuser(refusal: str) -> Callable[..., NoReturn]:
@@ -50,13 +50,13 @@ def with_gradient(
     """
     result = jax.custom_jvp(function)
 
-    def derivative(primals: Arrays, tangents: Arrays) -> Any:
+    def derivative(primals: Tensors, tangents: Tensors) -> Any:
         outputs = result(*primals)
         moved = [n for n, t in enumerate(tangents) if not isinstance(t, SymbolicZero)]
         floats = [n for n, y in enumerate(outputs) if y is not None and is_inexact(y)]
 
-        def push(primals: Arrays, tangents: Arrays) -> Arrays:
-            def of_moved(*arrays: Any) -> Arrays:
+        def push(primals: Tensors, tangents: Tensors) -> Tensors:
+            def of_moved(*arrays: Any) -> Tensors:
                 given = dict(zip(moved, arrays))
                 found = model(*(given.get(n, x) for n, x in enumerate(primals)))
                 return [found[number] for number in floats]
@@ -65,7 +65,7 @@ def with_gradient(
                 jax.jvp(of_moved, [primals[n] for n in moved], list(tangents))[1]
             )
 
-        def transposed(primals: Arrays, gradients: Arrays) -> Arrays:
+        def transposed(primals: Tensors, gradients: Tensors) -> Tensors:
             seeds = {n: g for n, g in zip(floats, gradients) if g is not None}
             found = pull(primals, seeds)
             return [found[number] for number in moved]
@@ -89,7 +89,7 @@ def with_gradient(
 
 
 def without_nan_gradients(
-    function: ArrayFunction, where: Callable[[Arrays, int], Any], operands: Arrays
+    function: ArrayFunction, where: Callable[[Tensors, int], Any], operands: Tensors
 ) -> list[Any]:
     """Run ``function``. ``where`` gets its outputs and an operand's number, and gives a mask.
 
@@ -98,7 +98,7 @@ def without_nan_gradients(
     recording = record(function, operands)
     replay = jax.custom_jvp(recording.replay)
 
-    def cleaned(masks: Arrays, gradients: Arrays) -> Arrays:
+    def cleaned(masks: Tensors, gradients: Tensors) -> Tensors:
         return [jnp.where(masks[0] & jnp.isnan(g), 0, g) for g in gradients]
 
     def derivative(primals: Any, tangents: Any) -> Any:
@@ -140,12 +140,14 @@ def _run(*arrays: Any, count: int, push: Any, **_: Any) -> Any:
     return push(arrays[:count], arrays[count:])
 
 
-def _jvp(arrays: Arrays, tangents: Arrays, **params: Any) -> Any:
+def _jvp(arrays: Tensors, tangents: Tensors, **params: Any) -> Any:
     tangents = list(map(ad.instantiate_zeros, tangents))
     return jax.jvp(lambda *xs: _run(*xs, **params), list(arrays), tangents)
 
 
-def _transpose(gradients: Arrays, *arrays: Any, count: int, pull: Any, **_: Any) -> Any:
+def _transpose(
+    gradients: Tensors, *arrays: Any, count: int, pull: Any, **_: Any
+) -> Any:
     present = [None if isinstance(g, ad.Zero) else g for g in gradients]
     if all(gradient is None for gradient in present):
         return [None] * len(arrays)
@@ -153,7 +155,7 @@ def _transpose(gradients: Arrays, *arrays: Any, count: int, pull: Any, **_: Any)
     return [None] * count + [g if ad.is_undefined_primal(x) else None for x, g in found]
 
 
-def _batch(axis: Any, arrays: Arrays, dims: Arrays, **params: Any) -> Any:
+def _batch(axis: Any, arrays: Tensors, dims: Tensors, **params: Any) -> Any:
     if all(dim is None for dim in dims):
         return _tangent.bind(*arrays, **params), [None] * len(params["avals"])
     count = params["count"]

@@ -19,20 +19,20 @@ from .arrays import is_key
 from .internals import DRAWS, FOREIGN_CALLS
 from .jaxprs import primitives
 
-Labels = frozenset[Any]
+FlowLabels = frozenset[Any]
 
 DRAWN = object()  # the value depends on a draw
 SEEDED = (
     object()
 )  # it derives from a key that the kernel's top level makes of an integer
 _KEYED = object()  # it derives from a key, and may be that key's raw data
-_NONE: Labels = frozenset()
+_NONE: FlowLabels = frozenset()
 
 
-class Draw(NamedTuple):
+class JaxprDraw(NamedTuple):
     """So many keys, each of which gives an array of that shape."""
 
-    key: Labels
+    key: FlowLabels
     keys: int
     shape: tuple[Any, ...]
 
@@ -46,7 +46,7 @@ class KeyFlow:
     def __init__(
         self, jaxpr: Any, axes: Sequence[frozenset[str]] | None = None
     ) -> None:
-        self.draws: list[Draw] = []
+        self.draws: list[JaxprDraw] = []
         self._top = jaxpr
         self._wrapped: set[Any] = set()
         variables = [*jaxpr.constvars, *jaxpr.invars]
@@ -69,9 +69,9 @@ class KeyFlow:
         }
 
     def _through(
-        self, jaxpr: Any, labels: dict[Any, Labels], trips: int
-    ) -> list[Labels]:
-        def read(atom: Any) -> Labels:
+        self, jaxpr: Any, labels: dict[Any, FlowLabels], trips: int
+    ) -> list[FlowLabels]:
+        def read(atom: Any) -> FlowLabels:
             return labels.get(atom, _NONE) if isinstance(atom, Var) else _NONE
 
         for equation in jaxpr.eqns:
@@ -87,13 +87,15 @@ class KeyFlow:
                     labels[atom] = read(atom) | {x for x in seen if type(x) is not str}
         return list(map(read, jaxpr.outvars))
 
-    def _call(self, inner: Any, given: Sequence[Labels], trips: int) -> list[Labels]:
+    def _call(
+        self, inner: Any, given: Sequence[FlowLabels], trips: int
+    ) -> list[FlowLabels]:
         jaxpr = getattr(inner, "jaxpr", inner)
         return self._through(jaxpr, dict(zip(jaxpr.invars, given)), trips)
 
     def _loop(
-        self, body: Any, given: list[Labels], carry: slice, trips: int
-    ) -> list[Labels]:
+        self, body: Any, given: list[FlowLabels], carry: slice, trips: int
+    ) -> list[FlowLabels]:
         found = self._call(body, given, trips)
         count = len(self.draws)
         while any(new - old for old, new in zip(given[carry], found)):
@@ -102,7 +104,9 @@ class KeyFlow:
         del self.draws[count:]  # the first trip has found them all
         return found
 
-    def _equation(self, equation: Any, given: list[Labels], trips: int) -> list[Labels]:
+    def _equation(
+        self, equation: Any, given: list[FlowLabels], trips: int
+    ) -> list[FlowLabels]:
         name, params = equation.primitive.name, equation.params
         joined = _NONE.union(*given)
         if name == "scan":
@@ -130,11 +134,11 @@ class KeyFlow:
             operand = equation.invars[0].aval if equation.invars else None
             keys = operand.shape if operand is not None and is_key(operand) else ()
             shape = equation.outvars[-1].aval.shape[len(keys) :]
-            self.draws.append(Draw(joined, trips * math.prod(keys), shape))
+            self.draws.append(JaxprDraw(joined, trips * math.prod(keys), shape))
             joined |= {DRAWN}
         elif any(not DRAWS.isdisjoint(primitives(inner)) for inner in inners):
             keyed = [labels for labels in given if _KEYED in labels]
-            self.draws.append(Draw(_NONE.union(*keyed), trips, _shapes(equation)))
+            self.draws.append(JaxprDraw(_NONE.union(*keyed), trips, _shapes(equation)))
             joined |= {DRAWN}
         elif name in FOREIGN_CALLS and self._hidden_draw(equation, given, trips):
             joined |= {DRAWN}
@@ -146,11 +150,11 @@ class KeyFlow:
             joined |= {_KEYED}
         return [joined] * len(equation.outvars)
 
-    def _hidden_draw(self, equation: Any, given: list[Labels], trips: int) -> bool:
+    def _hidden_draw(self, equation: Any, given: list[FlowLabels], trips: int) -> bool:
         """Code that cannot be read is taken to draw if it is handed a key."""
         keyed = [x for x in given if _KEYED in x and DRAWN not in x]
         if keyed:
-            self.draws.append(Draw(_NONE.union(*keyed), trips, _shapes(equation)))
+            self.draws.append(JaxprDraw(_NONE.union(*keyed), trips, _shapes(equation)))
         return bool(keyed)
 
 

@@ -14,7 +14,7 @@ from jax.extend.core import Primitive
 
 from ..core.errors import SpmdError
 from .arrays import AxisNames, is_key, is_tracer
-from .draws import DRAWN, SEEDED, Draw, KeyFlow
+from .draws import DRAWN, SEEDED, JaxprDraw, KeyFlow
 from .jaxprs import Recording, calls_host
 
 
@@ -91,8 +91,8 @@ def replay_with_own_keys(
 
 def refuse_shared_draws(
     op_name: str,
-    draws: Sequence[Draw],
-    whole: Callable[[], Sequence[Draw]],
+    draws: Sequence[JaxprDraw],
+    whole: Callable[[], Sequence[JaxprDraw]],
     active: AxisNames,
 ) -> bool:
     """Refuse undeclared draws, unless each is one device's or has keys that no shards share.
@@ -102,7 +102,7 @@ def refuse_shared_draws(
     if all(draw.key.issuperset(active) for draw in draws):
         return False
 
-    def is_one_devices(draw: Draw, other: Draw) -> bool:
+    def is_one_devices(draw: JaxprDraw, other: JaxprDraw) -> bool:
         shards = math.prod(lax.axis_size(axis) for axis in active if axis in draw.key)
         return draw.shape == other.shape and other.keys <= draw.keys * shards
 

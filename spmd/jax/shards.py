@@ -171,7 +171,10 @@ class ShardKernel:
         if not own:
             return list(kernel(*arguments))
         names, specs = traced.result_names(), result_specs(plan)
-        cuts = [(names[number], self._axes_of(specs[number])) for number in present]
+        cuts = []
+        for number in present:
+            merged = (self._names[axis] for axis in plan.exchanges.merged_axes(number))
+            cuts.append((names[number], {*self._axes_of(specs[number]), *merged}))
         outputs = replay_with_own_keys(traced.name, kernel, flow, arguments, own, cuts)
         return list(jax.tree.unflatten(jax.tree.structure(kernel.returned), outputs))
 
