@@ -19,8 +19,8 @@ ROOT = Path(__file__).resolve().parent.parent
 ROUNDS, CALLS = 15, 200
 HEADER = "| Call | The framework's map | `sharded` | Ratio |", "|---|---|---|---|"
 
-Call = Callable[[], object]
-Pairs = Iterator[tuple[str, Call, Call]]  # a label, the framework's call, and ours
+Timed = Callable[[], object]
+Pairs = Iterator[tuple[str, Timed, Timed]]  # a label, the framework's call, and ours
 
 
 def run() -> list[str]:
@@ -58,10 +58,10 @@ def _torch() -> Pairs:
     theirs = local_map(_product, [*rows], (rows, whole), (rows, (Partial(),)))
     ours = sharded(get_rule("matmul"), _product)
 
-    def forward(function: Any) -> Call:
+    def forward(function: Any) -> Timed:
         return lambda: function(x, w)
 
-    def both(function: Any) -> Call:
+    def both(function: Any) -> Timed:
         return lambda: torch.autograd.grad(function(x, w), (x, w), seed)
 
     yield "PyTorch `local_map`", forward(theirs), forward(ours)
@@ -87,10 +87,10 @@ def _paddle() -> Pairs:
     theirs = dist.local_map(_product, [rows], [rows, whole], mesh)
     ours = sharded(get_rule("matmul"), _product)
 
-    def forward(function: Any) -> Call:
+    def forward(function: Any) -> Timed:
         return lambda: function(x, w)
 
-    def both(function: Any) -> Call:
+    def both(function: Any) -> Timed:
         return lambda: paddle.grad(function(x, w), (x, w), seed)
 
     yield "Paddle `local_map`", forward(theirs), forward(ours)
@@ -102,7 +102,7 @@ def _paddle() -> Pairs:
 FRAMEWORKS = {"torch": _torch, "paddle": _paddle}
 
 
-def _microseconds(call: Call) -> float:
+def _microseconds(call: Timed) -> float:
     started = time.process_time()
     for _ in range(CALLS):
         call()

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 from spmd import get_rule
 
-from .sharding import HEADER, ROOT, Call, Pairs, timed_rows
+from .sharding import HEADER, ROOT, Pairs, Timed, timed_rows
 
 if TYPE_CHECKING:
     from jax.sharding import PartitionSpec
@@ -49,10 +49,10 @@ def _calls() -> Pairs:
     mapped = jax.shard_map(_product, in_specs=(rows, whole), out_specs=rows)
     theirs, ours = jax.jit(mapped), sharded(get_rule("matmul"), _product)
 
-    def forward(function: Any) -> Call:
+    def forward(function: Any) -> Timed:
         return lambda: jax.block_until_ready(function(x, w))
 
-    def both(function: Any) -> Call:
+    def both(function: Any) -> Timed:
         return forward(jax.jit(jax.grad(lambda *xs: function(*xs).sum(), (0, 1))))
 
     yield "JAX `shard_map` under `jit`", forward(theirs), forward(jax.jit(ours))

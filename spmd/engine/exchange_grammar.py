@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from ..core.spec import KINDS
 
-Refuse = Callable[[str], NoReturn]
+Refuser = Callable[[str], NoReturn]
 
 _NAME = r"([^\W\d]\w*|[0-9]{1,6})"
 _SPELLINGS = {
@@ -41,7 +41,7 @@ class Reach(NamedTuple):
     output: str
 
 
-def read_fold(text: str, refuse: Refuse) -> WrittenFold:
+def read_fold(text: str, refuse: Refuser) -> WrittenFold:
     for kind, spelling in _SPELLINGS.items():
         if match := re.fullmatch(spelling, " ".join(text.split())):
             argument = match[1] if match.groups() else None
@@ -51,7 +51,9 @@ def read_fold(text: str, refuse: Refuse) -> WrittenFold:
     refuse(f"in merge, {text!r} is not one of {_KNOWN}")
 
 
-def read_reach(key: str, numbers: tuple[Any, ...], refuse: Refuse) -> tuple[str, Reach]:
+def read_reach(
+    key: str, numbers: tuple[Any, ...], refuse: Refuser
+) -> tuple[str, Reach]:
     """The inputs' factor and its reach, from an entry such as ``"h->o": (1, 1, 2)``."""
     match = re.fullmatch(r"([^\W\d_])(?:->([^\W\d_]))?", "".join(key.split()))
     if match is None:

@@ -9,7 +9,7 @@ from ..core.mesh import Axes, Mesh, count_pieces, smallest_piece
 from ..core.spec import LINEAR_KINDS
 from .described import Described
 from .exchange_grammar import Reach, WrittenFold
-from .exchanges import Dimension, Exchanges, Fold, GroupSlice, Halo, Merge
+from .exchanges import Exchanges, Fold, GroupSlice, Halo, Merge, TensorDim
 from .factors import ONE, Dims
 
 _INDEXABLE = "max", "min", "largest", "smallest"
@@ -226,7 +226,7 @@ class ExchangeTable:
         return any(factor in parts for parts in self._op.factor_map.compounds.values())
 
 
-def _dimensions(terms: Sequence[Dims], factor: int) -> tuple[Dimension, ...]:
+def _dimensions(terms: Sequence[Dims], factor: int) -> tuple[TensorDim, ...]:
     return tuple(
         (n, dims.index(factor)) for n, dims in enumerate(terms) if factor in dims
     )

@@ -17,7 +17,7 @@ from ..core.mesh import Axes, Coordinate, Mesh, count_pieces, cut
 from ..core.spec import TensorSpec
 from .exchange_grammar import Reach
 
-Dimension = tuple[int, int]  # a tensor's number, and one of its dimensions
+TensorDim = tuple[int, int]  # a tensor's number, and one of its dimensions
 Span = tuple[int, int]  # a start and a stop
 
 # All-reduces of an output's size. A weight that is itself an output is counted there.
@@ -68,7 +68,7 @@ class Merge(NamedTuple):
         return total
 
 
-class Window(NamedTuple):
+class HaloWindow(NamedTuple):
     """One device's part of a halo."""
 
     widened: Span  # of the inputs, in the whole tensor
@@ -82,15 +82,15 @@ class Halo(NamedTuple):
     size: int
     output_size: int
     reach: Reach
-    inputs: tuple[Dimension, ...]
-    outputs: tuple[Dimension, ...]
+    inputs: tuple[TensorDim, ...]
+    outputs: tuple[TensorDim, ...]
 
     def held(self, mesh: Mesh, coordinate: Coordinate) -> Span:
         """The device's shard of the inputs, before it is widened."""
         start, length = cut(self.size, mesh, self.axes, coordinate)
         return start, start + length
 
-    def window(self, mesh: Mesh, coordinate: Coordinate) -> Window:
+    def window(self, mesh: Mesh, coordinate: Coordinate) -> HaloWindow:
         """The ends move by whole strides, so the kernel's windows and padding fall as they did."""
         before, after, stride, _ = self.reach
         first, length = cut(self.output_size, mesh, self.axes, coordinate)
@@ -100,7 +100,7 @@ class Halo(NamedTuple):
         if first + length == self.output_size:
             stop = self.size
         skipped = first - start // stride
-        return Window((min(start, stop), stop), (skipped, skipped + length))
+        return HaloWindow((min(start, stop), stop), (skipped, skipped + length))
 
     def received(self, inputs: Sequence[TensorSpec]) -> float:
         """The elements that the device with the most to receive gets."""
@@ -122,7 +122,7 @@ class GroupSlice:
     factor: int  # the compound
     axes: Axes
     size: int  # of h
-    inputs: tuple[Dimension, ...]
+    inputs: tuple[TensorDim, ...]
 
     def index(self, mesh: Mesh, coordinate: Coordinate) -> int:
         count = count_pieces(mesh, self.axes)

@@ -73,7 +73,7 @@ def fold(merge: Merge, outputs: Sequence[Any], group: DeviceGroup) -> Folded:
     return Folded(merged, folder.idle, folder.ties)
 
 
-class _Weights(NamedTuple):
+class _FoldWeights(NamedTuple):
     own: Any
     total: Any
     shift: Any = 0  # that was taken from their logarithms
@@ -90,7 +90,7 @@ class _Folder:
         self._own = {
             n: group.widened(outputs[n]) for n in self._folds if outputs[n] is not None
         }
-        self._weights: dict[tuple[int, bool], _Weights] = {}
+        self._weights: dict[tuple[int, bool], _FoldWeights] = {}
         self._choices: dict[int, Any] = {}
         self.idle: dict[int, Any] = {}
         self.ties: list[Any] = []
@@ -125,7 +125,7 @@ class _Folder:
 
     def _weighing(
         self, number: int, is_logarithm: bool, is_weight: bool = True
-    ) -> _Weights:
+    ) -> _FoldWeights:
         group, xp, own = self._group, self._xp, self._own[number]
         if is_weight:
             self.idle[number] = own == (-math.inf if is_logarithm else 0)
@@ -134,9 +134,9 @@ class _Folder:
             largest = group.extreme(own, "max")
             shift = xp.where(xp.isfinite(largest), largest, xp.zeros_like(largest))
             weights = xp.exp(own - shift)
-            self._weights[key] = _Weights(weights, group.sum(weights), shift)
+            self._weights[key] = _FoldWeights(weights, group.sum(weights), shift)
         elif key not in self._weights:
-            self._weights[key] = _Weights(own, group.sum(own))
+            self._weights[key] = _FoldWeights(own, group.sum(own))
         return self._weights[key]
 
     def _weighted(self, each: Fold) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .votes import Merge, first_wins
+from .votes import VoteMerger, first_wins
 
 CallArguments = Mapping[str, Any]  # a call's arguments, under the op's names
 Whole = Callable[[CallArguments], Mapping[str, Iterable[int]]]
@@ -51,7 +51,7 @@ class Direction:
     is_reverse: bool = False
     echo: str = ""
     voters: str | None = None
-    merge: Merge = first_wins
+    merge: VoteMerger = first_wins
     whole: Whole | None = None
     pending: bool = False
     flat: bool = False

@@ -29,7 +29,7 @@ class Vote(NamedTuple):
 
 
 Claim = tuple[int, int]  # a mesh dimension, and the factor that it is to shard
-Merge = Callable[[BoundCall, Sequence[Vote]], list[Claim]]
+VoteMerger = Callable[[BoundCall, Sequence[Vote]], list[Claim]]
 
 
 def first_wins(call: BoundCall, votes: Sequence[Vote]) -> list[Claim]:

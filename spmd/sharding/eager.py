@@ -1,6 +1,6 @@
 """``sharded`` where each device is a process that sees its own shards: PyTorch and Paddle.
 
-A call looks up its ``Step``, enters the shards, runs the kernel under an ``Observer``, leaves
+A call looks up its ``Step``, enters the shards, runs the kernel under a ``KernelGuard``, leaves
 with the outputs, and puts the arguments that were written back where they were.
 """
 
@@ -15,20 +15,20 @@ from typing import Any
 from ..core.errors import SpmdError
 from ..core.mesh import Coordinate
 from ..core.operands import leaves, refill
-from ..core.spec import TensorSpec, shapes_agree
+from ..core.spec import TensorSpec
 from ..engine import Transposed
 from ..op import CACHE_SIZE
-from .backward import Backward
 from .boundary import Border, Seen
 from .calls import Call
 from .check import Checkable, Runs
 from .collectives import Collectives
-from .effects import Observer
+from .effects import KernelGuard
 from .exchanged import ExchangedCall
 from .function import PLAIN_TYPES, Sharded, Tensors
 from .plan import Given, Plan
 from .shortfalls import Shortfall, SilentReporter
 from .step import History, Step
+from .write_back import WriteBack
 
 # From the side ("inputs" or "outputs"), a tensor's number and a spec, to placements.
 Writer = Callable[[str, int, TensorSpec], Any]
@@ -48,11 +48,11 @@ _CONSTANT_WEIGHT = Shortfall(
 )
 
 
-class Eager(Checkable, Collectives, Sharded):
+class Eager(Checkable, Collectives, WriteBack):
     def __init__(self, *settings: Any) -> None:
         super().__init__(*settings)
         self._steps = functools.lru_cache(CACHE_SIZE, typed=True)(self._step)
-        self._observer = Observer(self.op.name, self.kernel, self.probes)
+        self._guard = KernelGuard(self.op.name, self.kernel, self.probes)
         leading = itertools.takewhile(
             lambda a: a.type == "Tensor", self.op.signature.args
         )
@@ -79,33 +79,12 @@ class Eager(Checkable, Collectives, Sharded):
     @abc.abstractmethod
     def writer(self, plan: Plan, seen: Sequence[Seen]) -> Writer: ...
 
-    @abc.abstractmethod
-    def can_write_back(self, seen: Seen) -> bool:
-        """Whether a tensor can be given the placements that this one has."""
-
-    @abc.abstractmethod
-    def holds(self, tensor: Any, local: Any) -> bool:
-        """Whether a local tensor is on the memory of this tensor's shard."""
-
-    @abc.abstractmethod
-    def assign(self, tensor: Any, local: Any | None) -> None:
-        """Count a write to the caller's tensor, and copy ``local`` into its shard if given."""
-
-    @abc.abstractmethod
-    def rebase(self, tensor: Any, source: Any) -> None:
-        """Let autograd take the tensor's present value for that of ``source``."""
-
-    def observer(self) -> Observer:
-        return self._observer
+    def guard(self) -> KernelGuard:
+        return self._guard
 
     def written(self, plan: Plan) -> tuple[int, ...]:
         """The inputs that the kernel is declared to write."""
         return plan.written
-
-    def tie(
-        self, tensors: Tensors, inputs: Tensors, outputs: Tensors, placed: list[Any]
-    ) -> None:
-        """Let autograd notice later changes to the tensors of a call that it has recorded."""
 
     def homing(self, tensor: Any) -> Callable[[Any], Any]:
         return functools.partial(self.home, self.see(tensor))
@@ -122,18 +101,18 @@ class Eager(Checkable, Collectives, Sharded):
         return Sharded.apply(self, call, tensors)
 
     def run(self, call: Call, tensors: Tensors) -> Any:
-        observer, given = self.observer(), tensors
+        guard, given = self.guard(), tensors
         seen = tuple(map(self.see, tensors))
         plain = [number for number, how in enumerate(seen) if how.mesh is None]
         if len(plain) == len(seen):
             values = call.values(map(self.ready, tensors))
-            return observer.run_directly(lambda: self.kernel(*values))
+            return guard.run_directly(lambda: self.kernel(*values))
         if plain or self._has_tensor(call.attributes):
             given = self.replicas(call, tensors, seen, plain)
         step = self.step(call, tensors, seen)
         plan, mesh = step.plan, step.mesh
         self.log(call, plan)
-        unused = functools.partial(observer.unused_everywhere, step)
+        unused = functools.partial(guard.unused_everywhere, step)
         inputs = self.enter(mesh, step.inputs, given, seen, step.tracked, unused)
         if step.written:
             self.copy_written(step, tensors, seen, inputs)
@@ -149,7 +128,7 @@ class Eager(Checkable, Collectives, Sharded):
             values = [*inputs, *call.attributes]
         else:
             values = call.values(inputs, step.attributes)
-        returned, outputs, written = observer.run(
+        returned, outputs, written = guard.run(
             step,
             inputs,
             functools.partial(self.kernel, *values),
@@ -165,9 +144,9 @@ class Eager(Checkable, Collectives, Sharded):
             if not written and exchanged.needs_whole(self.probes):
                 return self.unmerged.run(call, tensors)
         shapes = plan.whole_shapes(outputs, tensors)
-        differentiable = observer.differentiable(step) if step.tracked else 0
+        differentiable = guard.differentiable(step) if step.tracked else 0
         if written:
-            placed = self._leave_written(
+            placed = self.leave_written(
                 step, tensors, seen, inputs, outputs, shapes, written, differentiable
             )
         else:
@@ -243,7 +222,7 @@ class Eager(Checkable, Collectives, Sharded):
                 )
             names.append(arg.name)
             found.append(value)
-        checked = dict(zip(plain, self.observer().check_replicas(mesh, found, names)))
+        checked = dict(zip(plain, self.guard().check_replicas(mesh, found, names)))
         return [checked.get(number, tensor) for number, tensor in enumerate(tensors)]
 
     def probe_seed(self, call: Call, step: Step, tensors: Tensors, runs: Runs) -> None:
@@ -264,40 +243,6 @@ class Eager(Checkable, Collectives, Sharded):
             call, step, tensors, runs, with_gradients=False
         ):
             raise SpmdError(f"{self.op.name}: {difference}. {_OWN_SEED}")
-
-    def copy_written(
-        self, step: Step, tensors: Tensors, seen: Sequence[Seen], inputs: list[Any]
-    ) -> None:
-        """A written input that moves may still share memory with the caller's, and must not."""
-        for number in step.moved.intersection(step.written):
-            if any(t is tensors[number] for n, t in enumerate(tensors) if n != number):
-                raise SpmdError(
-                    f"{self.op.name}: '{step.plan.call.input_names[number]}' is written, has"
-                    " to be resharded, and is passed twice, so the kernel would see two"
-                    " copies. Place it as the rule asks, or pass a clone"
-                )
-            inputs[number] = inputs[number].clone()
-
-    def write_back(
-        self, step: Step, number: int, tensor: Any, seen: Seen, new: Any
-    ) -> None:
-        """Give the caller's tensor the value that the kernel wrote to its input ``new``."""
-        local, mesh = None, step.mesh
-        wanted = step.plan.inputs[number].local_shape(step.coordinate)
-        if not shapes_agree(new.shape, wanted):
-            raise SpmdError(
-                f"{self.op.name}: the kernel resized '{step.plan.call.input_names[number]}',"
-                " which a shard cannot pass on to its tensor. Pass a tensor of the final shape"
-            )
-        if number in step.moved:
-            placed = self.from_local(
-                new, mesh, step.inputs[number].placements, seen.shape
-            )
-            home = seen.placements or self.replicated(mesh, len(seen.shape))
-            local = self.to_local(placed, self.see(placed), mesh, home)
-        elif not self.holds(tensor, new):  # as after ``new.data = ...``
-            local = new
-        self.assign(tensor, local)
 
     def step(self, call: Call, tensors: Tensors, seen: tuple[Seen, ...]) -> Step:
         attributes = key = self.for_rule(call)
@@ -373,68 +318,3 @@ class Eager(Checkable, Collectives, Sharded):
         mesh = self.one_mesh(seen)
         given = [self.read(mesh, tensor) for tensor in seen]
         return self.prepare(mesh, seen, self.plan(call, given))
-
-    def _leave_written(
-        self,
-        step: Step,
-        tensors: Tensors,
-        seen: Sequence[Seen],
-        inputs: Tensors,
-        outputs: Tensors,
-        shapes: Sequence[Any],
-        written: dict[int, bool],
-        differentiable: int,
-    ) -> list[Any]:
-        """A write that autograd recorded leaves as an output, which the caller's tensor becomes.
-
-        An output that is a written input is the caller's tensor, as on one device.
-        """
-        callers = {id(inputs[number]): tensors[number] for number in written}
-        parts = [None if id(output) in callers else output for output in outputs]
-        borders, shapes = list(step.outputs), list(shapes)
-        for number, is_recorded in written.items():
-            is_elsewhere = differentiable >> len(parts) & 1
-            border = step.inputs[number]
-            borders.append(border._replace(scale=1 / border.scale))
-            shapes.append(seen[number].shape)
-            parts.append(inputs[number] if is_recorded or is_elsewhere else None)
-        placed = self.leave(step.mesh, borders, parts, shapes, inputs, differentiable)
-        for number, source in zip(written, placed[len(outputs) :]):
-            if source is not None and self.needs_gradient(source):
-                self._check_rebasing(step, number, tensors[number], seen[number])
-        for number, source in zip(written, placed[len(outputs) :]):
-            self.write_back(step, number, tensors[number], seen[number], inputs[number])
-            if source is not None and self.needs_gradient(source):
-                self.rebase(tensors[number], source)
-        if step.tracked:
-            self.tie(tensors, inputs, parts[: len(outputs)], placed)
-        return [callers.get(id(output), new) for output, new in zip(outputs, placed)]
-
-    def _check_rebasing(self, step: Step, number: int, tensor: Any, seen: Seen) -> None:
-        name = step.plan.call.input_names[number]
-        if seen.mesh is None:
-            cause = "is a plain tensor. Make it a distributed one"
-        elif tensor.is_leaf and seen.needs_gradient:
-            cause = (
-                "is a leaf that needs a gradient. Write it with gradients switched off"
-            )
-        else:
-            return
-        raise SpmdError(
-            f"{self.op.name}: autograd records the kernel's write to '{name}', which {cause}"
-        )
-
-    def run_with_backward(
-        self, backward: Backward, call: Call, tensors: Tensors
-    ) -> Any:
-        """A backward op has no gradient for a write, so autograd must not depend on one."""
-        tracked = list(filter(self.needs_gradient, tensors))
-        versions = list(map(self.probes.version, tracked))
-        returned = super().run_with_backward(backward, call, tensors)
-        is_changed = versions != list(map(self.probes.version, tracked))
-        if is_changed and not all(map(self.probes.is_local, tensors)):
-            raise SpmdError(
-                f"{self.op.name}: the kernel changed an argument in place that needs a"
-                " gradient, which a backward kernel cannot give. Return the new value instead"
-            )
-        return returned

@@ -42,7 +42,7 @@ _LARGEST_SUMMED = (
 )  # elements of a captured tensor; a larger one goes by its version
 
 
-class Observer:
+class KernelGuard:
     def __init__(self, name: str, kernel: Kernel, probes: Probes) -> None:
         self.name, self.kernel, self.probes = name, kernel, probes
 
@@ -88,7 +88,7 @@ class Observer:
             fault = fault or self._judge_draws(step.mesh, bool(plan.active), drawn)
         if plan.active:
             results = [*outputs, *(inputs[n] for n in written)] if written else outputs
-            if probes.leads_past(results, nodes):
+            if probes.leads_past(results, nodes, self.kernel):
                 fault = fault or _CAPTURED_PARAMETER
         if watch:
             fault = watch.agree(fault, bool(drawn), outputs, written)
@@ -218,16 +218,16 @@ class _Watch:
     """What a watched call remembers from before the kernel."""
 
     def __init__(
-        self, observer: Observer, step: Step, inputs: Tensors, generators: Sequence[Any]
+        self, guard: KernelGuard, step: Step, inputs: Tensors, generators: Sequence[Any]
     ) -> None:
-        self._probes = probes = observer.probes
+        self._probes = probes = guard.probes
         self._step, self._inputs = step, inputs
         self._fingerprints = {
             n: probes.fingerprint(inputs[n])
             for n in range(len(inputs))
             if n not in step.written
         }
-        captured = CapturedState([observer.kernel], probes.layer)
+        captured = CapturedState([guard.kernel], probes.layer)
         self._generators = draws.OtherGenerators(probes, captured, generators)
         # A test or a log may keep the arguments, whose changes are judged apart.
         addresses = set(map(_address, inputs))

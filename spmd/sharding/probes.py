@@ -7,7 +7,8 @@ from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from .function import Tensors
+from .captured import CapturedState
+from .function import Kernel, Tensors
 
 
 class Probes(abc.ABC):
@@ -40,8 +41,13 @@ class Probes(abc.ABC):
         """What identifies the step of the autograd graph that made the tensor, or None."""
 
     @abc.abstractmethod
-    def leads_past(self, tensors: Tensors, nodes: Collection[Any]) -> bool:
-        """Whether the tensors' gradients reach a leaf by some way that avoids ``nodes``."""
+    def leads_past(
+        self, tensors: Tensors, nodes: Collection[Any], kernel: Kernel
+    ) -> bool:
+        """Whether the tensors' gradients reach a leaf by some way that avoids ``nodes``.
+
+        A reentrant checkpoint keeps leaves out of the graph, so there the kernel's own count.
+        """
 
     @abc.abstractmethod
     def generators(self, tensor: Any) -> Sequence[Any]:
@@ -72,6 +78,10 @@ class Probes(abc.ABC):
     @abc.abstractmethod
     def aside(self) -> AbstractContextManager[Any]:
         """For work that is not the program's, which its checkpoints must not record."""
+
+    def captures_trained(self, kernel: Kernel) -> bool:
+        captured = CapturedState([kernel], self.layer).find(self.is_local)
+        return any(map(self.is_trained, captured))
 
     def first_message(self, mesh: Any, message: str | None) -> str | None:
         """The message of the first rank that has one, so that all of them can raise it."""

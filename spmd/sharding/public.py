@@ -9,21 +9,23 @@ from typing import Any
 from ..core.signature import python_name
 from ..op import REQUIRED, Op
 
-Function = Callable[..., Any]
+AnyFunction = Callable[..., Any]
 
 
-def named_after(op: Op, function: Any) -> Function:
+def named_after(op: Op, function: Any) -> AnyFunction:
     """Give a function the op's name, and a code object of its own.
 
     Compilers cache by code object, and profilers name by it.
     """
     function.__code__ = function.__code__.replace(co_name=op.name)
     function.__name__ = function.__qualname__ = op.name
-    named: Function = function
+    named: AnyFunction = function
     return named
 
 
-def public_function(op: Op, target: Function, recipe: tuple[Any, ...]) -> Function:
+def public_function(
+    op: Op, target: AnyFunction, recipe: tuple[Any, ...]
+) -> AnyFunction:
     """``target`` with the op's name and signature. ``recipe`` is the adapter and its settings.
 
     It is a bound method. pickle saves a plain function by its name alone, and ``torch.compile``
@@ -39,11 +41,11 @@ def public_function(op: Op, target: Function, recipe: tuple[Any, ...]) -> Functi
         op.name: named_after(op, method),
         "__reduce__": lambda _: (_owner, recipe),
     }
-    bound: Function = getattr(type("sharded", (), members)(), op.name)
+    bound: AnyFunction = getattr(type("sharded", (), members)(), op.name)
     return bound
 
 
-def _owner(make: Function, *settings: Any) -> Any:
+def _owner(make: AnyFunction, *settings: Any) -> Any:
     return make(*settings).function().__self__
 
 

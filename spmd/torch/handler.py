@@ -153,7 +153,7 @@ class Handler(OnDTensors):
             return plan.read_outputs(call.signature, returned, shapes, is_local)
 
         inputs = [part if self.is_tensor(part) else _NUMBER for part in parts]
-        returned, outputs, written = self.observer().run(
+        returned, outputs, written = self.guard().run(
             step, inputs, lambda: self._run(local), read
         )
         if plan.random_axes and not written:
@@ -276,18 +276,18 @@ class Handler(OnDTensors):
         mesh = distributed[0].device_mesh
         if mesh.get_coordinate() is None:
             return self._absent(passed, mesh, [])
-        observer, whole = self.observer(), shards.replicated(mesh)
+        guard, whole = self.guard(), shards.replicated(mesh)
 
         def gathered(name: str, tensor: Any) -> Any:
             if isinstance(tensor, DTensor):
                 return self.to_local(tensor, self.see(tensor), mesh, whole)
             if private.replicates_implicitly():
                 return tensor
-            return observer.check_replicas(mesh, [tensor], [name])[0]
+            return guard.check_replicas(mesh, [tensor], [name])[0]
 
         local = _map_tensors(gathered, passed)
         shard = private.shard_of(distributed[0])
-        returned = observer.run_alike(mesh, shard, lambda: self._run(local))
+        returned = guard.run_alike(mesh, shard, lambda: self._run(local))
         for name in self.match.written:
             for tensor, new in zip(leaves([passed[name]]), leaves([local[name]])):
                 if isinstance(tensor, DTensor):

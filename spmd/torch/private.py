@@ -30,12 +30,12 @@ __all__ = [
     "run_with_rng_state",
 ]
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Uncompiled = TypeVar("_Uncompiled", bound=Callable[..., Any])
 
 DispatchMode: Any = _python_dispatch.TorchDispatchMode
 correct_aliasing: Any = _python_dispatch.return_and_correct_aliasing
 # Keeps Dynamo out of a function that runs eagerly inside a compiled one.
-uncompiled: Callable[[_Function], _Function] = torch._disable_dynamo  # type: ignore[attr-defined,assignment]
+uncompiled: Callable[[_Uncompiled], _Uncompiled] = torch._disable_dynamo  # type: ignore[attr-defined,assignment]
 all_to_all: Any = all_to_all_single
 process_group: Any = torch._C._distributed_c10d._resolve_process_group
 tree_leaves: Any = _pytree.tree_leaves
@@ -43,7 +43,7 @@ tree_leaves: Any = _pytree.tree_leaves
 _FAKE = torch._C._TorchDispatchModeKey.FAKE
 
 
-class Layout(NamedTuple):
+class DTensorLayout(NamedTuple):
     """A DTensor's placements, with what else tells how its data lies."""
 
     placements: tuple[Any, ...]
@@ -55,19 +55,19 @@ class Layout(NamedTuple):
     is_packed: bool = True
 
 
-def layout_of(tensor: DTensor) -> Layout:
+def layout_of(tensor: DTensor) -> DTensorLayout:
     spec = tensor._spec
     placements, order = spec.placements, spec.shard_order
     is_packed = tensor._local_tensor.is_contiguous() or not tensor.is_contiguous()
     if spec.use_strided_shard_as_shard_order:
-        return Layout(placements, True, None, is_packed)
+        return DTensorLayout(placements, True, None, is_packed)
     for _, axes in order or ():
         if len(axes) > 1 and list(axes) != sorted(axes):
-            return Layout(placements, None, order, is_packed)
+            return DTensorLayout(placements, None, order, is_packed)
     for placement in placements:
         if hasattr(placement, "split_factor"):
-            return Layout(placements, False, None, is_packed)
-    return Layout(placements, None, None, is_packed)
+            return DTensorLayout(placements, False, None, is_packed)
+    return DTensorLayout(placements, None, None, is_packed)
 
 
 def shard_of(tensor: DTensor) -> torch.Tensor:
@@ -76,7 +76,11 @@ def shard_of(tensor: DTensor) -> torch.Tensor:
 
 
 def assemble(
-    local: Any, mesh: Any, layout: Layout, shape: Sequence[Any], strides: Sequence[Any]
+    local: Any,
+    mesh: Any,
+    layout: DTensorLayout,
+    shape: Sequence[Any],
+    strides: Sequence[Any],
 ) -> DTensor:
     described = mesh, layout, tuple(shape), tuple(strides), local.dtype
     is_traced = fake_mode() is not None
@@ -85,7 +89,7 @@ def assemble(
 
 
 def _whole_spec(
-    mesh: Any, layout: Layout, shape: Any, strides: Any, dtype: Any
+    mesh: Any, layout: DTensorLayout, shape: Any, strides: Any, dtype: Any
 ) -> DTensorSpec:
     return _spec(mesh, layout, TensorMeta(torch.Size(shape), strides, dtype))
 
@@ -96,7 +100,7 @@ def _cached_spec(_: int, *described: Any) -> DTensorSpec:
     return _whole_spec(*described)
 
 
-def redistribute(tensor: DTensor, layout: Layout) -> torch.Tensor:
+def redistribute(tensor: DTensor, layout: DTensorLayout) -> torch.Tensor:
     """This rank's new shard. The public method takes no order, and can lose the tensor's."""
     wanted = _spec(tensor.device_mesh, layout, tensor._spec.tensor_meta)
     local = tensor._local_tensor.detach()
@@ -105,7 +109,7 @@ def redistribute(tensor: DTensor, layout: Layout) -> torch.Tensor:
     return redistribute_local_tensor(local, tensor._spec, wanted, is_explicit=True)
 
 
-def _spec(mesh: Any, layout: Layout, meta: Any) -> DTensorSpec:
+def _spec(mesh: Any, layout: DTensorLayout, meta: Any) -> DTensorSpec:
     return DTensorSpec(
         mesh, layout.placements, meta, layout.shard_order, layout.is_order
     )

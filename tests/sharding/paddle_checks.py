@@ -1,10 +1,14 @@
 """What is particular to Paddle. Every rank runs each check."""
 
+import gc
+import types
+
 import numpy as np
 import paddle
 import paddle.distributed as dist
 import pytest
 from numpy.testing import assert_allclose
+from paddle.distributed.fleet.utils import recompute
 
 from spmd import Mesh, ShardingWarning, SpmdError, TensorSpec, get_rule
 from spmd.paddle import sharded
@@ -126,6 +130,27 @@ def check_a_kernel_may_work_in_place_on_what_did_not_move():
         assert_allclose(whole(x), 2 * X)
         with pytest.raises(SpmdError, match="add: the kernel changed an argument"):
             add(y, x)
+
+
+def check_a_parameter_behind_a_recompute_is_refused():
+    layer, x = paddle.nn.PReLU(), placed(X.astype("float32"), [0, -1])
+    with pytest.raises(SpmdError, match="captures a tensor that needs a gradient"):
+        sharded(
+            get_rule("tanh"), lambda x: recompute(layer, x, preserve_rng_state=False)
+        )(x)
+
+
+def check_a_call_keeps_no_graph_alive():
+    def count():
+        gc.collect()
+        return sum(isinstance(value, types.CellType) for value in gc.get_objects())
+
+    x, w = placed(X, [0, -1]), placed(W, [-1, -1])
+    linear(x, w)
+    before = count()
+    for _ in range(40):
+        linear(x, w)
+    assert count() - before < 40
 
 
 def check_a_second_gradient_is_refused():

@@ -111,7 +111,7 @@ class OnDistTensors(Eager):
         self, forward: Forward, pullback: Pullback, tensors: Tensors
     ) -> Tensors:
         run = functools.partial(forward, tensors)
-        return layers.Differentiable.apply(run, *self._tracked(pullback, tensors))  # type: ignore[no-any-return]
+        return layers.DifferentiableLayer.apply(run, *self._tracked(pullback, tensors))  # type: ignore[no-any-return]
 
     def crossing(
         self,
@@ -121,7 +121,7 @@ class OnDistTensors(Eager):
         needs_none: bool = False,
     ) -> Tensors:
         given = functools.partial(tuple, outputs)
-        return layers.Crossing.apply(given, needs_none, *self._tracked(pullback, inputs))  # type: ignore[no-any-return]
+        return layers.CrossingLayer.apply(given, needs_none, *self._tracked(pullback, inputs))  # type: ignore[no-any-return]
 
     def takes_none(self, tensor: Any) -> bool:
         """Paddle's own gradient kernels crash on it."""

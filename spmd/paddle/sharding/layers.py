@@ -10,7 +10,7 @@ import paddle
 _NOTHING = paddle.zeros([])
 
 
-class Differentiable(paddle.autograd.PyLayer):  # type: ignore[misc]
+class DifferentiableLayer(paddle.autograd.PyLayer):  # type: ignore[misc]
     """``tracked`` are the inputs that need gradients, as one list."""
 
     @staticmethod
@@ -42,7 +42,7 @@ class Token(paddle.autograd.PyLayer):  # type: ignore[misc]
         return (None,) * ctx.count
 
 
-class Crossing(paddle.autograd.PyLayer):  # type: ignore[misc]
+class CrossingLayer(paddle.autograd.PyLayer):  # type: ignore[misc]
     """Outputs that are already computed. ``given`` gives them, so that they are no inputs."""
 
     @staticmethod

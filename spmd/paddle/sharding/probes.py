@@ -13,7 +13,7 @@ import paddle
 from paddle.base import core
 
 from ...sharding.draws import SEEDS
-from ...sharding.function import Tensors
+from ...sharding.function import Kernel, Tensors
 from ...sharding.probes import Probes
 from . import reshard
 from .reshard import Grid
@@ -70,7 +70,9 @@ class PaddleProbes(Probes):
     def node(self, tensor: Any) -> Any:
         return None if tensor.stop_gradient else _grad_fn(tensor).node_ptr()
 
-    def leads_past(self, tensors: Tensors, nodes: Collection[Any]) -> bool:
+    def leads_past(
+        self, tensors: Tensors, nodes: Collection[Any], kernel: Kernel
+    ) -> bool:
         if not paddle.is_grad_enabled():
             return False
         pending = [
@@ -80,7 +82,9 @@ class PaddleProbes(Probes):
         while pending:
             node = pending.pop()
             if node is not None and (pointer := node.node_ptr()) not in visited:
-                if node.name() == "GradNodeAccumulation":
+                name = node.name()
+                is_hiding = "Recompute" in name and self.captures_trained(kernel)
+                if name == "GradNodeAccumulation" or is_hiding:
                     return True
                 visited.add(pointer)
                 pending += node.next_functions

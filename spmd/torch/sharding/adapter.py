@@ -17,7 +17,7 @@ from ...sharding.boundary import Seen
 from ...sharding.calls import Call
 from ...sharding.comparison import Values
 from ...sharding.eager import TIES, Eager, Writer
-from ...sharding.effects import Observer, is_same_memory
+from ...sharding.effects import KernelGuard, is_same_memory
 from ...sharding.function import Forward, Kernel, Pullback, Tensors
 from ...sharding.plan import Given, Plan
 from ...sharding.public import named_after
@@ -25,25 +25,25 @@ from ...sharding.shortfalls import Shortfall
 from ...sharding.step import Step
 from .. import private
 from ..matching import attribute
-from ..private import AsyncCollectiveTensor, Layout
+from ..private import AsyncCollectiveTensor, DTensorLayout
 from . import functions, shards, strided, symbolic, versions
 from .collectives import TorchCollectives
 from .probes import PROBES, Epsilons, epsilon_of
 from .schema_writes import SchemaWrites
-from .traced import TracedObserver, graph_break_on_error
+from .traced import TracedGuard, graph_break_on_error
 
 _REPLICATE, _SUM = Replicate(), Partial()
 
 
 class OnDTensors(TorchCollectives, Eager):
-    """Placements are held as a ``Layout``."""
+    """Placements are held as a ``DTensorLayout``."""
 
     probes = PROBES
 
     def __init__(self, *settings: Any) -> None:
         super().__init__(*settings)
         self.schema_writes = SchemaWrites.of_kernel(self.kernel, self.op.signature)
-        self._traced = TracedObserver(self.op.name, self.kernels)
+        self._traced = TracedGuard(self.op.name, self.kernels)
 
     def entry(self) -> Kernel:
         """Dynamo cannot trace the engine. The stage after it runs this, and traces the tensors."""
@@ -58,8 +58,8 @@ class OnDTensors(TorchCollectives, Eager):
         opaque = named_after(self.op, lambda *args, **kwargs: call(*args, **kwargs))
         return torch.compiler.allow_in_graph(opaque)  # type: ignore[no-any-return,no-untyped-call]
 
-    def observer(self) -> Observer:
-        return self._observer if private.fake_mode() is None else self._traced
+    def guard(self) -> KernelGuard:
+        return self._guard if private.fake_mode() is None else self._traced
 
     def is_tensor(self, value: Any) -> bool:
         return isinstance(value, torch.Tensor)
@@ -126,7 +126,7 @@ class OnDTensors(TorchCollectives, Eager):
         arrived = shards.arrived(tensor).detach()
         return self.crossing([arrived], lambda gradients: gradients, [tensor])[0]
 
-    def replicated(self, mesh: Any, ndim: int) -> Layout:
+    def replicated(self, mesh: Any, ndim: int) -> DTensorLayout:
         return shards.replicated(mesh)
 
     def to_local(self, tensor: Any, seen: Seen, mesh: Any, placements: Any) -> Any:

@@ -19,8 +19,8 @@ from .shards import arrived
 class TorchCollectives(Collectives):
     xp = torch
 
-    def placements_of(self, spec: TensorSpec) -> private.Layout:
-        return private.Layout(to_placements(spec))
+    def placements_of(self, spec: TensorSpec) -> private.DTensorLayout:
+        return private.DTensorLayout(to_placements(spec))
 
     def alias(self, local: Any) -> Any:
         return local.detach()

@@ -11,9 +11,8 @@ import torch
 import torch.distributed as dist
 from torch.distributed.tensor import DTensor
 
-from ...sharding.captured import CapturedState
 from ...sharding.draws import SEEDS
-from ...sharding.function import Tensors
+from ...sharding.function import Kernel, Tensors
 from ...sharding.probes import Probes
 from .. import private
 from .shards import arrived
@@ -51,7 +50,9 @@ class TorchProbes(Probes):
     def node(self, tensor: Any) -> Any:
         return tensor.grad_fn
 
-    def leads_past(self, tensors: Tensors, nodes: Collection[Any]) -> bool:
+    def leads_past(
+        self, tensors: Tensors, nodes: Collection[Any], kernel: Kernel
+    ) -> bool:
         if not torch.is_grad_enabled():
             return False
         pending = [t.grad_fn for t in tensors if t is not None and t.requires_grad]
@@ -61,7 +62,10 @@ class TorchProbes(Probes):
         while pending:
             node = pending.pop()
             if node not in visited:
-                if hasattr(node, "variable") or _hides_parameters(node):
+                is_hiding = hasattr(node, "run_function") and self.captures_trained(
+                    kernel
+                )
+                if hasattr(node, "variable") or is_hiding:
                     return True
                 visited.add(node)
                 pending += [parent for parent, _ in node.next_functions]
@@ -139,19 +143,6 @@ def _sums(tensor: Any) -> list[Any]:
         mixed = chunk.long() ^ chunk.long() >> 32
         sums.append((mixed * weights[: len(chunk)]).sum())
     return list(torch.stack(sums).tolist())
-
-
-def _hides_parameters(node: Any) -> bool:
-    """A reentrant checkpoint keeps its function's parameters out of the graph."""
-    function = getattr(node, "run_function", None)
-    if function is None:
-        return False
-    captured = CapturedState([function], torch.nn.Module)
-    return bool(
-        captured.find(
-            lambda value: isinstance(value, torch.nn.Parameter) and value.requires_grad
-        )
-    )
 
 
 def _detached(tensor: Any) -> Any:

@@ -10,13 +10,13 @@ from torch.distributed.tensor import DTensor, Partial, Replicate
 
 from ...sharding.plan import IDENTITIES
 from .. import private
-from ..private import AsyncCollectiveTensor, Layout
+from ..private import AsyncCollectiveTensor, DTensorLayout
 
 _IDENTITIES = {Partial(): IDENTITIES["sum"], Partial("product"): IDENTITIES["prod"]}
 
 
-def replicated(mesh: Any) -> Layout:
-    return Layout((Replicate(),) * mesh.ndim)
+def replicated(mesh: Any) -> DTensorLayout:
+    return DTensorLayout((Replicate(),) * mesh.ndim)
 
 
 def arrived(local: Any) -> Any:
@@ -34,7 +34,7 @@ def counting_writes(local: Any) -> Any:
         return empty.set_(*memory, local.shape, local.stride())
 
 
-def move(tensor: Any, mesh: Any, layout: Layout) -> Any:
+def move(tensor: Any, mesh: Any, layout: DTensorLayout) -> Any:
     """This rank's shard once the tensor lies so, with dimensions in memory as they were."""
     if not isinstance(tensor, DTensor):
         tensor = wrap(arrived(tensor), mesh, replicated(mesh), tensor.shape)
@@ -59,7 +59,7 @@ def move(tensor: Any, mesh: Any, layout: Layout) -> Any:
     return local.permute(order).contiguous().permute([*map(order.index, sorted(order))])
 
 
-def wrap(local: Any, mesh: Any, layout: Layout, shape: Sequence[Any]) -> DTensor:
+def wrap(local: Any, mesh: Any, layout: DTensorLayout, shape: Sequence[Any]) -> DTensor:
     """The whole tensor is given the order, and the gaps, that the shard has in memory."""
     strides, stride = [0] * len(shape), 1
     if local.is_contiguous():

@@ -21,7 +21,7 @@ from ...sharding.eager import Writer
 from ...sharding.plan import Given, Plan
 from ...sharding.shortfalls import Reporter, Shortfall
 from ..placements import KINDS, to_placements, why_inexpressible
-from ..private import Layout
+from ..private import DTensorLayout
 
 _OWN_PARTIAL = Shortfall(
     "DTensor has a reduction of its own pending on an input",
@@ -91,7 +91,9 @@ def obstacle(plan: Plan, given: Sequence[Given]) -> Shortfall | None:
 def writer(plan: Plan, seen: Sequence[Seen], reporter: Reporter) -> Writer:
     factors = {"inputs": plan.call.input_factors, "outputs": plan.call.output_factors}
     strided: dict[int, dict[int, Any]] = {}  # by factor, and then by mesh dimension
-    is_order: dict[int, bool | None] = {}  # by factor, as in the Layout that brought it
+    is_order: dict[int, bool | None] = (
+        {}
+    )  # by factor, as in the DTensorLayout that brought it
     kept = []
     for number, (given, wanted) in enumerate(zip(plan.call.tensors, plan.inputs)):
         layout = seen[number].placements
@@ -109,7 +111,7 @@ def writer(plan: Plan, seen: Sequence[Seen], reporter: Reporter) -> Writer:
                 strided.setdefault(factor, cuts)
                 is_order.setdefault(factor, layout.is_order)
 
-    def write(side: str, number: int, spec: TensorSpec) -> Layout:
+    def write(side: str, number: int, spec: TensorSpec) -> DTensorLayout:
         in_order = spec.with_placement(map(sorted, spec.dims), spec.partial)
         found: list[Any] = list(to_placements(in_order))
         as_order = None
@@ -118,7 +120,7 @@ def writer(plan: Plan, seen: Sequence[Seen], reporter: Reporter) -> Writer:
                 if stride_of(cut) > 1:
                     found[axis] = type(cut)(dim, split_factor=stride_of(cut))
                     as_order = is_order[factor]
-        return Layout(tuple(found), as_order)
+        return DTensorLayout(tuple(found), as_order)
 
     for number, cuts in kept:
         written = write("inputs", number, plan.inputs[number]).placements

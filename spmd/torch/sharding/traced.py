@@ -17,7 +17,7 @@ from ...core.errors import SpmdError
 from ...core.mesh import smallest_piece
 from ...sharding import draws
 from ...sharding.captured import CapturedState
-from ...sharding.effects import UNDECLARED_DRAW, Observer, Reader
+from ...sharding.effects import UNDECLARED_DRAW, KernelGuard, Reader
 from ...sharding.function import Kernel, Tensors
 from ...sharding.plan import Plan
 from ...sharding.step import Step
@@ -38,7 +38,7 @@ _FUNCTIONAL = {
 _SWITCHED_OFF = {"dropout_p": 0, "dropout": 0, "train": False, "training": False}
 
 # Runs a random op: from the op and its arguments, to its results.
-Draw = Callable[[Any, Sequence[Any], dict[str, Any]], Any]
+RandomOp = Callable[[Any, Sequence[Any], dict[str, Any]], Any]
 
 
 @contextlib.contextmanager
@@ -52,7 +52,7 @@ def graph_break_on_error() -> Iterator[None]:
         raise NotImplementedError(repr(error)) from error
 
 
-class TracedObserver(Observer):
+class TracedGuard(KernelGuard):
     def __init__(self, name: str, kernels: Sequence[Kernel]) -> None:
         super().__init__(name, kernels[0], PROBES)
         self._kernels = kernels
@@ -104,7 +104,7 @@ class TracedObserver(Observer):
         return 2 ** len(step.outputs) - 1 if is_empty_here else 0
 
     def _trace(
-        self, kernel: Callable[[], Any], draw: Draw, may_draw: bool = False
+        self, kernel: Callable[[], Any], draw: RandomOp, may_draw: bool = False
     ) -> Any:
         captured = CapturedState(self._kernels, PROBES.layer)
         constants = captured.find(PROBES.is_local)
@@ -112,7 +112,7 @@ class TracedObserver(Observer):
             self._refuse("the kernel captures more state than can be guarded")
         generators = draws.OtherGenerators(PROBES, captured, [torch.default_generator])
         try:
-            with _Ops(self._refuse, constants, draw, may_draw):
+            with _KernelOps(self._refuse, constants, draw, may_draw):
                 returned = kernel()
             if captured.is_rebound() or generators.have_drawn():
                 self._refuse("the kernel changes its own state")
@@ -143,7 +143,7 @@ class TracedObserver(Observer):
         raise SpmdError(f"{self.name}: {cause}, so the call cannot be compiled")
 
 
-class _Ops(private.DispatchMode):  # type: ignore[misc]
+class _KernelOps(private.DispatchMode):  # type: ignore[misc]
     """Sees each op of a traced kernel, to seed its draws and to vet the tensors it captures."""
 
     supports_higher_order_operators = True
@@ -152,7 +152,7 @@ class _Ops(private.DispatchMode):  # type: ignore[misc]
         self,
         refuse: Callable[[str], None],
         constants: Tensors,
-        draw: Draw,
+        draw: RandomOp,
         may_draw: bool,
     ) -> None:
         super().__init__()

@@ -17,7 +17,7 @@ from ...sharding.function import Tensors
 from .. import private
 
 
-class _View(torch.autograd.Function):
+class _LockedView(torch.autograd.Function):
     """torch refuses an in-place change to a view that a custom function returns."""
 
     @staticmethod
@@ -47,7 +47,7 @@ def tie(
                     and placed[number].requires_grad
                 ):
                     is_viewed, node = True, node or placed[number].grad_fn
-                    placed[number] = _View.apply(placed[number])  # type: ignore[no-untyped-call]
+                    placed[number] = _LockedView.apply(placed[number])  # type: ignore[no-untyped-call]
             # A kernel saves an input itself, but only the data of an output.
             watched.append(_watch(tensor, weakref.ref(local), is_viewed))
     for tensor, local in zip(placed, outputs):
