@@ -63,7 +63,11 @@ def parallel_grad_kernel(
 ) -> Any:
     """In numpy, as Paddle has no CPU kernel. A gradient needs no communication."""
     counted = (label != ignore_index).all(-1, keepdims=True)
-    return (softmax - _hits(softmax, label, ring[1]).mean(-2)) * counted * loss_grad
+    return (
+        (softmax - _hits(softmax, label, _rank_in(*ring)).mean(-2))
+        * counted
+        * loss_grad
+    )
 
 
 @kernel_of("c_softmax_with_multi_label_cross_entropy_grad")
@@ -77,7 +81,13 @@ def parallel_multi_label_grad_kernel(
     *ring: int,
 ) -> Any:
     """In numpy too. As on a GPU, only the first of a row's loss gradients is read."""
-    hits = _hits(softmax, label, ring[1])
+    hits = _hits(softmax, label, _rank_in(*ring))
     ignored = (hits & (label == ignore_index)[..., None]).any(-2)
     target = (hits * smooth_weight[..., None]).sum(-2)
     return (softmax - target) * ~ignored * loss_grad[..., :1]
+
+
+def _rank_in(_ring_id: int, rank: int, nranks: int) -> int:
+    if not 0 <= rank < nranks:
+        raise ValueError(f"there is no rank {rank} among {nranks}")
+    return rank

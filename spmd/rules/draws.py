@@ -19,14 +19,18 @@ def binomial(count: TensorSpec, prob: TensorSpec, /) -> Notation:
 @rule(
     "RandomFillInferSpmd", declines="A pending sum is settled, as x may be overwritten."
 )
-def fill(x: TensorSpec, /) -> Notation:
-    return notation("...->...", shape_only=["x"], mutates=["x"], random="...")
+def fill(x: TensorSpec, /, *, seed: int = 0) -> Notation:
+    """With a ``seed`` of its own, the kernel would fill every shard alike."""
+    whole = "..." if seed else ""
+    return notation(
+        "...->...", whole=whole, shape_only=["x"], mutates=["x"], random="..."
+    )
 
 
 @rule("UniformFillInferSpmd")
-def uniform_fill(x: TensorSpec, /, *, diag_num: int) -> Notation:
+def uniform_fill(x: TensorSpec, /, *, diag_num: int, seed: int) -> Notation:
     """The ``diag_num`` fixed elements go by their place in the whole tensor."""
-    whole = "..." if diag_num else ""
+    whole = "..." if diag_num or seed else ""
     return notation("...->...", whole=whole, shape_only=["x"], random="...")
 
 

@@ -88,9 +88,9 @@ def moe_gate_dispatch_auto(
 
 
 @rule("MoEGateDispatchAutoGradInferSpmd", declines=_CHOICES)
-def moe_gate_dispatch_auto_grad(*, k: int, use_pad: bool) -> Notation:
+def moe_gate_dispatch_auto_grad(*, k: int, capacity: int, use_pad: bool) -> Notation:
     _check_padded(use_pad)
-    return _dispatch_grad("ech", "e", k=k)
+    return _dispatch_grad("ech", "e", k=k, c=capacity)
 
 
 @rule("MoEGateDispatchPermuteInferSpmd")

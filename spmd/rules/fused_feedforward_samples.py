@@ -75,7 +75,12 @@ def feedforward_grad_kernel(grad: Array, x: Array, up: Array, *rest: Any) -> Any
     scale1, _, normed, mean1, variance1, scale2, _, mean2, variance2, _, is_pre = rest[
         7:18
     ]
-    rows, first, second = (0, 1), [None, None], [None, None]
+    rows = (0, 1)
+    # The norm that is not applied has no effect.
+    first, second = (
+        [None if p is None else np.zeros_like(p) for p in pair]
+        for pair in (rest[7:9], rest[12:14])
+    )
     if not is_pre:
         grad, *second = _norm_grad(total, scale2, mean2, variance2, grad)
     down_grad = grad * down_mask

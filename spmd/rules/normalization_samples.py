@@ -101,6 +101,29 @@ def batch_norm_in_inference() -> Iterator[Call]:
     yield _batch((3, 2, 4), "NHWC", use_global_stats=True)
 
 
+@samples("batch_norm_grad", ignore=["scale_grad", "bias_grad"])
+def batch_norm_grad_without_scale() -> Iterator[Call]:
+    """The kernel writes neither gradient unless it has both a scale and a bias."""
+    x, each = floats(3, 2, 4), floats(2, low=0.5)
+    yield call(
+        x,
+        None,
+        each,
+        None,
+        None,
+        each,
+        each,
+        None,
+        x,
+        0.9,
+        1e-5,
+        "NCHW",
+        False,
+        False,
+        False,
+    )
+
+
 @samples("batch_norm_grad")
 def batch_norm_grad() -> Iterator[Call]:
     """In training it needs no running statistics, and may be handed a GPU's buffer."""

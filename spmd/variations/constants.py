@@ -21,6 +21,7 @@ from typing import Any
 
 import numpy as np
 
+from ..simulator.backends.paddle import load
 from ..simulator.paddle_kernels import PaddleKernel, paddle_op
 
 # Their own code is full of numbers that concern no caller, so only their defaults are read.
@@ -62,7 +63,9 @@ def constants_of(*functions: object) -> Constants:
 
 
 def is_catalogues(function: Any) -> bool:
-    return str(getattr(inspect.unwrap(function), "__module__", "")).startswith(_CATALOGUE)
+    return str(getattr(inspect.unwrap(function), "__module__", "")).startswith(
+        _CATALOGUE
+    )
 
 
 class _ConstantReader:
@@ -86,7 +89,8 @@ class _ConstantReader:
     @property
     def is_raw(self) -> bool:
         stands_for = any(isinstance(each, PaddleKernel) for each in self._seen.values())
-        return stands_for or id(paddle_op) in self._seen or "_C_ops" in self._names
+        calls = any(id(entry) in self._seen for entry in (paddle_op, load))
+        return stands_for or calls or "_C_ops" in self._names
 
     def _add(self, values: Iterable[object]) -> None:
         for value in values:

@@ -34,6 +34,7 @@ _RELATIONS: dict[tuple[str, str], tuple[Relation, ...]] = {
     ("float", "one"): (operator.lt,),
     ("bound", "size"): (operator.le,),
     ("bound", "int"): (operator.le,),
+    ("greatest", "size"): (operator.le,),  # as a length is, which may equal the size
     ("total", "size"): (operator.eq,),
     ("segment", "int"): (operator.le,),
     ("segment", "size"): (operator.le,),
@@ -109,12 +110,14 @@ def _quantities(variant: Variant) -> Quantities:
                 found["size", spot, "at", position] = shape[axis]
         if isinstance(tensor, (Ints, Distinct)):
             found["bound", spot] = tensor.high
+            found["greatest", spot] = tensor.high - 1
         elif isinstance(tensor, Verbatim) and "int" in tensor.dtype:
             if tensor.totals:
                 found["total", spot] = max(tensor.totals)
                 found["segment", spot] = int(tensor.counts().max())
             else:
-                found["bound", spot] = int(tensor.recipe().max(initial=0)) + 1
+                found["greatest", spot] = int(tensor.recipe().max(initial=0))
+                found["bound", spot] = found["greatest", spot] + 1
     for position, value in enumerate(variant.values):
         if variant.op.signature.args[position].type == "DataType":
             found["dtype", position] = value

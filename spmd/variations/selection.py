@@ -49,6 +49,7 @@ class Variations:
         # Paddle's own kernels check few sizes and indices, and get no doubtful call.
         is_python = all(isinstance(k, Bridged) for k in kernels if k is not None)
         self.is_raw = constants.is_raw or not is_python
+        self._is_gradient = samples[0].op.signature.forward is not None
         self._validity = Validity(sources[0], runner, self.is_raw)
         examples = read_examples(op, [s.call for s in sources], self._validity.outputs)
         laws = list(map(redrawn, examples))
@@ -148,7 +149,9 @@ class Variations:
             standing = self._invariants.standing(variant)
             if standing is Standing.BROKEN or not variant.is_possible():
                 continue
-            if self.is_raw and (standing is Standing.DOUBTFUL or _has_nan(variant)):
+            if self.is_raw and standing is Standing.DOUBTFUL:
+                continue
+            if not all(map(self._takes_value, _planted_values(variant))):
                 continue
             if variant.elements > 10 * SMALL:
                 if variant.elements > self._elements_left:
@@ -157,6 +160,12 @@ class Variations:
             if is_alone or self._is_taken(variant):
                 return variant
         return None
+
+    def _takes_value(self, value: float) -> bool:
+        """Nothing has a gradient at inf, and a raw kernel treats NaN as its loops happen to."""
+        if self._is_gradient:
+            return math.isfinite(value)
+        return not (self.is_raw and math.isnan(value))
 
     def _is_like(self, variant: Variant) -> bool:
         is_kept = self._invariants.standing(variant) is Standing.KEPT
@@ -201,7 +210,5 @@ def _body(op: Op) -> object:
         return None
 
 
-def _has_nan(variant: Variant) -> bool:
-    """What a raw kernel makes of one depends on how its loops are vectorised."""
-    laws = variant.tensors.values()
-    return any(isinstance(law, Planted) and math.isnan(law.value) for law in laws)
+def _planted_values(variant: Variant) -> list[float]:
+    return [law.value for law in variant.tensors.values() if isinstance(law, Planted)]

@@ -133,6 +133,8 @@ class Screen:
                 and task.is_doubtful
             ):
                 return None  # the kernel made something else of an invalid call
+            if mismatch.fault is Fault.DRAWS and not all(map(_is_finite, case.arrays)):
+                continue  # such values have no distribution
             if mismatch.fault is Fault.VALUES:
                 is_merged = bool(partition_of(strict, answer).exchanges.merges)
                 finite = validate(lenient, answer)
@@ -154,7 +156,8 @@ class Screen:
 
         ``finite`` is what remains of ``strict`` when only finite values are compared.
         """
-        has_nan = any(np.isnan(widened(a)).any() for a in case.arrays if is_inexact(a))
+        arrays = [*case.arrays, *leaves(case.expected or ())]
+        has_nan = any(np.isnan(widened(a)).any() for a in arrays if is_inexact(a))
         reorders = _has_partial(answer.inputs + answer.outputs) or is_merged
         if finite is not None:
             return None if reorders and _is_cancellation(finite, case) else finite
@@ -165,8 +168,13 @@ class Screen:
             is_excused = has_nan or not is_wide or _has_partial(answer.inputs)
             return strict if is_made.any() and not is_excused else None
         # How far a NaN spreads within a piece may depend on the blocks that it is cut into.
-        differs = np.isfinite(expected) != np.isfinite(actual)
-        return strict if differs.any() and _holds_finite(strict, case, answer) else None
+        # A mask that multiplies spreads it too, by accident, but seldom to a whole piece.
+        assert strict.expected is not None
+        is_poisoned = not np.isfinite(widened(strict.expected)).any()
+        is_lost = is_poisoned and np.isfinite(actual).any()
+        is_made = (np.isfinite(expected) & ~np.isfinite(actual)).any()
+        is_real = (is_lost or is_made) and _holds_finite(strict, case, answer)
+        return strict if is_real else None
 
 
 def _one_of_each_kind(answers: Sequence[Result]) -> list[Result]:
@@ -225,6 +233,10 @@ def _holds_finite(mismatch: Mismatch, case: Case, answer: Result) -> bool:
     assert mismatch.device is not None
     for array, spec in zip(case.arrays, leaves(answer.inputs)):
         bounds, _ = Layout.of(spec, array.shape).parts[mismatch.device]
-        if is_inexact(array) and not np.isfinite(widened(take(array, bounds))).all():
+        if not _is_finite(take(array, bounds)):
             return False
     return True
+
+
+def _is_finite(array: Array) -> bool:
+    return not is_inexact(array) or bool(np.isfinite(widened(array)).all())

@@ -103,8 +103,9 @@ def _cudnn_bias(q: Array, k: Array, bias: Any, offsets: Any, mask_type: str) -> 
 def _summed_to(slopes: Array, bias: Array | None) -> Array | None:
     if bias is None:
         return None
-    stretched = [axis for axis, size in enumerate(bias.shape) if size == 1]
-    return np.asarray(slopes.sum(tuple(stretched), keepdims=True))
+    shape = (1,) * (slopes.ndim - bias.ndim) + bias.shape
+    stretched = [axis for axis, size in enumerate(shape) if size == 1]
+    return np.asarray(slopes.sum(tuple(stretched)).reshape(bias.shape))
 
 
 @kernel_of("fused_dot_product_attention")
