@@ -112,9 +112,10 @@ def argmax(x: TensorSpec, /, *, axis: int, keepdims: bool, flatten: bool) -> Not
 def logsumexp(
     x: TensorSpec, /, *, axis: Sequence[int], keepdim: bool, reduce_all: bool
 ) -> Notation:
-    """Shards are not merged: Paddle's kernel gives NaN for one that is all -inf."""
     dims, out = _summed_in_logarithms(x, axis, keepdim, reduce_all)
-    return notation([dims], [out], linear="" if dims else "x")
+    gone = "".join(dim for dim in dims if dim not in out)
+    merge = {gone: {0: "logsumexp"}} if gone else {}
+    return notation([dims], [out], linear="" if dims else "x", merge=merge)
 
 
 @rule("LogSumExpGradInferSpmd")

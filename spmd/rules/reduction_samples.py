@@ -102,6 +102,16 @@ def reductions_with_a_flag() -> Iterator[Call]:
     yield call(floats(3, 4), [], False, True)
 
 
+@kernel_of("logsumexp")
+def logsumexp_kernel(x: Array, *rest: Any) -> Any:
+    """Paddle's gives NaN where all is -inf, for which ``sharded`` repeats the call gathered."""
+    out = paddle_op("logsumexp", x, *rest)
+    if_masked = paddle_op(
+        "logsumexp", np.where(np.isneginf(x), 0, np.nan).astype(x.dtype), *rest
+    )
+    return np.where(np.isfinite(if_masked), -np.inf, out).astype(out.dtype)
+
+
 @samples("prod")  # logsumexp's kernel takes its shape from the axes even so
 def flag_over_axes() -> Iterator[Call]:
     yield call(floats(3, 4), [-1], True, True)

@@ -78,7 +78,12 @@ def mismatch_when_masked(masking: Masking) -> tuple[Mismatch, Case] | None:
     if not all(np.isfinite(widened(whole)).all() for whole in floats):
         return None
     mismatch = validate(simulation, answer)
-    return None if mismatch is None else (mismatch, masked)
+    if mismatch is None:
+        return None
+    remedy = (
+        "On a shard that is wholly masked, a log-sum-exp must be -inf and a count 0"
+    )
+    return mismatch._replace(cause=f"{mismatch.cause}. {remedy}"), masked
 
 
 def _masks(array: Array, origin: Any, attributes: list[int]) -> list[Any]:

@@ -165,7 +165,15 @@ class Screen:
         if reorders:  # only a NaN that comes from nowhere cannot be an overflow
             is_made = np.isnan(actual) & np.isfinite(expected)
             is_wide = max(map(epsilon, case.arrays)) < 1e-6
-            is_excused = has_nan or not is_wide or _has_partial(answer.inputs)
+            # Where the whole has NaNs of its own, the planted value was no mask.
+            is_spoilt = is_merged and any(
+                np.isnan(widened(a)).any()
+                for a in leaves(case.expected or ())
+                if is_inexact(a)
+            )
+            is_excused = (
+                has_nan or is_spoilt or not is_wide or _has_partial(answer.inputs)
+            )
             return strict if is_made.any() and not is_excused else None
         # How far a NaN spreads within a piece may depend on the blocks that it is cut into.
         # A mask that multiplies spreads it too, by accident, but seldom to a whole piece.

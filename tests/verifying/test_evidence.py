@@ -422,7 +422,11 @@ def test_a_tolerance_is_obeyed_and_zero_is_one():
 
     def status(kernel, tolerance):
         return verify(
-            EACH, [call(floats(4, 6))], kernel=kernel, tolerance=tolerance
+            EACH,
+            [call(floats(4, 6))],
+            kernel=kernel,
+            tolerance=tolerance,
+            explore=False,
         ).status
 
     assert (status(nearly, 0), status(nearly, None)) == ("unsound", "sound")

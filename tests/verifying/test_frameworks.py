@@ -311,10 +311,15 @@ def test_tensors_are_put_on_the_device(verdict):
 
 
 def test_the_gradient_through_a_merge_needs_that_of_its_weight(verdict):
-    def attend(detach):
+    def attend(share):
+        """Its log-sum-exp has the right value, and this share of the right gradient."""
+
         def kernel(scores, v):
             lse = torch.logsumexp(scores, 1)
-            return torch.softmax(scores, 1) @ v, lse.detach() if detach else lse
+            damped = torch.where(
+                lse.isinf(), lse, lse.detach() + share * (lse - lse.detach())
+            )
+            return torch.softmax(scores, 1) @ v, damped
 
         return kernel
 
@@ -325,9 +330,14 @@ def test_the_gradient_through_a_merge_needs_that_of_its_weight(verdict):
         merge={"t": {"out": "avg by exp(lse)", "lse": "logsumexp"}},
     )
     sample = call(floats(2, 4), floats(4, 3))
-    report = verdict(rule, attend(False), sample, settings=FEW)
+    report = verdict(rule, attend(1), sample, settings=FEW)
     assert (report.status, report.notes) == ("sound", ()), report
-    report = verdict(rule, attend(True), sample, settings=FEW)
+    report = verdict(rule, attend(0), sample, settings=FEW)
+    assert (report.status, "has no gradient" in report.notes[0]) == (
+        "sound",
+        True,
+    ), report
+    report = verdict(rule, attend(0.5), sample, settings=FEW)
     assert report.reason.startswith(
         "through its merge, the gradient of scores is wrong"
     )
