@@ -111,7 +111,7 @@ def without_nan_gradients(
 
         def of_moved(*given: Any) -> Any:
             items = dict(enumerate(arrays)) | dict(zip(moved, given))
-            return recording.replay(*tree.unflatten(items.values()))
+            return recording.replay(*jax.tree.unflatten(tree, items.values()))
 
         # The masks come from the outputs, so those must be known before any tangent is used.
         outputs, linear = jax.linearize(of_moved, *(arrays[n] for n in moved))

@@ -37,7 +37,7 @@ from .derivatives import without_nan_gradients
 from .internals import ShardingTypeError, mapped_away_axes
 from .jaxprs import record
 from .keys import DrawCuts
-from .merges import has_nan, may_spread_nan, merged
+from .merges import has_gradient, has_nan, may_spread_nan, merged
 from .outer_map import is_under_checked_map, varying_axes, with_erased_types
 from .partials import make_partial, reduce_partial
 from .shards import ShardKernel, lies_on_explicit_mesh
@@ -50,6 +50,10 @@ _UNREDUCED = Shortfall(
 _MAPPED_AWAY = Shortfall(
     "on an Explicit mesh, shard_map gathers a sharded dimension that vmap maps over",
     "Call the op on the whole batch, or use an Auto mesh",
+)
+_CONSTANT_WEIGHT = Shortfall(
+    "the kernel gives its log-sum-exp no gradient, which the merge needs, so the call gathers",
+    "Let its backward rule take that output's gradient",
 )
 _CAPTURED = Shortfall(
     "the kernel captures an array that lies on the mesh, which shard_map does not allow,"
@@ -69,6 +73,7 @@ class MappedCall:
         axes = mesh.explicit_axes or mesh.axis_names
         self._names = tuple(name for name in axes if name not in mapped_away_axes())
         self._is_mapped_away = len(self._names) < len(axes)
+        self._has_gradient = functools.cache(functools.partial(has_gradient, traced))
         self.plan: Plan | None = None  # the one that was used
 
     def __call__(self, *operands: Any) -> list[Any]:
@@ -78,18 +83,18 @@ class MappedCall:
 
     def _run(self, *operands: Any) -> list[Any]:
         traced, sharded = self._traced, self._traced.sharded
-        if (
-            not self._names
-        ):  # vmap has taken every axis, and XLA shards the batch itself
+        # Where vmap has taken every axis, XLA shards the batch itself.
+        if not self._names:
             return self._on_whole_arrays(*operands)
         if self._is_mapped_away:
             sharded.reporter.report(_MAPPED_AWAY)
         self.plan = plan = sharded.plan(traced.call, self._given(needs_gradient=False))
         sharded.log(traced.call, plan)
         try:
-            if (plan.gradients is None or _has_ties(plan)) and any(
-                map(is_inexact, operands)
-            ):
+            is_unfit = (
+                plan.gradients is None or _has_ties(plan) or self._constant_weight(plan)
+            )
+            if is_unfit and any(map(is_inexact, operands)):
                 return self._with_other_derivative(plan, operands)
             return self._exact(plan, False, *operands)
         except SpmdError:
@@ -110,6 +115,12 @@ class MappedCall:
                     unfit=tuple((axis, _UNREDUCED) for axis in partial),
                 )
         return given
+
+    def _constant_weight(self, plan: Plan) -> Shortfall | None:
+        """A flash kernel's backward rule often ignores the gradient of its log-sum-exp."""
+        folds = (each for merge in plan.exchanges.merges for each in merge.folds)
+        weights = {each.source for each in folds if each.kind == "avg by exp"}
+        return None if all(map(self._has_gradient, weights)) else _CONSTANT_WEIGHT
 
     def _exact(self, plan: Plan, minds_ties: bool, *operands: Any) -> list[Any]:
         """Run a plan, and where the data is such that its merge is not one device's, gather.
@@ -238,7 +249,7 @@ class MappedCall:
         traced, sharded = self._traced, self._traced.sharded
         given = self._given(needs_gradient=True)
         bound = sharded.with_exchanges(sharded.bind(traced.call, given), given)
-        other = self._cheapest(bound, lambda _: True)
+        other = self._cheapest(bound, lambda each: not self._constant_weight(each))
         value = record(functools.partial(self._exact, plan, False), operands)
         differentiable = record(functools.partial(self._exact, other, True), operands)
 
@@ -251,7 +262,8 @@ class MappedCall:
 
         @function.defjvp
         def derivative(primals: Any, tangents: Any) -> Any:
-            sharded.plan(traced.call, given)  # says what is given up
+            # Planning says what is given up.
+            sharded.plan(traced.call, given, self._constant_weight)
             return jax.jvp(as_placed, primals, tangents)
 
         return list(function((value.captured, differentiable.captured), operands))

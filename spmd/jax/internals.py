@@ -21,6 +21,7 @@ from jax.experimental.custom_partitioning import (
     custom_partitioning,
 )
 from jax.interpreters import mlir
+from jax.interpreters.partial_eval import dce_jaxpr_consts
 from jax.sharding import AbstractMesh, PartitionSpec
 
 __all__ = [
@@ -41,6 +42,7 @@ __all__ = [
     "lower_host_call",
     "mapped_away_axes",
     "matmul_precision",
+    "reads_first_argument",
     "spec_on",
     "unmapped_mesh",
     "weakly_typed",
@@ -88,6 +90,12 @@ def axes_used(jaxpr: Any) -> set[Any]:
 def written_refs(jaxpr: Any) -> set[Any]:
     """The variables of the Refs that a jaxpr takes or captures, and writes."""
     return {e.input for e in jaxpr.effects if isinstance(e, (WriteEffect, AccumEffect))}
+
+
+def reads_first_argument(jaxpr: Any) -> bool:
+    """Whether any output or effect of a jaxpr depends on its first argument."""
+    _, _, used = dce_jaxpr_consts(jaxpr, [True] * len(jaxpr.outvars))
+    return bool(used[0])
 
 
 def weakly_typed(array: Any) -> Any:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import functools
 import math
+import operator
 import types
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 
@@ -16,8 +18,10 @@ from ..engine import Merge, fold
 from ..sharding.plan import Plan
 from .arrays import AxisNames, is_inexact
 from .derivatives import ArrayFunction, without_nan_gradients
-from .internals import weakly_typed
+from .internals import reads_first_argument, weakly_typed
+from .jaxprs import record
 from .outer_map import retyped, varying_axes
+from .traced_call import TracedCall
 
 _AVERAGES = "avg by", "avg by exp"
 
@@ -35,7 +39,7 @@ class MappedGroup:
         return lax.psum(array, self._axes)
 
     def extreme(self, array: Any, kind: str) -> Any:
-        reduce = lax.pmax if kind == "max" else lax.pmin
+        reduce: Any = lax.pmax if kind == "max" else lax.pmin
         return reduce(lax.stop_gradient(array), self._axes)
 
     def concatenate(self, array: Any, dim: int) -> Any:
@@ -115,7 +119,7 @@ def shielded(plan: Plan, kernel: ArrayFunction, operands: Sequence[Any]) -> list
             for n, zero in weights.items()
             if outputs[n] is not None
         )
-        return functools.reduce(jnp.logical_or, masks, False)
+        return functools.reduce(operator.or_, masks, False)
 
     return without_nan_gradients(run, idle, operands)
 
@@ -141,6 +145,25 @@ def may_spread_nan(plan: Plan) -> bool:
                 ):
                     return True
     return False
+
+
+def has_gradient(traced: TracedCall, output: int) -> bool:
+    """Whether the kernel's backward pass reads the gradient of that output."""
+
+    def pulled(seed: Any, *operands: Any) -> Any:
+        def of_floats(floats: dict[int, Any]) -> Any:
+            arrays = (floats.get(number, x) for number, x in enumerate(operands))
+            return traced.run_whole(*arrays)[output]
+
+        floats = {number: x for number, x in enumerate(operands) if is_inexact(x)}
+        weight, pullback = jax.vjp(of_floats, floats)
+        return pullback(jnp.full_like(weight, seed))
+
+    try:
+        jaxpr = record(pulled, [1.0, *traced.types]).jaxpr
+    except Exception:  # noqa: BLE001 (its backward rule refuses that gradient, or all)
+        return False
+    return reads_first_argument(jaxpr)
 
 
 def has_nan(plan: Plan, outputs: Sequence[Any]) -> list[Any]:
@@ -174,7 +197,7 @@ def _is_masked(plan: Plan, number: int, weight: Any, arrays: Sequence[Any]) -> A
         masks = (
             _throughout(x == -math.inf, own, factors, weight.shape) for own, x in logits
         )
-        return is_nan & functools.reduce(jnp.logical_or, masks)
+        return is_nan & functools.reduce(operator.or_, masks)
 
     # Most calls have no NaN, and need not read the logits once more.
     return lax.cond(is_nan.any(), masked, lambda: is_nan) if logits else False

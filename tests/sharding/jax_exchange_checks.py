@@ -16,6 +16,7 @@ from .jax_support import (
     AUTO,
     EXPLICIT,
     assert_same,
+    collectives,
     collectives_in,
     mesh_of,
     put,
@@ -23,6 +24,12 @@ from .jax_support import (
 )
 
 BOTH = "a", "b"
+UNMASKED = described(
+    "attend(Tensor q, Tensor k, Tensor v) -> Tensor out, Tensor lse",
+    "bsd,btd,bte->bse,sb",
+    whole="de",
+    merge={"t": {"out": "avg by exp(lse)", "lse": "logsumexp"}},
+)
 
 
 def agree(rule, kernel, *tensors, attributes=(), check=False):
@@ -68,19 +75,27 @@ def check_a_loss_over_a_split_vocabulary_with_a_masked_shard():
     assert used == {"all-reduce"}
 
 
-def check_attention_over_split_keys():
-    def attend(q, k, v, mask=0):
-        scores = jnp.einsum("bsd,btd->bst", q, k) + lax.stop_gradient(mask)
-        return jax.nn.softmax(scores) @ v, jax.nn.logsumexp(scores, -1).T
+def attend(q, k, v, mask=0):
+    scores = jnp.einsum("bsd,btd->bst", q, k) + lax.stop_gradient(mask)
+    return jax.nn.softmax(scores) @ v, jax.nn.logsumexp(scores, -1).T
 
+
+def check_attention_whose_weight_has_no_gradient_gathers_to_train():
+    def backward(saved, gradients):
+        return jax.vjp(lambda *arrays: attend(*arrays)[0], *saved)[1](gradients[0])
+
+    flash = jax.custom_vjp(lambda q, k, v: attend(q, k, v))
+    flash.defvjp(lambda *arrays: (attend(*arrays), arrays), backward)
+    q, k = floats(1, 2, 4), floats(1, 64, 4)
+    function, keys = sharded(UNMASKED, flash), put(k, EXPLICIT, None, BOTH)
+    assert set(collectives(function, q, keys, keys)) == {"all-reduce"}
+    with pytest.warns(ShardingWarning, match="gives its log-sum-exp no gradient"):
+        assert_same(trained(function)(q, keys, keys), trained(flash)(q, k, k))
+
+
+def check_attention_over_split_keys():
     tensors = [(floats(2, 3, 4),), *((floats(2, 64, 4), None, BOTH) for _ in "kv")]
-    unmasked = described(
-        "attend(Tensor q, Tensor k, Tensor v) -> Tensor out, Tensor lse",
-        "bsd,btd,bte->bse,sb",
-        whole="de",
-        merge={"t": {"out": "avg by exp(lse)", "lse": "logsumexp"}},
-    )
-    assert agree(unmasked, attend, *tensors) == {"all-reduce"}
+    assert agree(UNMASKED, attend, *tensors) == {"all-reduce"}
     mask = np.zeros((2, 3, 64))
     mask[0, 0, 16:] = -np.inf  # the kernel's NaN would spread to the other rows' keys
     agree(ATTEND, attend, *tensors, (mask, None, None, BOTH))
