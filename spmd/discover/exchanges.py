@@ -35,7 +35,7 @@ from .observe.perturbation import reach
 from .observe.trials import Cut
 
 _MOST_MERGES = 120  # candidates for one factor
-_TRIED, _LATEST, _MEASURED = 24, 6, 40  # calls
+_TRIED, _LATEST, _MEASURED = 24, 6, 80  # calls
 _ORDERED = ("largest along", "smallest along")
 # The folds that read another output, and what that one's own fold must be.
 _SOURCES = {
@@ -110,15 +110,12 @@ def _halos(
     labels = found.labels
     if not isinstance(unit, int) or any(len(use[2]) > 1 for use in labels.uses(unit)):
         return
-    # On ordinary data, no change is lost to rounding or to a mask.
     usual = [
-        seen
-        for seen, cut in cuts.items()
-        if cut.size > 2
-        and seen.is_finite
-        and seen.magnitude <= 2 * labels.seen[0].magnitude
+        s for s, cut in cuts.items() if cut.size > 2 and _is_ordinary(s, labels.seen[0])
     ]
-    usual.sort(key=lambda seen: -cuts[seen].size)
+    # The longest tell whether there is a window, and the others how it varies.
+    longest = sorted(usual, key=lambda seen: -cuts[seen].size)[:EVIDENCE]
+    usual = list(dict.fromkeys([*longest, *usual]))
     widths = []
     for end in (0, -1):
         measured: dict[Observation, int] = {}
@@ -133,6 +130,13 @@ def _halos(
     for before, after in itertools.product(*widths):
         if (before, after) != (Const(0), Const(0)):
             yield HaloFit(before, after)
+
+
+def _is_ordinary(seen: Observation, sample: Observation) -> bool:
+    """Whether no change to its data would be lost to a zero, or to rounding."""
+    has_zero = any(is_inexact(array) and not array.all() for array in seen.case.arrays)
+    is_alike = sample.magnitude / 2 <= seen.magnitude <= 2 * sample.magnitude
+    return seen.is_finite and is_alike and not has_zero
 
 
 def _widths(found: NotationFit, measured: dict[Observation, int]) -> Iterator[Expr]:

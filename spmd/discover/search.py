@@ -222,9 +222,11 @@ class Search:
         return is_new
 
     def _take(self, variants: Iterable[Variant], count: int) -> None:
-        effort = max(_QUICK / max(self.observer.runner.seconds, _QUICK), _LEAST_EFFORT)
-        for _ in itertools.islice(variants, int(count * effort)):
-            pass  # the observer has seen it
+        """Have the observer see ``count`` of them, or fewer if the kernel is slow."""
+        for taken, _ in enumerate(variants, 1):
+            seconds = max(self.observer.runner.mean_seconds, _QUICK)
+            if taken >= count * max(_QUICK / seconds, _LEAST_EFFORT):
+                return
 
 
 def _ties(guards: Guards) -> list[Guard]:

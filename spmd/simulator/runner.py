@@ -82,6 +82,11 @@ class Runner:
         """The processor time that a typical task has taken of late."""
         return statistics.median(self._times or [0.0])
 
+    @property
+    def mean_seconds(self) -> float:
+        """It counts compiling, which a median hides, but not the slowest task: an import."""
+        return statistics.fmean(sorted(self._times)[:-1] or [0.0])
+
     def note_time(self, seconds: float) -> None:
         """Record a task's processor time. The first may have compiled, as any new shape may."""
         self._times.append(seconds)
