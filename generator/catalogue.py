@@ -7,9 +7,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from .config import Config
 from .diagnostics import Diagnostics
 from .model import OpDef
 from .reader import Source, read_ops
@@ -20,6 +22,11 @@ FILES = (_HOME / "ops.yaml", _HOME / "backward.yaml")
 _NAME = re.compile(rb"op *: *(\w+)")
 _RULE = re.compile(rb"spmd_rule *: *(\w+)")
 _BARE_FORWARD = re.compile(rb"forward *: *(\w+) *[\r\n,}#]")
+
+
+def as_project(config: Config) -> Config:
+    """The settings, with the catalogue's YAML in place of a project's own."""
+    return replace(config, ops=FILES[:1], backward=FILES[1:], rules=None)
 
 
 def op_named(name: str) -> OpDef | None:

@@ -131,9 +131,11 @@ def _describe_unknown(
 
 def _split_command(argv: list[str]) -> tuple[str | None, list[str]]:
     """Take the command out of the arguments, wherever among the flags it stands."""
+    flag = None
     for position, word in enumerate(argv):
-        is_value = position > 0 and argv[position - 1] in PATH_FLAGS
-        if word in COMMANDS and not is_value:
+        flag = word if word.startswith("-") else flag
+        is_value = position > 0 and argv[position - 1] in (*PATH_FLAGS, "--bodies")
+        if word in COMMANDS and not is_value and flag != "--only":
             return word, argv[position + 1 :] + argv[:position]
     return None, argv
 

@@ -106,6 +106,11 @@ def load_config(args: argparse.Namespace) -> Config:
     return replace(_defaults_that_exist(), **settings)
 
 
+def names_ops(args: argparse.Namespace, config: Config) -> bool:
+    """Whether there is a project here, for commands that can also do without."""
+    return bool(args.ops) or config.ops != DEFAULTS.ops or config.ops[0].exists()
+
+
 def parse_settings(data: bytes, name: str = PYPROJECT) -> dict[str, Any]:
     """The fields of Config that the text of a pyproject.toml sets."""
     encoding = json.detect_encoding(data)

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Iterator, Sequence
-from importlib import import_module
 from itertools import zip_longest
 from pathlib import Path
 
-from . import terminal, writer
-from .config import Config
+from . import catalogue, terminal, writer
+from .config import Config, names_ops
 from .diagnostics import Diagnostic, InputError, counted, printable
 from .edits import FileChange
 from .files import locked
@@ -17,18 +16,17 @@ from .findings import link_problems
 from .header import stated_checksum
 from .last_run import LastRun
 from .model import Location
-from .project import load_project
+from .project import Project, load_project
 from .targets import TargetOutput
 
 
 def generate(args: argparse.Namespace, config: Config, last_run: LastRun | None) -> int:
-    project = load_project(config, bodies=args.target == "python")
-    target = import_module(f".targets.{args.target.replace('-', '_')}", __package__)
-    output: TargetOutput = target.build(project)
+    project, output = _build(args, config)
     warnings = [*project.warnings, *output.warnings]
-    if config.catalogue and args.target != "python":
+    if config.catalogue and args.target != "python" and args.bodies in (None, "spmd"):
         message = (
             f"the catalogue's rules are Python, so {args.target} takes none of them"
+            " unless --bodies names your package"
         )
         warnings.append(Diagnostic("warning", None, message))
     if args.strict:
@@ -63,6 +61,21 @@ def generate(args: argparse.Namespace, config: Config, last_run: LastRun | None)
         removed = sum(change.new is None for change in done)
         print(f"{folder}: {len(done) - removed} written, {removed} removed")
     return 0
+
+
+def _build(args: argparse.Namespace, config: Config) -> tuple[Project, TargetOutput]:
+    """Only the chosen target is imported, as importing is much of a run."""
+    if args.target == "python":
+        from .targets import python
+
+        project = load_project(config)
+        return project, python.build(project)
+    from .targets import paddle_cpp
+
+    if args.bodies == "spmd" and not names_ops(args, config):
+        config = catalogue.as_project(config)
+    project = load_project(config, bodies=args.bodies not in (None, "spmd"))
+    return project, paddle_cpp.build(project, args.only or (), args.bodies)
 
 
 def _edits(

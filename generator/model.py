@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -110,6 +111,12 @@ class OpDef:
         return [arg for arg in self.args if arg.type.base != "Tensor"]
 
     @property
+    def passed(self) -> tuple[str, ...]:
+        """What Paddle's API passes to a rule: ``kernel.param``, or else every argument."""
+        names = tuple(arg.name for arg in self.args)
+        return names if self.kernel_params is None else self.kernel_params
+
+    @property
     def renamed(self) -> dict[str, str | None]:
         return {key.text: own.text if own else None for key, own in self.attrs}
 
@@ -120,6 +127,15 @@ class OpDef:
     def to_runtime(self) -> runtime.Signature:
         forward = None if self.forward is None else _signature(self.forward, None)
         return _signature(self, forward)
+
+
+def constant_value(word: str) -> Value:
+    """What a word of ``kernel.param`` stands for, if it names no argument."""
+    try:
+        value: Value = json.loads(word)
+    except ValueError:
+        value = word.strip('"')
+    return value
 
 
 def _signature(

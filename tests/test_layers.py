@@ -56,7 +56,19 @@ ALLOWED = {
         ),
         "generator",
     ],
-    "generator": [*CORE, "=spmd", "spmd.registry", "spmd.runtime.binding"],
+    "generator.targets.paddle_tests": [
+        *CORE,
+        "generator",
+        "spmd.simulator.errors",
+        "spmd.verify",
+    ],
+    "generator": [
+        *CORE,
+        "=spmd",
+        "generator.targets.paddle_tests",
+        "spmd.registry",
+        "spmd.runtime.binding",
+    ],
 }
 STANDARD_LIBRARY_ONLY = [
     "core",

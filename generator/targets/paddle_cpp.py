@@ -1,13 +1,13 @@
-"""The paddle-cpp target: the declarations and lists around hand-written C++ rules."""
+"""The paddle-cpp target: C++ declarations and lists, and stubs that ask Python bodies."""
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from ..diagnostics import Diagnostic, InputError
+from ..diagnostics import Diagnostic, InputError, suggest
 from ..model import Argument, OpDef
 from ..project import Project
 from ..renderer import Templates
@@ -17,11 +17,14 @@ from .python_syntax import module_name
 _ROWS = {
     "rules.h": re.compile(rb'(?m)^#include "declarations/(\w+)\.h"'),
     "rules.cc": re.compile(rb"(?m)^PD_REGISTER_SPMD_RULE\(.*\);"),
+    "bodies.cc": re.compile(rb"(?m)^SPMDGEN_BODY .*\}"),
     "tests.cmake": re.compile(rb"(?m)^    test_\w+_rule\b"),
 }
+_PATTERNS = ("declarations/*.h", "bodies.cc", "bridge.h", "test_*_rule.py")
 _WIDTH = 80  # Paddle's
 _TENSORS = ("const DistMetaTensor&", "const std::vector<DistMetaTensor>&")
 _ELEMENTS = {"Tensor": "DistMetaTensor", "str": "std::string"}
+_SAME_TYPES = {"long": "int64_t", "size_t": "uint64_t"}  # so no two overloads
 _BY_REFERENCE = ("DistMetaTensor", "std::", "Scalar", "Place")
 # The attribute types that PD_INFER_SPMD can unpack from whatever Python passes. It takes
 # an int64_t and a float too, but Python's 1 comes as an int, which it casts to neither.
@@ -51,40 +54,84 @@ class CppParameter(NamedTuple):
     name: str
 
 
-def build(project: Project) -> TargetOutput:
-    _refuse_reserved_rules(project)
+Pair = tuple[OpDef, OpDef | None]  # an op and its gradient
+# By rule name and parameter types: the ops that the C++ function serves.
+Functions = Mapping[str, Mapping[tuple[str, ...], Sequence[OpDef]]]
+
+
+def build(
+    project: Project, only: Sequence[str] = (), package: str | None = None
+) -> TargetOutput:
+    """``only`` names the ops to write, and ``package`` has the rules that stubs ask."""
+    pairs = _selected(project, only)
+    written = {op.name: op for pair in pairs for op in pair if op and op.rule}
+    _refuse_reserved_rules(written.values())
     templates = Templates("paddle-cpp", project.config.templates)
-    overloads: dict[str, set[tuple[str, ...]]] = defaultdict(set)
+    functions: dict[str, dict[tuple[str, ...], list[OpDef]]] = defaultdict(dict)
     for op in project.ruled.values():
-        overloads[_rule(op)].add(_types(op))
+        functions[_rule(op)].setdefault(_overload(op), []).append(op)
 
     files: dict[str, str] = {}
-    registered: dict[str, list[str]] = {}
-    for op, gradient in project.pairs():
+    tabled: dict[str, list[OpDef]] = {}  # for infer_forward, and for infer_backward
+    for op, gradient in pairs:
         ruled = [each for each in (op, gradient) if each and each.rule]
         files[f"declarations/{module_name(op.name)}.h"] = templates.render(
             "declarations.h.jinja", op=op, declarations=list(map(_declaration, ruled))
         )
-        entry_points = [_entry_point(each, overloads) for each in ruled]
         if op.rule:
-            registered[op.name] = entry_points
+            tabled[op.name] = ruled
         else:  # the table has no place for a gradient rule alone but under its own name
-            registered.setdefault(ruled[0].name, entry_points)
-    registered = dict(sorted(registered.items()))
+            tabled.setdefault(ruled[0].name, ruled)
+    tabled = dict(sorted(tabled.items()))
+    entry_point = _stub_entry_point if package else _entry_point
+    registered = {
+        name: [entry_point(op, functions) for op in ops] for name, ops in tabled.items()
+    }
     headers = sorted(files)
     files["adapter.h"] = templates.render("adapter.h.jinja")
     files["rules.h"] = templates.render("rules.h.jinja", headers=headers)
-    files["rules.cc"] = templates.render("rules.cc.jinja", registered=registered)
-    files["tests.cmake"] = templates.render("tests.cmake.jinja", ops=list(registered))
-    return TargetOutput(
-        files, ("declarations/*.h",), (), warnings=templates.unused(), rows=_ROWS
+    files["rules.cc"] = templates.render(
+        "rules.cc.jinja", registered=registered, package=package
     )
+    files["tests.cmake"] = templates.render("tests.cmake.jinja", ops=list(registered))
+    if package:
+        from .paddle_tests import render_tests  # it loads the verifier
+
+        stubs = sorted(
+            {_stub(functions[_rule(op)][_overload(op)]) for op in written.values()}
+        )
+        files["bridge.h"] = templates.render("bridge.h.jinja", package=package)
+        files["bodies.cc"] = templates.render("bodies.cc.jinja", stubs=stubs)
+        files.update(render_tests(project, tabled, package, templates))
+    return TargetOutput(files, _PATTERNS, (), warnings=templates.unused(), rows=_ROWS)
 
 
-def _refuse_reserved_rules(project: Project) -> None:
+def _selected(project: Project, only: Sequence[str]) -> list[Pair]:
+    """An op comes with its gradient, as Paddle registers the two as one rule."""
+    pairs = project.pairs()
+    known = {op.name for pair in pairs for op in pair if op}
+    if unknown := [name for name in only if name not in known]:
+        raise InputError(
+            (
+                Diagnostic(
+                    "error", project.ops[name].place, f"'{name}' names no spmd_rule"
+                )
+                if name in project.ops
+                else Diagnostic(
+                    "error", None, f"there is no op '{name}'{suggest(name, known)}"
+                )
+            )
+            for name in unknown
+        )
+    return [
+        pair for pair in pairs if not only or any(op and op.name in only for op in pair)
+    ]
+
+
+def _refuse_reserved_rules(ops: Iterable[OpDef]) -> None:
     errors = [
         Diagnostic("error", op.rule.place, f"'{op.rule.text}' is reserved in C++")
-        for op in project.ruled.values()
+        for op in ops
         if op.rule and _RESERVED.fullmatch(op.rule.text)
     ]
     if errors:
@@ -97,11 +144,9 @@ def _rule(op: OpDef) -> str:
 
 
 def _parameters(op: OpDef) -> list[CppParameter]:
-    """What Paddle's generated API passes: ``kernel.param``, or else every argument."""
     args = {arg.name: CppParameter(_type(arg), _name(arg.name)) for arg in op.args}
-    words = args if op.kernel_params is None else op.kernel_params
     parameters: list[CppParameter] = []
-    for word in words:
+    for word in op.passed:
         parameter = args.get(word) or CppParameter(_constant_type(word), "/*constant*/")
         repeated = parameter in parameters and word in args
         parameters.append(
@@ -112,6 +157,14 @@ def _parameters(op: OpDef) -> list[CppParameter]:
 
 def _types(op: OpDef) -> tuple[str, ...]:
     return tuple(parameter.type for parameter in _parameters(op))
+
+
+def _overload(op: OpDef) -> tuple[str, ...]:
+    """The parameters' types, spelt alike where C++ takes them for one."""
+    return tuple(
+        re.sub(r"\w+", lambda word: _SAME_TYPES.get(word[0], word[0]), text)
+        for text in _types(op)
+    )
 
 
 def _type(arg: Argument) -> str:
@@ -146,10 +199,41 @@ def _declaration(op: OpDef) -> str:
     return head + ",".join(f"\n    {parameter}" for parameter in parameters) + ");"
 
 
-def _entry_point(op: OpDef, overloads: Mapping[str, set[tuple[str, ...]]]) -> str:
+def _stub(ops: Sequence[OpDef]) -> str:
+    """The definition of a function that these ops share.
+
+    It names each op's arguments, so that a package whose op has changed is not misread.
+    """
+    types = _overload(ops[0])
+    parameters = ", ".join(f"{text} a{n}" for n, text in enumerate(types))
+    values = "".join(f", a{n}" for n in range(len(types)))
+    served = " ".join(f"{op.name}:{','.join(_passed_names(op))}" for op in ops)
+    return (
+        f'{_rule(ops[0])}({parameters}) {{ return spmdgen::Ask("{served}"{values}); }}'
+    )
+
+
+def _passed_names(op: OpDef) -> list[str]:
+    """A constant has no name."""
+    names = {arg.name for arg in op.args}
+    return [word if word in names else "" for word in op.passed]
+
+
+def _entry_point(op: OpDef, functions: Functions) -> str:
     """Paddle's own macro where it serves, and otherwise the adapter."""
     rule, types = _rule(op), _types(op)
     tensors = sum(text in _TENSORS for text in types)
-    if len(overloads[rule]) == 1 and _NATIVE.issuperset(types[tensors:]):
+    if len(functions[rule]) == 1 and _NATIVE.issuperset(types[tensors:]):
         return f"PD_INFER_SPMD(phi::distributed::{rule})"
-    return f"spmdgen::Adapter<{', '.join(types)}>::Call<phi::distributed::{rule}>"
+    return _adapted(op)
+
+
+def _stub_entry_point(op: OpDef, functions: Functions) -> str:
+    """Never Paddle's macro: Paddle exports its expansions, which call Paddle's functions."""
+    is_shared = len(functions[_rule(op)][_overload(op)]) > 1
+    return f"SPMDGEN_FOR_OP({op.name}, {_adapted(op)})" if is_shared else _adapted(op)
+
+
+def _adapted(op: OpDef) -> str:
+    types = ", ".join(_types(op))
+    return f"spmdgen::Adapter<{types}>::Call<phi::distributed::{_rule(op)}>"

@@ -95,8 +95,12 @@ def answers_of(rule: Rule, rules: str | Path | None) -> list[Answer]:
     functions = declared.answers.get(op.name)
     if not functions and _has_the_shipped_rule(op):
         functions = shipped_declarations().answers.get(op.name)
+    return collect_answers(functions or ())
+
+
+def collect_answers(functions: Iterable[Callable[[], Any]]) -> list[Answer]:
     found = []
-    for function in functions or ():
+    for function in functions:
         try:
             for item in function():
                 if not isinstance(item, Answer):

@@ -6,9 +6,10 @@ import subprocess
 import pytest
 
 from spmd.generator.reader.defaults import TYPES
+from tests.conftest import ROOT, require, require_program
 
 from .compiling import compile_with_paddle
-from .workspace import gradient, op, paddle_flags, python
+from .workspace import gradient, op, paddle_flags, python, snapshot
 
 TARGET = ("--target", "paddle-cpp")
 
@@ -152,3 +153,54 @@ def test_a_new_rule_answers_in_real_paddle(workspace):
     run = python("-c", CALLER)
     assert run.returncode == 0, run.stderr
     assert json.loads(run.stdout.splitlines()[-1]) == [[0, -1], [-1, 1], [1, -1]]
+
+
+def test_only_the_named_ops_are_written_each_with_its_gradient(workspace):
+    workspace.write("ops.yaml", op("diff"), op("b"), op("c", rule=None))
+    workspace.write("backward.yaml", gradient("diff"), gradient("b"))
+    workspace.run(*TARGET, "--only", "diff", "--bodies", "my.rules")
+    assert sorted(snapshot(workspace.out)) == [
+        *("adapter.h", "bodies.cc", "bridge.h", "declarations/diff.h"),
+        *("rules.cc", "rules.h", "test_diff_rule.py", "tests.cmake"),
+    ]
+    assert (workspace.out / "bodies.cc").read_text().count("spmdgen::Ask(") == 2
+    assert "3 removed" in workspace.run(*TARGET, "--only", "diff_grad").out
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ((*TARGET, "--only", "rellu"), "no op 'rellu' (did you mean 'relu'?)"),
+        ((*TARGET, "--only", "c"), "'c' names no spmd_rule"),
+        ((*TARGET, "--bodies", "my/rules"), "by which Python imports"),
+        (("--bodies", "spmd"), "--bodies needs --target paddle-cpp"),
+    ],
+)
+def test_a_wrong_flag_is_bad_input(workspace, flags, cause):
+    workspace.write("ops.yaml", op("relu"), op("c", rule=None))
+    assert cause in workspace.run(*flags, status=2).err
+
+
+def test_with_no_yaml_the_catalogue_has_a_stub_for_every_declaration(workspace):
+    workspace.run(*TARGET, "--bodies", "spmd")
+    files = {path: data.decode() for path, data in snapshot(workspace.out).items()}
+    headers = "".join(files[path] for path in files if path.startswith("declarations/"))
+    defined = re.findall(r"(?m)^SPMDGEN_BODY (\w+)\(", files["bodies.cc"])
+    assert set(defined) == set(re.findall(r"SpmdInfo (\w+)\(", headers))
+    assert "def test_infer_backward_1" in files["test_roi_align_rule.py"]
+
+
+@pytest.mark.parametrize(
+    ("example", "said"),
+    [("roi_align", "Ran 4 tests"), ("custom_op", "gradients match one device's")],
+)
+def test_the_examples_run(example, said, tmp_path):
+    require("paddle")
+    require_program("g++")
+    ignored = shutil.ignore_patterns("generated", "cpp", "*.so")
+    for name in ("paddle_cpp", "block"):
+        shutil.copytree(
+            ROOT / "examples" / name, tmp_path / "a b" / name, ignore=ignored
+        )
+    done = python(tmp_path / "a b/paddle_cpp/build_and_run.py", example)
+    assert done.returncode == 0 and said in done.stdout + done.stderr, done.stderr

@@ -25,14 +25,15 @@ from spmd.verify.files import user_declarations
 from spmd.verify.lookup import samples_of
 from spmd.verify.report import Report
 
-from ...config import DEFAULTS, Config
+from ... import catalogue
+from ...config import Config, names_ops
 from ...diagnostics import Diagnostic, InputError, suggest
 from ...model import Location, Name
 from ...project import Project, load_project
 from ..live_rules import load_rules
 from ..verify import session
 from .driver import Audit
-from .library import BadLibrary
+from .library import BadLibrary, holds_stubs
 from .subjects import AuditedRule, find_subjects, names_to_look_for
 from .wheel import Wheel
 
@@ -68,7 +69,10 @@ def run(args: argparse.Namespace, config: Config) -> int:
     if not is_installed():
         message = "there is no Paddle to audit: pip install paddlepaddle"
         raise InputError([Diagnostic("error", None, message)])
-    has_project = args.ops or config.ops != DEFAULTS.ops or config.ops[0].exists()
+    has_project = names_ops(args, config)
+    if not has_project and args.library and holds_stubs(args.library):
+        # They take what the catalogue's YAML says, and not what Paddle's rules take.
+        has_project, config = True, catalogue.as_project(config)
     project = load_project(config) if has_project else None
     wheel = Wheel(names_to_look_for(project), args.library)
     with session.supervised():

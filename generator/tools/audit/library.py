@@ -33,6 +33,14 @@ class _String(ctypes.Structure):
     )
 
 
+def holds_stubs(library: Path) -> bool:
+    """Whether it was built with ``--bodies``. Loading it reports what is wrong with the file."""
+    try:
+        return b"spmd.paddle.cpp\0" in library.read_bytes()
+    except OSError:
+        return False
+
+
 def load_over(library: Path, paddle: Path, taken: Iterable[str]) -> None:
     """Free the ``taken`` names of the Paddle in that folder, and load the library."""
     try:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +14,7 @@ from spmd.op import op_of
 from spmd.paddle.direction import Direction
 from spmd.paddle.table import TABLE
 
-from ...model import OpDef
+from ...model import OpDef, constant_value
 from ...project import Project
 
 _DTYPE = Arg("dtype", "DataType")
@@ -105,10 +104,7 @@ def _taking(
 
 
 def _constant(word: str) -> tuple[Arg, Any]:
-    try:
-        value = json.loads(word)
-    except ValueError:
-        value = word.strip('"')
+    value = constant_value(word)
     return Arg(word, "str" if isinstance(value, str) else "Scalar"), value
 
 
