@@ -8,6 +8,7 @@ import importlib
 BENCHMARKS = (
     "generation",
     "inference",
+    "paddle_stubs",
     "sharding",
     "sharding_jax",
     "verification",
