@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import ctypes
-import multiprocessing
+import itertools
 import subprocess
 import sys
 import sysconfig
 import tempfile
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -30,37 +29,23 @@ CASES: dict[str, Callable[[Any, Any], list[Any]]] = {
 
 
 def run() -> list[str]:
-    """A Markdown table of CPU times. A library replaces Paddle's rules, so it gets a process."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        rows = pool.submit(_rows).result()
+    """A Markdown table of CPU times, each the least of rounds that take turns."""
+    with tempfile.TemporaryDirectory() as folder:
+        ctypes.CDLL(_build(Path(folder), paddle_backend.load().__path__[0]))
     return [
         "| Op | Paddle's rule | Stub, repeated call | Stub, new sizes |",
         "|---|---|---|---|",
-        *rows,
+        *map(_row, CASES),
     ]
 
 
-def _rows() -> list[str]:
-    paddle = paddle_backend.load()
-    own = {op: _least(op, [[64] * CALLS] * ROUNDS) for op in CASES}
-    with tempfile.TemporaryDirectory() as folder:
-        ctypes.CDLL(_build(Path(folder), paddle.__path__[0]))
-    rows = []
-    for op in CASES:
-        repeated = _least(op, [[64] * CALLS] * ROUNDS)
-        fresh = [
-            range(100 + n * 2 * CALLS, 100 + (n + 1) * 2 * CALLS, 2) for n in range(3)
-        ]
-        times = own[op], repeated, _least(op, fresh)
-        rows.append(f"| `{op}` | {' | '.join(f'{t * 1e6:.1f} µs' for t in times)} |")
-    return rows
-
-
 def _build(folder: Path, paddle: str) -> str:
-    """As the manual does, so with no optimisation."""
+    """As the manual does, but under other names, so that Paddle's rules stay in its table."""
     flags = ["--target", "paddle-cpp", "--bodies", "spmd", "--out", str(folder)]
     generate = [sys.executable, "-m", "generator", *flags, "--only", *CASES]
     subprocess.run(generate, cwd=ROOT, check=True, capture_output=True)
+    table = folder / "rules.cc"
+    table.write_text(table.read_text().replace("Replace(#op", 'Replace("stub_" #op'))
     command = ["g++", "-std=c++17", "-shared", "-fPIC", "rules.cc", "bodies.cc"]
     command += [f"-I{paddle}/include", f"-I{sysconfig.get_path('include')}"]
     command += [f"-L{paddle}/libs", "-lphi_core", "-lcommon", "-o", "rules.so"]
@@ -68,17 +53,27 @@ def _build(folder: Path, paddle: str) -> str:
     return str(folder / "rules.so")
 
 
-def _least(op: str, rounds: Sequence[Sequence[int]]) -> float:
-    """The time of a call in the quickest round. A round has a call for each of its sizes."""
-    infer = paddle_backend.load().base.core.get_phi_spmd_rule(op).infer_forward
-    times = []
-    for sizes in rounds:
-        calls = [CASES[op](_spec(n, [0, -1]), _spec(n, [-1, -1])) for n in sizes]
-        started = time.thread_time()
-        for arguments in calls:
-            infer(*arguments)
-        times.append((time.thread_time() - started) / len(calls))
-    return min(times)
+def _row(op: str) -> str:
+    same, fresh = [64] * CALLS, itertools.count(66, 2)
+    rounds = [
+        (
+            _time(op, op, same),
+            _time(f"stub_{op}", op, same),
+            _time(f"stub_{op}", op, itertools.islice(fresh, CALLS // 10)),
+        )
+        for _ in range(ROUNDS)
+    ]
+    cells = (f"{min(times) * 1e6:.1f} µs" for times in zip(*rounds))
+    return f"| `{op}` | {' | '.join(cells)} |"
+
+
+def _time(rule: str, op: str, sizes: Iterable[int]) -> float:
+    infer = paddle_backend.load().base.core.get_phi_spmd_rule(rule).infer_forward
+    calls = [CASES[op](_spec(n, [0, -1]), _spec(n, [-1, -1])) for n in sizes]
+    started = time.thread_time()
+    for arguments in calls:
+        infer(*arguments)
+    return (time.thread_time() - started) / len(calls)
 
 
 def _spec(size: int, mapping: list[int]) -> Any:
