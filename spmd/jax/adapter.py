@@ -110,7 +110,7 @@ class OnArrays(Sharded):
         if _is_local(mesh):
             return self.kernel(*call.values(tensors))
         refs = tuple([number for number, x in enumerate(tensors) if is_ref(x)])
-        if len({id(tensors[number]) for number in refs}) < len(refs):
+        if refs and len({id(tensors[number]) for number in refs}) < len(refs):
             raise SpmdError(
                 f"{self.op.name}: one Ref is passed for two arguments, and the kernel would get"
                 " two copies. Pass its value, ref[...], for the one that is only read"

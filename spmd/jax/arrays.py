@@ -11,17 +11,19 @@ import numpy as np
 from jax.sharding import PartitionSpec
 
 from ..core.spec import TensorSpec
+from .internals import ArrayImpl
 
 AxisNames = tuple[str, ...]
 DimAxes = list[AxisNames]  # the mesh's axes that shard each dimension of one array
 
 
 def is_array(value: Any) -> bool:
-    return isinstance(value, (jax.Array, np.ndarray, np.generic, jax.Ref))
+    return isinstance(value, (ArrayImpl, jax.Array, np.ndarray, np.generic, jax.Ref))
 
 
 def is_ref(value: Any) -> bool:
-    return isinstance(value, jax.Ref)
+    # Asking about Ref costs ten times as much, at every call.
+    return not isinstance(value, ArrayImpl) and isinstance(value, jax.Ref)
 
 
 def is_tracer(value: Any) -> bool:

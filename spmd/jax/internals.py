@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from jax._src.array import ArrayImpl
 from jax._src.callback import _callback_op_sharding
 from jax._src.config import default_matmul_precision
 from jax._src.core import NamedAxisEffect, ShardingTypeError, get_axis_env
@@ -29,6 +30,7 @@ __all__ = [
     "FOREIGN_CALLS",
     "HOST_CALLS",
     "INCIDENTAL_PARAMS",
+    "ArrayImpl",
     "ArrayMapping",
     "CompoundFactor",
     "SdyShardingRule",
