@@ -27,6 +27,12 @@ def ranked() -> Iterator[Call]:
     yield call(floats(3, 4), 2, 0, True)
 
 
+@samples("topk")
+def other_orders() -> Iterator[Call]:
+    yield call(floats(2, 7), 2, largest=False)
+    yield call(floats(2, 7), 2, sorted=False)
+
+
 @samples("topk", "kthvalue", differences=True)
 def ranked_scalar() -> Iterator[Call]:
     """For a scalar, Paddle's kthvalue_grad gives 1 whatever out_grad is."""

@@ -17,7 +17,7 @@ from ..core.operands import leaves, map_leaves, refill
 from ..core.result import Result
 from ..core.signature import Arg, Signature
 from ..engine import transpose
-from .backends import FRAMEWORKS, NotDifferentiable
+from .backends import NotDifferentiable
 from .case import Case
 from .data import Array, arrays_in, floats, is_inexact, magnitude, realise
 from .errors import BrokenSamples
@@ -31,7 +31,6 @@ from .sample import Sample
 from .simulation import Simulation
 from .validation import partition_of, validate_claims
 
-_JAX = FRAMEWORKS["jax"].autodiff
 _WEIGHTS = Arg("the outputs' gradients", "Tensor", is_list=True)
 _SCALES = Arg("the gradients' scales", "float", is_list=True)
 
@@ -120,12 +119,7 @@ class BackwardPass:
         if self._case.draws or merged > MOST_MERGED:
             return "the gradient through its exchange is not checked on a large or random call"
 
-        # There sharded gathers, in the frameworks where it can find that out.
-        for number in (
-            partition.exchanges.logarithmic_weights()
-            if self._case.autodiff != _JAX
-            else ()
-        ):
+        for number in partition.exchanges.logarithmic_weights():
             alone = [
                 w if n == number or w is None else np.zeros_like(w)
                 for n, w in enumerate(weights)

@@ -180,8 +180,8 @@ class Screen:
         assert strict.expected is not None
         is_poisoned = not np.isfinite(widened(strict.expected)).any()
         is_lost = is_poisoned and np.isfinite(actual).any()
-        is_made = (np.isfinite(expected) & ~np.isfinite(actual)).any()
-        is_real = (is_lost or is_made) and _holds_finite(strict, case, answer)
+        is_new = (np.isfinite(expected) & ~np.isfinite(actual)).any()
+        is_real = (is_lost or is_new) and _holds_finite(strict, case, answer)
         return strict if is_real else None
 
 
