@@ -50,5 +50,5 @@ def channel_shuffle() -> Iterator[Call]:
     yield call(floats(3, 2, 1, 6), 3, "NHWC")
     yield call(floats(1, 2, 2, 4), 2, "NHWC")
     yield call(floats(2, 8, 1, 2), 2)
-    yield call(floats(2, 3, 2, 4), 3)
-    yield call(floats(2, 3, 2, 5), 5, "NHWC")
+    yield call(floats(2, 9, 1, 2), 3)
+    yield call(floats(2, 1, 2, 10), 5, "NHWC")

@@ -5,6 +5,7 @@ other shapes. A move changes a variant: ``shape_moves``, ``attribute_moves``, ``
 the kernel's ``constants``, ``rare_values``, and the ``bold_moves`` that may make a call
 invalid. A ``Walk`` chains moves, and keeps the calls that its caller accepts. ``selection``
 chooses those that verify explores, which keep the examples' ``invariants``.
+``alterations`` change only the data of a call that is already drawn, in search of evidence.
 """
 
 from .constants import constants_of

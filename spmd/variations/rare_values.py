@@ -74,9 +74,9 @@ def _rare(law: Law) -> Iterator[Law]:
         yield from (plant(law, law.high - 1, pair) for pair in _pairs(shape))
         yield plant(replace(law, low=law.low + 1), law.low, corner(shape))
     elif isinstance(law, Verbatim):
-        for value in _masking_values(law):
-            yield from (plant(law, value, half) for half in halves(shape))
-            yield plant(law, value, corner(shape))
+        for masked in _masking_values(law):
+            yield from (plant(law, masked, half) for half in halves(shape))
+            yield plant(law, masked, corner(shape))
 
 
 def _masking_values(law: Verbatim) -> list[float]:

@@ -10,9 +10,9 @@ from spmd.simulator.errors import LimitReached
 from spmd.simulator.recombination import Fault
 from spmd.simulator.runner import Runner, Workers
 from spmd.simulator.workers import Death, Worker, restart_clock, retire
+from spmd.variations.alterations import REDRAWN
 from spmd.verify import call, floats, ints
 from spmd.verify.evidence import search
-from spmd.verify.evidence.alterations import REDRAWN
 from tests.adhoc import described
 
 UNARY = "f(Tensor x) -> Tensor out"

@@ -76,7 +76,8 @@ def lp_pool2d() -> Iterator[Call]:
 def _with_index(count: int) -> Iterator[Call]:
     for x, attributes in _windows(count):
         del attributes["exclusive"], attributes["padding_algorithm"]
-        if attributes.pop("data_format").startswith("NC"):
+        is_copy = attributes["global_pooling"] and attributes["adaptive"]
+        if attributes.pop("data_format").startswith("NC") and not is_copy:
             yield call(x, **attributes)
 
 

@@ -4,7 +4,7 @@ So each must run on real pieces, and on two sets of data for which each output d
 Where a sample falls short of that, it is resized, drawn again or rescaled.
 """
 
-from .alterations import altered_alike
+from ...variations.alterations import altered_alike
 from .record import NOTHING_COMPARED, SampleRecord
 from .search import Evidence, counts
 from .witnesses import exchanging_answers, witnesses

@@ -19,8 +19,7 @@ from ...simulator.sample import Sample
 from ...simulator.simulation import Simulation
 from ...simulator.validation import is_repeatable, rival_kinds, validate
 from ...simulator.workers import Death
-from ..trial import Trial, Unsound
-from .alterations import (
+from ...variations.alterations import (
     IN_FLOAT64,
     REPAIRS,
     Alteration,
@@ -29,6 +28,7 @@ from .alterations import (
     rare,
     routine,
 )
+from ..trial import Trial, Unsound
 from .record import Gap, SampleRecord
 from .witnesses import Witness, describe, resized, witnesses
 

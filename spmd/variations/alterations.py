@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...simulator.case import Case
-from ...simulator.data import (
+from ..simulator.case import Case
+from ..simulator.data import (
     Array,
     Recipe,
     is_coarse,
@@ -17,9 +17,9 @@ from ...simulator.data import (
     magnitude,
     widened,
 )
-from ...simulator.ground_truth import GRADIENT, altered, draw, origins
-from ...simulator.sample import Sample
-from ...variations import constants_of
+from ..simulator.ground_truth import GRADIENT, altered, draw, origins
+from ..simulator.sample import Sample
+from .constants import constants_of
 
 _MOST_SENTINELS = 6
 _Selects = Callable[[Array, Any], bool]  # takes an array and what it was drawn from
