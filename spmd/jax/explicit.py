@@ -16,6 +16,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.custom_batching import custom_vmap
 from jax.sharding import NamedSharding, PartitionSpec, get_abstract_mesh
 
 from ..core.errors import SpmdError
@@ -141,6 +142,7 @@ class MappedCall:
         def gathered(*arrays: Any) -> Any:
             return placed_as(self._mapped(unmerged, False, *arrays)[:-1], results)
 
+        must_gather = _any_in_batch(must_gather)
         return list(lax.cond(must_gather, lambda: gathered(*operands), lambda: results))
 
     def _cheapest(self, bound: BoundCall, accepts: Callable[[Plan], bool]) -> Plan:
@@ -310,6 +312,15 @@ def _all_gather(shard: Any, dims: DimAxes) -> Any:
         if axes:
             shard = lax.all_gather(shard, axes, axis=dim, tiled=True)
     return shard
+
+
+@custom_vmap
+def _any_in_batch(flag: Any) -> Any:
+    """Under vmap, a ``cond`` on a flag for each element would always run both branches."""
+    return flag
+
+
+_any_in_batch.def_vmap(lambda _, __, flags: (_any_in_batch(flags.any()), False))
 
 
 def _has_ties(plan: Plan) -> bool:

@@ -120,6 +120,14 @@ def check_ties_share_a_maximums_gradient_as_on_one_device():
         agree(get_rule(name), kernel, (x, *BOTH), attributes=[[1], *more])
 
 
+def check_ties_under_vmap():
+    x = floats(2, 2, 60)
+    x[0, 0, [0, 1, 59]] = 9
+    largest = sharded(get_rule("max"), lambda x, *_: x.max(1), strict=True)
+    found = trained(jax.vmap(lambda x: largest(x, [1])))(put(x, EXPLICIT, None, *BOTH))
+    assert_same(found, trained(lambda x: x.max(2))(x))
+
+
 def check_a_causal_convolution_sends_only_edges():
     for size, spec in (64, ["a"]), (
         8,
