@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from generator.tools.new.discover.files import with_samples
 from spmd import Mesh, SpmdError, TensorSpec
 from tests.generating.workspace import op, python, snapshot
 
@@ -127,3 +128,11 @@ def test_a_default_that_no_call_can_reach_gets_no_branch(workspace):
     project(workspace, kernel, "floats(2, 6, 4)", "Tensor x, int max_len = 1048576")
     workspace.run("new", "f", "--discover")
     assert (workspace.root / "rules/f.py").read_text().endswith('("ab...->a...")\n')
+
+
+def test_added_samples_import_what_the_file_lacks(workspace):
+    file = project(workspace, "np.sin")
+    calls = ["call(floats(3, 4))", "call(drawn(lambda rng: jax.random.key(1)))"]
+    data, added = with_samples(file, "f", calls)
+    new = data.removeprefix(file.read_bytes()).decode()
+    assert added == 1 and "import jax\n" in new and "verify import drawn\n" in new

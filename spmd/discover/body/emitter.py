@@ -137,8 +137,8 @@ class _Printer:
                 return f"{text(owner, level)}[{':'.join(ends)}]"
             case ex.Operation(left, symbol, right):
                 # Python would read two comparisons in a row as a chain.
-                start = text(left, level + 1 if level == _COMPARISON else level)
-                return f"{start} {symbol} {text(right, level + 1)}"
+                head = text(left, level + 1 if level == _COMPARISON else level)
+                return f"{head} {symbol} {text(right, level + 1)}"
             case ex.Not(operand):
                 return f"not {text(operand, level)}"
             case ex.And(left, right):

@@ -109,9 +109,18 @@ def _function(tree: ast.Module, declaration: str, calls: Sequence[str]) -> str:
     statements = [
         '"""Variations that told one body from another, and values that the others lack."""'
     ]
+    if "jax" in used - _modules(tree):  # which makes the keys
+        statements.append("import jax\n")
     if lacking := sorted(used.intersection(spmd.verify.__all__) - imported):
         statements.append(f"from spmd.verify import {', '.join(lacking)}\n")
     statements += (f"yield {call}" for call in calls)
     return f"@{declaration}\ndef {name}():\n" + "".join(
         f"    {s}\n" for s in statements
     )
+
+
+def _modules(tree: ast.Module) -> set[str]:
+    """Those that the file imports under their own names."""
+    imports = (node for node in tree.body if isinstance(node, ast.Import))
+    aliases = (alias for node in imports for alias in node.names if not alias.asname)
+    return {alias.name.partition(".")[0] for alias in aliases}
