@@ -37,6 +37,7 @@ OPS = [
         "Tensor[](outs){xs.size()}, Tensor(total)",
         "optional : bias",
     ),
+    op("reshape", "Tensor x, IntArray shape", "ReshapeInferSpmd"),
     op("down", "Tensor x, int rows", "Scan"),
     op("across", "Tensor x, int other", "Scan", extra="  spmd_attrs : {rows: null}"),
     op(
@@ -215,8 +216,11 @@ def test_a_generated_test_passes_fails_or_skips_as_the_answers_say(found):
 
 def test_the_audit_finds_sound_what_paddle_has_unsound(project):
     flags = ["--library", "rules.so", "--limit", "20", "--jobs", "1"]
-    report = spmdgen(project, "audit", "paddle", "p_norm", "logsumexp", *flags)
-    assert "2 sound, 0 unsound, 0 unverified" in report
+    report = spmdgen(
+        project, "audit", "paddle", "p_norm", "logsumexp", "reshape", *flags
+    )
+    assert "3 sound, 0 unsound, 0 unverified" in report
+    assert "each device had its own" not in report
 
 
 def test_a_preloaded_library_mends_paddles_norm(project):

@@ -103,6 +103,11 @@ def _selected(
             " name your op's YAML with --ops"
         )
         raise InputError.at(Location(str(wheel.library)), message)
+    if wheel.library and holds_stubs(wheel.library):
+        subjects = {
+            name: replace(subject, keeps_attributes=registered[subject.registered])
+            for name, subject in subjects.items()
+        }
     if not names:
         return {
             name: subject

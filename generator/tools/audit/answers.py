@@ -68,6 +68,8 @@ def read(
             taken = "to suit the rest" if own else "as replicated"
             doubts.append(f"it does not place {name}: taken {taken}")
     local = own.local_attrs if own else _local_shapes(case, leaves(outputs))
+    if subject.keeps_attributes:
+        local = _as_called
     if rewritten := _rewritten(case, local, mesh):
         doubts.append(
             f"it tells no local attributes: each device had its own {rewritten}"
@@ -163,6 +165,10 @@ def _own_answer(
 
 def _dims(operand: Operand) -> list[Any]:
     return [spec.dims for spec in leaves([operand])]
+
+
+def _as_called(device: Coordinate) -> dict[str, Any]:
+    return {}
 
 
 def _local_shapes(case: Case, outputs: Sequence[TensorSpec]) -> LocalAttributes:

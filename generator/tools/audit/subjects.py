@@ -31,6 +31,7 @@ class AuditedRule:
         assumed: What the rule takes for granted of the arguments that it is not passed.
         unfolded: Outputs that the rule sees with another rank than the kernel gives.
         misfit: Why the op's samples cannot judge the rule.
+        keeps_attributes: Whether the rule promises that devices pass the call's own.
     """
 
     registered: str
@@ -43,6 +44,7 @@ class AuditedRule:
     assumed: Mapping[str, Any] = field(default_factory=dict)
     unfolded: tuple[str, ...] = ()
     misfit: str = ""
+    keeps_attributes: bool = False
 
     def arguments(
         self, signature: Signature, values: Sequence[Any]
