@@ -59,6 +59,7 @@ ALLOWED = {
     "generator.targets.paddle_tests": [
         *CORE,
         "generator",
+        "spmd.paddle.cpp.resharding",
         "spmd.simulator.errors",
         "spmd.verify",
     ],

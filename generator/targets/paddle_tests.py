@@ -15,6 +15,7 @@ from spmd.core.mesh import Mesh
 from spmd.core.operands import leaves
 from spmd.core.spec import Operand, TensorSpec
 from spmd.core.text import parse_literal, parse_operand, split_named
+from spmd.paddle.cpp.resharding import can_move
 from spmd.simulator.errors import BrokenSamples
 from spmd.verify.files import shipped_declarations, user_declarations
 from spmd.verify.stated import Answer, collect_answers
@@ -138,13 +139,20 @@ def _test(op: OpDef, method: str, number: int, answer: Answer) -> RuleTest:
         set(t.partial.values()) - {"sum"} for t in leaves(map(values.get, passed))
     ):
         skip = "Python can pass Paddle no partial but a sum"
+    elif not all(
+        can_move(given, wanted)
+        for name in passed
+        for given, wanted in zip(leaves([values[name]]), leaves([inputs[name]]))
+    ):
+        skip = "Paddle cannot reshard the inputs as this answer asks"
     mesh = literal(list(answer.mesh.shape))
     return RuleTest(f"test_{method}_{number}", method, mesh, arguments, checks, skip)
 
 
 def _values(op: OpDef, answer: Answer) -> dict[str, Any]:
     """Every argument of the stated call, by name."""
-    texts, values = _named(answer.given, op.args), {}
+    texts = _named(answer.given, op.args)
+    values: dict[str, Any] = {}
     for arg in op.args:
         if arg.name in texts and arg in op.tensors:
             values[arg.name] = parse_operand(texts[arg.name], answer.mesh)

@@ -79,6 +79,7 @@ def right():
 @answers("down")
 def wrong():
     yield answer("x=[4,6] S0, rows=1", outputs="out=S0")
+    yield answer("x=[4,1] S0, rows=1", inputs="x=S1", outputs="out=S1")
 """
 CALLER = """
 import ctypes, json, os, sys, unittest, paddle
@@ -210,7 +211,7 @@ def test_a_repeated_call_is_cached_and_the_cache_is_bounded(found):
 
 
 def test_a_generated_test_passes_fails_or_skips_as_the_answers_say(found):
-    counts = {"pick": [2, 0, 0, 0], "down": [2, 1, 0, 0], "across": [2, 0, 0, 1]}
+    counts = {"pick": [2, 0, 0, 0], "down": [3, 1, 0, 1], "across": [2, 0, 0, 1]}
     assert found["tests"] == counts
 
 
