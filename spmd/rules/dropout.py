@@ -66,4 +66,6 @@ def dropout_add_grad(out_grad: TensorSpec, /) -> Notation:
     No argument tells how that was, and the rule keeps the cut that it is given.
     """
     outputs = {"out": "...", "seed_offset": "2"}
-    return notation(["...", "...", "_"], outputs, constant=["seed_offset"])
+    return notation(
+        ["...", "...", "_"], outputs, constant=["seed_offset"], random="..."
+    )

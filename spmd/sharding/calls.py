@@ -36,7 +36,7 @@ def unpack(signature: Signature, returned: Any) -> Sequence[Any]:
     """An entry per output, from what a kernel returns."""
     outputs = signature.outputs
     is_sequence = isinstance(returned, (list, tuple))
-    if not outputs and returned is None:
+    if not outputs:  # a kernel that only writes often returns its buffer all the same
         return ()
     if not is_sequence or (len(outputs) == 1 and outputs[0].is_list):
         returned = (returned,)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import torch
+from torch._higher_order_ops.utils import redirect_to_mode
 from torch._library.custom_ops import CustomOpDef
 from torch._ops import OpOverload, OpOverloadPacket
 from torch._prims.rng_prims import run_with_rng_state
@@ -18,7 +19,7 @@ from torch.distributed._functional_collectives import (
 from torch.distributed.tensor import DTensor
 from torch.distributed.tensor._dtensor_spec import DTensorSpec, TensorMeta
 from torch.distributed.tensor._redistribute import redistribute_local_tensor
-from torch.utils import _python_dispatch, _pytree
+from torch.utils import _python_dispatch, _pytree, checkpoint
 
 from ..core.errors import SpmdError
 
@@ -39,6 +40,11 @@ uncompiled: Callable[[_Uncompiled], _Uncompiled] = torch._disable_dynamo  # type
 all_to_all: Any = all_to_all_single
 process_group: Any = torch._C._distributed_c10d._resolve_process_group
 tree_leaves: Any = _pytree.tree_leaves
+
+# A compiled checkpoint runs under these modes, which refuse a higher-order op that they lack.
+for _mode in checkpoint._CachingTorchDispatchMode, checkpoint._CachedTorchDispatchMode:
+    if _mode not in run_with_rng_state.python_key_table:
+        redirect_to_mode(run_with_rng_state, _mode)
 
 _FAKE = torch._C._TorchDispatchModeKey.FAKE
 

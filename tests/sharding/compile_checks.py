@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
+from torch.distributed.tensor import DTensor
+from torch.utils.checkpoint import checkpoint
 
 from spmd import SpmdError
 
@@ -90,6 +92,20 @@ def check_compiled_writes(f):
         h.backward(f.put(Y, "S0,R"))
         assert_allclose(f.whole(out), Y + X + Y[0] ** 2)
         assert_allclose(f.whole(w.grad), 2 * Y[0] * Y.sum(0))
+
+
+def check_a_compiled_checkpoint_repeats_a_draw(f):
+    dropout = f.sharded(drawing("ab"), lambda x: torch.dropout(x, 0.5, True))
+    rows, local = f.put(X, "S0,R"), torch.ones(2, 64, requires_grad=True)
+    mesh, placements = rows.device_mesh, rows.placements
+
+    def step(local):  # torch cannot recompute a draw in a graph that returns a DTensor
+        x = DTensor.from_local(local, mesh, placements)
+        return checkpoint(dropout, x, use_reentrant=False).to_local()
+
+    out = compiled(step)(local)
+    out.sum().backward()
+    assert set(out.unique().tolist()) == {0, 2} and torch.equal(local.grad, out)
 
 
 def check_inductor_with_a_draw_a_write_and_a_constant(f):

@@ -32,7 +32,7 @@ def refused(message):
 
 
 def check_a_written_argument_comes_back_as_it_lay(f):
-    into = f.sharded(INTO, lambda out, x: f.assign(out, out + x) and None)
+    into = f.sharded(INTO, lambda out, x: f.assign(out, out + x) and out)
     for placed in "R,R", "S0,S1", "S1,R", "S0,S0", "P(sum),R", "P(sum),S1":
         for other in "R,R", "S0,R", "S1,S0":
             out = f.put(Y, placed)
