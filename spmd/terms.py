@@ -10,7 +10,7 @@ import functools
 from collections.abc import Collection, Iterable, Sequence
 
 from .core.errors import SpmdError
-from .core.spec import KINDS, TensorSpec, shapes_agree
+from .core.spec import KINDS, TensorSpec
 from .engine import received
 
 __all__ = [
@@ -20,7 +20,6 @@ __all__ = [
     "check_choice",
     "check_ints",
     "check_rank",
-    "check_shape",
     "image",
     "listed",
     "normalize_axes",
@@ -115,13 +114,6 @@ def check_rank(name: str, tensor: TensorSpec, *ranks: int, lowest: int = 0) -> N
     if tensor.ndim < lowest or (ranks and tensor.ndim not in ranks):
         wanted = " or ".join(map(str, ranks or (lowest, "more")))
         raise SpmdError(f"{name} has rank {tensor.ndim}, but needs rank {wanted}")
-
-
-def check_shape(name: str, tensor: TensorSpec | None, *shapes: Sequence[int]) -> None:
-    """Refuse a tensor that has none of ``shapes``. A size of -1 agrees with any."""
-    if tensor and not any(shapes_agree(tensor.shape, tuple(s)) for s in shapes):
-        wanted = " or ".join(str(list(shape)) for shape in shapes)
-        raise SpmdError(f"{name} must have shape {wanted}, not {list(tensor.shape)}")
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:

@@ -19,10 +19,16 @@ def fills() -> Iterator[Call]:
     yield call(floats(5), 2.0)
 
 
+@samples("gaussian_inplace")
+def seeded_fill() -> Iterator[Call]:
+    yield call(floats(4, 3), seed=7)
+
+
 @samples("uniform_inplace")
 def uniform_fill() -> Iterator[Call]:
     yield call(floats(4, 3))
     yield call(floats(4, 4), diag_num=4, diag_step=4)
+    yield call(floats(4, 3), seed=7)
 
 
 @kernel_of("uniform_inplace_grad")

@@ -18,6 +18,7 @@ FIXED = [
     ((4, 3), (None, 0.25, True, "downgrade_in_infer", 0, False)),
     ((5,), (SEED, 0.0, False, "upscale_in_train", 0, False)),
     ((), (None, 0.5, True, "upscale_in_train", 0, False)),
+    ((4, 3), (None, 0.25, True, "upscale_in_train", 7, True)),
 ]
 DRAWN = (None, 0.5, False, "upscale_in_train", 0, False)
 
@@ -31,6 +32,7 @@ def fixed() -> Iterator[Call]:
 @samples("dropout")
 def in_training() -> Iterator[Call]:
     yield call(floats(4, 6), *DRAWN)
+    yield call(floats(4, 6), *DRAWN[:-2], 7, True)
 
 
 @samples("fused_dropout_add")

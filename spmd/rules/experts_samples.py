@@ -89,7 +89,8 @@ def moe_gate_dispatch_auto() -> Iterator[Call]:
     yield call(X, GATES, BIAS, 2, 3, True)
     yield call(X, GATES, None, 1, 4, False)
     yield call(X, GATES, None, 2, 3, False)
-    yield call(X, GATES, None, 1, 2, True)
+    yield call(X, GATES, None, 1, 3, True)
+    yield call(X, GATES, None, 2, 2, True)
 
 
 @kernel_of("moe_gate_dispatch_auto")
@@ -104,7 +105,7 @@ def dispatch_auto(x: Array, gates: Array, bias: Any, k: int, *rest: Any) -> Any:
 def moe_gate_dispatch_auto_grad() -> Iterator[Call]:
     """The gradient exists only with use_pad."""
     rng = np.random.default_rng(0)
-    for k, capacity in (2, 4), (1, 2):
+    for k, capacity in (2, 4), (1, 2), (2, 2):
         routing = dispatch(
             rng.random((6, 4)), rng.random((6, 3)), None, k, capacity, True
         )

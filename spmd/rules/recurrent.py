@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from spmd import Notation, SpmdError, TensorSpec, notation, rule
-from spmd.terms import check_choice, check_ints, check_rank, check_shape, listed
+from spmd.terms import check_choice, check_ints, check_rank, listed
 
 _GATES = {"RNN_TANH": 1, "RNN_RELU": 1, "GRU": 3, "LSTM": 4}
 
@@ -39,7 +39,11 @@ def _check_weights(
     if len(weights) != len(wanted):
         raise SpmdError(f"the layers need {len(wanted)} weights, not {len(weights)}")
     for number, (weight, shape) in enumerate(zip(weights, wanted)):
-        check_shape(f"weight {number}", weight, shape)
+        sizes = zip(weight.shape, shape)
+        if weight.ndim != len(shape) or any(
+            min(n, m) >= 0 and n != m for n, m in sizes
+        ):
+            raise SpmdError(f"weight {number} must have shape {list(shape)}")
 
 
 @rule("RnnInferSpmd", "RnnGradInferSpmd")

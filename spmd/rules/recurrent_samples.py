@@ -19,22 +19,26 @@ GATES = {"RNN_TANH": 1, "GRU": 3, "LSTM": 4}
 LENGTHS = np.array([3, 1, 2, 3], "int32")
 
 
-def _weights(mode: str, hidden: int, directions: int) -> list[Recipe]:
-    """Of one layer on inputs of width 2: every matrix, then every bias."""
+def _weights(mode: str, hidden: int, directions: int, layers: int) -> list[Recipe]:
+    """For inputs of width 2: every matrix, then every bias."""
     rows = GATES[mode] * hidden
-    matrices = [floats(rows, 2), floats(rows, hidden)]
-    return matrices * directions + [floats(rows)] * 2 * directions
+    widths = [2] * directions + [hidden * directions] * directions * (layers - 1)
+    matrices = [floats(rows, n) for width in widths for n in (width, hidden)]
+    return matrices + [floats(rows)] * len(matrices)
 
 
 @samples("rnn")
 def rnn() -> Iterator[Call]:
-    layers = ("LSTM", 2, 1, None), ("GRU", 1, 2, LENGTHS), ("RNN_TANH", 1, 1, None)
-    for mode, hidden, directions, lengths in layers:
-        state = [floats(directions, 4, hidden)] * (2 if mode == "LSTM" else 1)
-        tensors = (floats(3, 4, 2), state, _weights(mode, hidden, directions), lengths)
-        yield call(
-            *tensors, np.zeros(1, "uint8"), 0.0, directions > 1, 2, hidden, 1, mode
-        )
+    for mode, hidden, directions, layers, lengths in [
+        ("LSTM", 2, 1, 1, None),
+        ("GRU", 1, 2, 1, LENGTHS),
+        ("RNN_TANH", 1, 1, 1, None),
+        ("LSTM", 1, 2, 2, None),
+    ]:
+        state = [floats(layers * directions, 4, hidden)] * (2 if mode == "LSTM" else 1)
+        weights = _weights(mode, hidden, directions, layers)
+        tensors = (floats(3, 4, 2), state, weights, lengths, np.zeros(1, "uint8"))
+        yield call(*tensors, 0.0, directions > 1, 2, hidden, layers, mode)
 
 
 def _state_of(x: Array) -> Array:
@@ -70,18 +74,16 @@ def rnn_grad_kernel(
 
 
 def _lstms() -> Iterator[tuple[tuple[Recipe, ...], list[Recipe], Any, tuple[Any, ...]]]:
-    for hidden, directions, lengths in (2, 1, None), (1, 2, LENGTHS), (1, 1, None):
-        state, weights = floats(directions, 4, hidden), _weights(
-            "LSTM", hidden, directions
-        )
-        yield (floats(3, 4, 2), state, state), weights, lengths, (
-            0.0,
-            directions > 1,
-            hidden,
-            1,
-            False,
-            0,
-        )
+    for hidden, directions, layers, lengths in [
+        (2, 1, 1, None),
+        (1, 2, 1, LENGTHS),
+        (1, 1, 2, None),
+        (1, 1, 1, None),
+    ]:
+        state = floats(layers * directions, 4, hidden)
+        weights = _weights("LSTM", hidden, directions, layers)
+        attributes = 0.0, directions > 1, hidden, layers, False, 0
+        yield (floats(3, 4, 2), state, state), weights, lengths, attributes
 
 
 @samples("cudnn_lstm")

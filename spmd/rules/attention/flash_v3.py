@@ -1,7 +1,7 @@
 """FlashAttention 3, and the other kernels that take batches of padded sequences."""
 
-from spmd import Notation, TensorSpec, notation, rule
-from spmd.terms import check_choice, check_rank, check_shape, stretched
+from spmd import Notation, SpmdError, TensorSpec, notation, rule
+from spmd.terms import check_choice, check_rank, stretched
 
 from ._heads import AS_FORWARD, TIED, mask_heads, query_heads, weight_rows
 
@@ -106,7 +106,9 @@ def fused_dot_product_attention(
     check_choice("mask_type_str", mask_type_str, masks)
     heads = query_heads(q, k)
     for name, offsets in ("cu_seqlen_q", query_offsets), ("cu_seqlen_kv", key_offsets):
-        check_shape(name, offsets, [q.shape[0] + 1 if q.shape[0] >= 0 else -1])
+        counts = (*offsets.shape, q.shape[0]) if offsets else (-1,)
+        if min(counts) >= 0 and counts[:-1] != (q.shape[0] + 1,):
+            raise SpmdError(f"{name} needs an offset for each sequence, and one more")
     out, scores = ["b", "s", heads, "d"], ["b", heads, "s", "t"]
     whole = "d" if mask_type_str == "none" else "ds"
     if query_offsets or key_offsets:

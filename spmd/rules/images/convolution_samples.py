@@ -163,21 +163,30 @@ def depthwise_grad_kernel(
     return *paddle_op(f"{op}_grad", x, filter, grad, *attributes), bias_grad
 
 
-def _deformations() -> Iterator[tuple[tuple[Any, ...], tuple[Any, ...]]]:
-    """The tensors, and the attributes before ``im2col_step``."""
+def _deformations() -> Iterator[tuple[tuple[Any, ...], tuple[Any, ...], Any]]:
+    """The tensors, the attributes before ``im2col_step``, and the output's gradient."""
     x, offset, window = floats(4, 2, 3, 2), floats(4, 4, 2, 2), ([1, 1], [0, 0], [1, 1])
-    yield (x, offset, floats(4, 2, 2, 1), floats(4, 2, 2, 2)), (*window, 1, 1)
-    yield (x, offset, floats(4, 1, 2, 1), None), (*window, 1, 2)
+    filter, out = floats(4, 2, 2, 1), floats(4, 4, 2, 2)
+    yield (x, offset, filter, floats(4, 2, 2, 2)), (*window, 1, 1), out
+    yield (x, offset, floats(4, 1, 2, 1), None), (*window, 1, 2), out
+    yield (x, floats(4, 8, 2, 2), filter, None), (*window, 2, 1), out
+    for rows, other in [
+        (1, ([2, 1], [0, 0], [1, 1])),
+        (4, ([1, 1], [1, 0], [1, 1])),
+        (1, ([1, 1], [0, 0], [2, 1])),
+    ]:
+        offset = floats(4, 4, rows, 2)
+        yield (x, offset, filter, None), (*other, 1, 1), offset
 
 
 @samples("deformable_conv")
 def deformable_conv() -> Iterator[Call]:
-    for (tensors, attributes), step in zip(_deformations(), (4, 2)):
-        yield call(*tensors, *attributes, step)
+    for number, (tensors, attributes, _) in enumerate(_deformations()):
+        yield call(*tensors, *attributes, 2 if number else 4)
 
 
 @samples("deformable_conv_grad")
 def deformable_conv_grad() -> Iterator[Call]:
     """With a step above 1 the wheel's gradient is wrong, even on whole tensors."""
-    for tensors, attributes in _deformations():
-        yield call(*tensors, floats(4, 4, 2, 2), *attributes, 1)
+    for tensors, attributes, out_grad in _deformations():
+        yield call(*tensors, out_grad, *attributes, 1)
