@@ -26,26 +26,28 @@ ONE_CALL = (
     "spmd.get_rule('matmul')(x, x)"
 )
 
-Tensor = tuple[Sequence[int], Sequence[int]]  # a shape and its dims
+ShapeAndDims = tuple[Sequence[int], Sequence[int]]  # a shape and its dims
 
 
-class Case(NamedTuple):
-    tensors: list[Tensor]
+class Workload(NamedTuple):
+    tensors: list[ShapeAndDims]
     attributes: list[Any]
 
 
-def _rank_3(*attributes: Any) -> Callable[[int, int], Case]:
-    return lambda n, m: Case([((n, 16, m), (0, -1, 1))], list(attributes))
+def _rank_3(*attributes: Any) -> Callable[[int, int], Workload]:
+    return lambda n, m: Workload([((n, 16, m), (0, -1, 1))], list(attributes))
 
 
 # Each takes a first and a last size, so that a call can be made new.
-CASES: dict[str, Callable[[int, int], Case]] = {
-    "matmul": lambda n, m: Case([((n, 256), (0, 1)), ((256, m), (1, -1))], [False] * 2),
-    "add": lambda n, m: Case([((n, m), (0, -1)), ((n, m), (-1, 0))], []),
+CASES: dict[str, Callable[[int, int], Workload]] = {
+    "matmul": lambda n, m: Workload(
+        [((n, 256), (0, 1)), ((256, m), (1, -1))], [False] * 2
+    ),
+    "add": lambda n, m: Workload([((n, m), (0, -1)), ((n, m), (-1, 0))], []),
     "softmax": _rank_3(-1),
     "transpose": _rank_3([2, 0, 1]),
     "reshape": lambda n, m: _rank_3([n, 16, m // 8, 8])(n, m),
-    "layer_norm": lambda n, m: Case(
+    "layer_norm": lambda n, m: Workload(
         [((n, 16, m), (0, 1, -1)), ((m,), (-1,)), ((m,), (-1,))], [1e-5, 2]
     ),
 }
@@ -108,7 +110,7 @@ def _long_list_row(op: str) -> str:
     return f"| `{op}` | {' | '.join(f'{time * 1e3:.0f} ms' for time in times)} |"
 
 
-def _arguments(call: Case, mesh: Mesh) -> list[Any]:
+def _arguments(call: Workload, mesh: Mesh) -> list[Any]:
     return [TensorSpec(s, mesh, dims) for s, dims in call.tensors] + call.attributes
 
 
@@ -119,7 +121,7 @@ def _time(function: Callable[..., Any], calls: Sequence[Sequence[Any]]) -> float
     return (time.perf_counter() - started) / len(calls)
 
 
-def _time_repeated(rule: Callable[..., Any], call: Case, mesh: Mesh) -> float:
+def _time_repeated(rule: Callable[..., Any], call: Workload, mesh: Mesh) -> float:
     """With specs that equal the cached ones and are not the same objects: the slower case."""
     rule(*_arguments(call, mesh))
     return _time(rule, [_arguments(call, mesh)] * CALLS * 10)
@@ -135,7 +137,7 @@ def _time_cold(rule: Callable[..., Any], arguments: list[Any]) -> float:
     return _time(rule, [arguments])
 
 
-def _paddle_call(op: str, call: Case) -> tuple[Callable[..., Any], list[Any]]:
+def _paddle_call(op: str, call: Workload) -> tuple[Callable[..., Any], list[Any]]:
     paddle = paddle_backend.load()
     core = paddle.base.core
     mesh = paddle.distributed.ProcessMesh([[0, 1], [2, 3]])

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import keyword
-from typing import Literal, NamedTuple
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
 
 # How an adapter hands a body None for an attribute, which a framework's own ops allow.
 NONE = object()
+
+Kernel = Callable[..., Any]  # takes all of an op's arguments by position
 
 RoleKind = Literal["input", "output", "input_grad", "output_grad"]
 

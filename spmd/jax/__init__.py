@@ -7,8 +7,8 @@ from importlib.util import find_spec
 if find_spec("jax") is None:
     raise ModuleNotFoundError("spmd.jax needs JAX: pip install jax", name="jax")
 
+from ..core.signature import Kernel
 from ..op import Rule
-from ..sharding.function import Kernel
 from .adapter import OnArrays
 
 __all__ = ["sharded"]

@@ -14,7 +14,7 @@ from jax.sharding import PartitionSpec, get_abstract_mesh
 from ..core.errors import SpmdError
 from ..core.mesh import count_pieces
 from ..core.operands import leaves
-from ..sharding.calls import Call
+from ..sharding.calls import OpCall
 from ..sharding.function import Forward, Pullback, Sharded, Tensors
 from ..sharding.plan import Given, Plan
 from ..sharding.shortfalls import Shortfall
@@ -43,7 +43,7 @@ _PROGRAMS_KEPT = 64  # for a kernel that is traced at each call
 class _TraceSetting(NamedTuple):
     """What a trace depends on, besides its operands' types and the kernel's state."""
 
-    call: Call
+    call: OpCall
     refs: tuple[int, ...]
     mesh: Any
     specs: tuple[PartitionSpec, ...] | None  # of concrete arrays on an Auto mesh
@@ -103,7 +103,7 @@ class OnArrays(Sharded):
         )
         return None if is_even else _UNEVEN
 
-    def run(self, call: Call, tensors: Tensors) -> Any:
+    def run(self, call: OpCall, tensors: Tensors) -> Any:
         mesh, specs = self._mesh_of(tensors)
         if mesh.auto_axes and not mesh.are_all_axes_auto:
             self.reporter.report(_MIXED)
@@ -148,8 +148,8 @@ class OnArrays(Sharded):
         return mesh, tuple([getattr(s, "spec", PartitionSpec()) for s in shardings])
 
     def _take_arrays(
-        self, call: Call, operands: list[Any]
-    ) -> tuple[Call, Hashable | None]:
+        self, call: OpCall, operands: list[Any]
+    ) -> tuple[OpCall, Hashable | None]:
         """Move the attributes that are JAX's arrays to ``operands``, unless the rule reads them.
 
         Also gives a fingerprint of the other attributes, if they have one.

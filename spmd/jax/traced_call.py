@@ -13,7 +13,7 @@ from ..core.mesh import Coordinate, Mesh
 from ..core.operands import leaves, map_leaves, outline, refill
 from ..core.spec import TensorSpec
 from ..core.text import format_call
-from ..sharding.calls import Call, pack, unpack
+from ..sharding.calls import OpCall, pack, unpack
 from ..sharding.function import Sharded, Tensors
 from ..sharding.plan import Given, Plan
 from .arrays import AxisNames, DimAxes, is_array, is_inexact, is_ref
@@ -35,7 +35,7 @@ class TracedCall:
     """
 
     def __init__(
-        self, sharded: Sharded, call: Call, operands: Tensors, refs: Collection[int]
+        self, sharded: Sharded, call: OpCall, operands: Tensors, refs: Collection[int]
     ) -> None:
         self.sharded, self.call, self.refs = sharded, call, refs
         self.name = call.signature.name
@@ -122,7 +122,7 @@ class TracedCall:
         gapless = tuple(
             tuple(leaves(e)) if isinstance(e, tuple) else e for e in self.call.outline
         )
-        shown = Call(self.call.signature, gapless, attributes)
+        shown = OpCall(self.call.signature, gapless, attributes)
         return format_call(shown.signature, shown.values(plan.call.tensors))
 
     def operand_names(self) -> list[str]:

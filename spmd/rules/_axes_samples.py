@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from spmd.simulator.paddle_kernels import paddle_op
-from spmd.simulator.sample import Kernel
 from spmd.verify import kernel_of
+
+from ..core.signature import Kernel
 
 
 def from_the_front(op: str, position: int) -> Kernel:

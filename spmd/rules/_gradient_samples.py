@@ -12,8 +12,10 @@ import numpy as np
 
 from spmd.simulator.backends.paddle import load
 from spmd.simulator.paddle_kernels import paddle_op
-from spmd.simulator.sample import Call, Kernel
+from spmd.simulator.sample import Call
 from spmd.verify import call, kernel_of
+
+from ..core.signature import Kernel
 
 
 def _backward(

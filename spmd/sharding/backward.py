@@ -9,7 +9,7 @@ from ..core.errors import SpmdError
 from ..core.operands import leaves, refill
 from ..core.signature import Arg
 from ..op import Rule, op_of, registry_of
-from .calls import Call, unpack
+from .calls import OpCall, unpack
 
 
 def gradient_rule(rule: Rule) -> Rule:
@@ -60,7 +60,7 @@ class Backward:
         }
 
     def arguments(
-        self, call: Call, saved: dict[str, Any], gradients: Sequence[Any]
+        self, call: OpCall, saved: dict[str, Any], gradients: Sequence[Any]
     ) -> dict[str, Any]:
         """``gradients`` has an entry per output of the forward op."""
         named = {name: call.attributes[i] for name, i in self._attributes.items()}
@@ -68,7 +68,7 @@ class Backward:
             named[name] = saved[name] if name in saved else gradients[role.position]
         return named
 
-    def gradients(self, call: Call, returned: Any) -> list[Any]:
+    def gradients(self, call: OpCall, returned: Any) -> list[Any]:
         """A gradient or None for each tensor of the forward call."""
         count = len(leaves(call.outline))
         numbers = refill(call.outline, range(count))

@@ -12,7 +12,7 @@ from ..core.signature import Signature
 _NONE: Mapping[str, Any] = {}
 
 
-class Call(NamedTuple):
+class OpCall(NamedTuple):
     """One call without its tensors. ``attributes`` are in the YAML's order."""
 
     signature: Signature

@@ -28,7 +28,7 @@ _MOST_SLOTS = 20_000
 _ABSENT = object()
 
 
-class Variable(NamedTuple):
+class Holding(NamedTuple):
     """One variable, attribute or item, with the value that it had when it was found."""
 
     holder: Any  # a mapping, a list or a closure's cell
@@ -64,7 +64,7 @@ class CapturedState:
     """
 
     def __init__(self, kernels: Iterable[Any], layer: type) -> None:
-        self.slots: list[Variable] = []
+        self.slots: list[Holding] = []
         self.names: set[str] = set()
         self._layer = layer
         self._keys: list[tuple[dict[Any, Any], frozenset[Any]]] = []
@@ -83,7 +83,7 @@ class CapturedState:
 
     def is_rebound(self) -> bool:
         """Whether a name has another value. A list that grew, as a log does, is not counted."""
-        return not all(map(Variable.is_unchanged, self.slots)) or any(
+        return not all(map(Holding.is_unchanged, self.slots)) or any(
             len(mapping) != len(keys) for mapping, keys in self._keys
         )
 
@@ -130,7 +130,7 @@ class CapturedState:
 
     def _look_into_function(self, function: FunctionType) -> Iterator[Any]:
         # A library's decorator keeps the user's function in its closure.
-        cells = [Variable(cell, None, None) for cell in function.__closure__ or ()]
+        cells = [Holding(cell, None, None) for cell in function.__closure__ or ()]
         cells = [cell._replace(value=cell.read()) for cell in cells]
         found = [cell.value for cell in cells]
         if not _is_own_module(function.__globals__.get("__name__", "")):
@@ -148,7 +148,7 @@ class CapturedState:
         yield from (*found, function.__defaults__, function.__kwdefaults__)
 
     def _record(self, holder: Mapping[Any, Any] | list[Any], keys: Any) -> list[Any]:
-        slots = [Variable(holder, key, holder[key]) for key in keys]
+        slots = [Holding(holder, key, holder[key]) for key in keys]
         self.slots += slots
         return [slot.value for slot in slots]
 

@@ -15,13 +15,14 @@ import numpy as np
 
 from ..core.errors import SpmdError
 from ..core.operands import leaves, refill
+from ..core.signature import Kernel
 from ..core.text import format_call, format_named
 from . import comparison, draws
 from .boundary import Border, Boundary
-from .calls import Call, unpack
+from .calls import OpCall, unpack
 from .captured import CapturedState
 from .comparison import Compared, Values
-from .function import Kernel, Tensors
+from .function import Tensors
 from .probes import Probes
 from .step import Step
 
@@ -113,7 +114,7 @@ class Checkable(Boundary):
 
     def check_once(
         self,
-        call: Call,
+        call: OpCall,
         step: Step,
         tensors: Tensors,
         runs: Runs,
@@ -130,7 +131,12 @@ class Checkable(Boundary):
         step.history.checked.add(needed)
 
     def difference(
-        self, call: Call, step: Step, tensors: Tensors, runs: Runs, with_gradients: bool
+        self,
+        call: OpCall,
+        step: Step,
+        tensors: Tensors,
+        runs: Runs,
+        with_gradients: bool,
     ) -> str | None:
         """How the call differs from one device's, in the same words on every rank."""
         with self.probes.aside():
@@ -144,7 +150,7 @@ class _Rehearsal:
     def __init__(
         self,
         adapter: Checkable,
-        call: Call,
+        call: OpCall,
         step: Step,
         tensors: Tensors,
         with_gradients: bool,

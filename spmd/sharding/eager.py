@@ -19,7 +19,7 @@ from ..core.spec import TensorSpec
 from ..engine import Transposed
 from ..op import CACHE_SIZE
 from .boundary import Border, Seen
-from .calls import Call
+from .calls import OpCall
 from .check import Checkable, Runs
 from .collectives import Collectives
 from .effects import KernelGuard
@@ -89,7 +89,7 @@ class Eager(Checkable, Collectives, WriteBack):
     def homing(self, tensor: Any) -> Callable[[Any], Any]:
         return functools.partial(self.home, self.see(tensor))
 
-    def apply(self, call: Call, tensors: Tensors) -> Any:
+    def apply(self, call: OpCall, tensors: Tensors) -> Any:
         if self.checks and not all(map(self.probes.is_local, tensors)):
             seen = tuple(map(self.see, tensors))
             needed = tuple(tensor.needs_gradient for tensor in seen)
@@ -100,7 +100,7 @@ class Eager(Checkable, Collectives, WriteBack):
             self.check_once(call, step, tensors, Runs(run, run), needed)
         return Sharded.apply(self, call, tensors)
 
-    def run(self, call: Call, tensors: Tensors) -> Any:
+    def run(self, call: OpCall, tensors: Tensors) -> Any:
         guard, given = self.guard(), tensors
         seen = tuple(map(self.see, tensors))
         plain = [number for number, how in enumerate(seen) if how.mesh is None]
@@ -183,7 +183,7 @@ class Eager(Checkable, Collectives, WriteBack):
         other.reporter = SilentReporter(self.op, strict=False)
         return other
 
-    def _has_live_weights(self, call: Call, step: Step, inputs: Tensors) -> bool:
+    def _has_live_weights(self, call: OpCall, step: Step, inputs: Tensors) -> bool:
         def kernel(tensors: Tensors) -> Tensors:
             returned = self.kernel(*call.values(tensors, step.attributes))
             shapes, is_local = step.local_shapes, self.probes.is_local
@@ -203,7 +203,7 @@ class Eager(Checkable, Collectives, WriteBack):
         return tensor
 
     def replicas(
-        self, call: Call, tensors: Tensors, seen: Sequence[Seen], plain: Sequence[int]
+        self, call: OpCall, tensors: Tensors, seen: Sequence[Seen], plain: Sequence[int]
     ) -> Tensors:
         """``tensors``, once the plain ones and the attributes are known to be replicas."""
         mesh, signature = self.one_mesh(seen), call.signature
@@ -225,7 +225,9 @@ class Eager(Checkable, Collectives, WriteBack):
         checked = dict(zip(plain, self.guard().check_replicas(mesh, found, names)))
         return [checked.get(number, tensor) for number, tensor in enumerate(tensors)]
 
-    def probe_seed(self, call: Call, step: Step, tensors: Tensors, runs: Runs) -> None:
+    def probe_seed(
+        self, call: OpCall, step: Step, tensors: Tensors, runs: Runs
+    ) -> None:
         """A kernel that leaves the generators alone draws nothing, or has a seed of its own.
 
         Only the first gives one device's answer, so that tells them apart.
@@ -244,7 +246,7 @@ class Eager(Checkable, Collectives, WriteBack):
         ):
             raise SpmdError(f"{self.op.name}: {difference}. {_OWN_SEED}")
 
-    def step(self, call: Call, tensors: Tensors, seen: tuple[Seen, ...]) -> Step:
+    def step(self, call: OpCall, tensors: Tensors, seen: tuple[Seen, ...]) -> Step:
         attributes = key = self.for_rule(call)
         for value in attributes:
             if type(value) is tuple:  # the cache tells 1 from 1.0 only at the top level
@@ -314,7 +316,7 @@ class Eager(Checkable, Collectives, WriteBack):
         )
 
     def _step(self, seen: tuple[Seen, ...], outline: Any, *attributes: Any) -> Step:
-        call = Call(self.op.signature, outline, attributes[: len(self.is_read)])
+        call = OpCall(self.op.signature, outline, attributes[: len(self.is_read)])
         mesh = self.one_mesh(seen)
         given = [self.read(mesh, tensor) for tensor in seen]
         return self.prepare(mesh, seen, self.plan(call, given))

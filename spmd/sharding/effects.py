@@ -12,9 +12,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..core.errors import SpmdError
+from ..core.signature import Kernel
 from . import draws
 from .captured import CapturedState
-from .function import Kernel, Tensors
+from .function import Tensors
 from .probes import Probes
 from .step import Step, is_watched
 

@@ -11,15 +11,15 @@ from typing import Any
 from ..core.errors import SpmdTypeError
 from ..core.operands import leaves, outline, refill
 from ..core.result import Result
+from ..core.signature import Kernel
 from ..engine import BoundCall
 from ..op import REQUIRED, Rule, op_of
 from .backward import Backward
-from .calls import Call, pack, unpack
+from .calls import OpCall, pack, unpack
 from .plan import Given, Plan
 from .public import public_function
 from .shortfalls import Reporter, Shortfall
 
-Kernel = Callable[..., Any]
 Tensors = Sequence[Any]
 # From inputs to outputs and what to save; from that and the outputs' gradients to the inputs'.
 Forward = Callable[[Tensors], tuple[Tensors, Tensors]]
@@ -99,7 +99,7 @@ class Sharded(Autodiff):
         """What stops this framework in particular from carrying out a plan."""
 
     @abc.abstractmethod
-    def run(self, call: Call, tensors: Tensors) -> Any:
+    def run(self, call: OpCall, tensors: Tensors) -> Any:
         """What the kernel would return for the whole tensors."""
 
     @abc.abstractmethod
@@ -127,16 +127,16 @@ class Sharded(Autodiff):
             tensors, shape = leaves(entries), outline(entries)
             self._refuse_others(entries)
         attributes = tuple(compress(values, self._attributes))
-        call = Call(self.op.signature, shape, attributes)
+        call = OpCall(self.op.signature, shape, attributes)
         return self.apply(call, tensors)
 
-    def apply(self, call: Call, tensors: Tensors) -> Any:
+    def apply(self, call: OpCall, tensors: Tensors) -> Any:
         """``run``, with the backward kernel's gradient if there is one."""
         if self._backward is not None and any(map(self.needs_gradient, tensors)):
             return self.run_with_backward(self._backward, call, tensors)
         return self.run(call, tensors)
 
-    def for_rule(self, call: Call) -> tuple[Any, ...]:
+    def for_rule(self, call: OpCall) -> tuple[Any, ...]:
         """The attributes that decide the answer, and a placeholder for each of the others.
 
         So a learning rate may change at each step, or be traced, and need no new plan.
@@ -151,8 +151,8 @@ class Sharded(Autodiff):
             ]
         )
 
-    def bind(self, call: Call, given: Sequence[Given]) -> BoundCall:
-        known = Call(call.signature, _closed_up(call.outline), self.for_rule(call))
+    def bind(self, call: OpCall, given: Sequence[Given]) -> BoundCall:
+        known = OpCall(call.signature, _closed_up(call.outline), self.for_rule(call))
         return self.op.bind(known.values(tensor.spec for tensor in given))
 
     def can_exchange(self) -> bool:
@@ -167,7 +167,7 @@ class Sharded(Autodiff):
 
     def plan(
         self,
-        call: Call,
+        call: OpCall,
         given: Sequence[Given],
         also: Callable[[Plan], Shortfall | None] = lambda plan: None,
     ) -> Plan:
@@ -182,7 +182,7 @@ class Sharded(Autodiff):
 
         return Plan(bound, self.reporter.choose(bound, obstacle))
 
-    def log(self, call: Call, plan: Plan) -> None:
+    def log(self, call: OpCall, plan: Plan) -> None:
         if self.reporter.is_logging:
             shown = call._replace(outline=_closed_up(call.outline))
             self.reporter.log(shown.values(plan.call.tensors), plan.answer)
@@ -205,7 +205,7 @@ class Sharded(Autodiff):
                     )
 
     def run_with_backward(
-        self, backward: Backward, call: Call, tensors: Tensors
+        self, backward: Backward, call: OpCall, tensors: Tensors
     ) -> Any:
         """The backward op is a sharded call of its own, on the tensors as they came."""
         homes = list(map(self.homing, tensors))

@@ -7,8 +7,9 @@ from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
+from ..core.signature import Kernel
 from .captured import CapturedState
-from .function import Kernel, Tensors
+from .function import Tensors
 
 
 class Probes(abc.ABC):

@@ -10,7 +10,7 @@ from ..core.errors import SpmdError
 from ..core.spec import shapes_agree
 from .backward import Backward
 from .boundary import Boundary, Seen
-from .calls import Call
+from .calls import OpCall
 from .function import Sharded, Tensors
 from .probes import Probes
 from .step import Step
@@ -127,7 +127,7 @@ class WriteBack(Boundary, Sharded):
         )
 
     def run_with_backward(
-        self, backward: Backward, call: Call, tensors: Tensors
+        self, backward: Backward, call: OpCall, tensors: Tensors
     ) -> Any:
         """A backward op has no gradient for a write, so autograd must not depend on one."""
         tracked = list(filter(self.needs_gradient, tensors))

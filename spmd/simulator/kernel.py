@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from ..core.operands import leaves, map_leaves
+from ..core.signature import Kernel
 from .backends import (
     FRAMEWORKS,
     NUMPY,
@@ -30,7 +31,6 @@ from .backends import (
 from .data import Array, arrays_in, is_inexact, is_key, map_arrays
 from .derivatives import Weights
 from .errors import BrokenSamples, Unavailable, place_of, place_of_function
-from .sample import Kernel
 from .workers import retire
 
 

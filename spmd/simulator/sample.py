@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ..core.signature import Kernel
 from ..op import Op
 from .derivatives import Differentiate
 
-Kernel = Callable[..., Any]
 DIFFERENCES = "finite differences"
 
 

@@ -16,7 +16,7 @@ from ..core.signature import NONE
 from ..engine import BoundCall
 from ..op import Rule
 from ..sharding.boundary import Seen
-from ..sharding.calls import Call
+from ..sharding.calls import OpCall
 from ..sharding.check import Runs
 from ..sharding.plan import IDENTITIES, Given, Plan
 from ..sharding.shortfalls import Shortfall
@@ -123,7 +123,7 @@ class Handler(OnDTensors):
         self._refuse_plain(operands)
         if shortfall := self._beyond_the_rule(passed, entries):
             return self._replicated(passed, shortfall)
-        call = Call(self.op.signature, outline(entries), self._attributes_of(passed))
+        call = OpCall(self.op.signature, outline(entries), self._attributes_of(passed))
         try:
             step = self.step(call, operands, seen)
         except _NoneRefused as refused:
@@ -172,7 +172,7 @@ class Handler(OnDTensors):
         )
 
     def _parts(
-        self, call: Call, step: Step, operands: Sequence[Any], seen: Sequence[Seen]
+        self, call: OpCall, step: Step, operands: Sequence[Any], seen: Sequence[Seen]
     ) -> list[Any]:
         given = operands
         plain = [
@@ -216,7 +216,7 @@ class Handler(OnDTensors):
             values.append(() if is_all else value)
         return tuple(values)
 
-    def bind(self, call: Call, given: Sequence[Given]) -> BoundCall:
+    def bind(self, call: OpCall, given: Sequence[Given]) -> BoundCall:
         try:
             return super().bind(call, given)
         except SpmdError as error:

@@ -9,11 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..core.errors import MissingBodyError, SpmdError
+from ..core.signature import Kernel
 from ..op import Op, Rule, op_of, registry_of
 from ..runtime.body import BodyFunction, declined
 from ..simulator.errors import BrokenSamples, Unavailable, brief
 from ..simulator.runner import Workers
-from ..simulator.sample import Call, Kernel, Sample, Samples
+from ..simulator.sample import Call, Sample, Samples
 from ..simulator.workers import Worker, WorkerLost, device_worker
 from . import exploration
 from .declarations import Declarations, check_device, check_tolerance

@@ -11,8 +11,9 @@ from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
 from ..core.errors import SpmdTypeError
+from ..core.signature import Kernel
 from ..simulator.errors import BrokenSamples
-from ..simulator.sample import Call, Kernel, Samples
+from ..simulator.sample import Call, Samples
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

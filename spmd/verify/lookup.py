@@ -8,12 +8,13 @@ from dataclasses import replace
 import spmd
 
 from ..core.errors import UnknownOpError
+from ..core.signature import Kernel
 from ..op import Op, Rule, op_of, registry_of
 from ..simulator import paddle_kernels
 from ..simulator.errors import BrokenSamples
 from ..simulator.kernel import Bridged
 from ..simulator.paddle_kernels import PaddleKernel, PaddleOp
-from ..simulator.sample import DIFFERENCES, Call, Kernel, Sample, Samples
+from ..simulator.sample import DIFFERENCES, Call, Sample, Samples
 from .declarations import Declarations
 from .files import shipped_declarations
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from ...core.signature import Kernel
 from ...op import Rule
-from ...sharding.function import Kernel
 
 
 def sharded(

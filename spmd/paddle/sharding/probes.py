@@ -12,8 +12,9 @@ from typing import Any
 import paddle
 from paddle.base import core
 
+from ...core.signature import Kernel
 from ...sharding.draws import SEEDS
-from ...sharding.function import Kernel, Tensors
+from ...sharding.function import Tensors
 from ...sharding.probes import Probes
 from . import reshard
 from .reshard import Grid

@@ -9,9 +9,11 @@ import numpy as np
 
 from spmd.simulator.data import Array, Recipe
 from spmd.simulator.paddle_kernels import paddle_op
-from spmd.simulator.sample import Call, Kernel
+from spmd.simulator.sample import Call
 from spmd.verify import answer, answers, call, drawn, floats, kernel_of, samples
 from spmd.verify.stated import Answer
+
+from ...core.signature import Kernel
 
 
 def boxes(count: int, side: int) -> Recipe:

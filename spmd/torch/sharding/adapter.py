@@ -12,13 +12,14 @@ from torch.distributed.tensor import DTensor, Partial, Replicate
 
 from ...core.errors import SpmdError
 from ...core.mesh import Coordinate
+from ...core.signature import Kernel
 from ...engine import BoundCall
 from ...sharding.boundary import Seen
-from ...sharding.calls import Call
+from ...sharding.calls import OpCall
 from ...sharding.comparison import Values
 from ...sharding.eager import TIES, Eager, Writer
 from ...sharding.effects import KernelGuard, is_same_memory
-from ...sharding.function import Forward, Kernel, Pullback, Tensors
+from ...sharding.function import Forward, Pullback, Tensors
 from ...sharding.plan import Given, Plan
 from ...sharding.public import named_after
 from ...sharding.shortfalls import Shortfall
@@ -86,7 +87,7 @@ class OnDTensors(TorchCollectives, Eager):
     def read(self, mesh: Any, seen: Seen) -> Given:
         return strided.read(mesh.shape, seen)
 
-    def bind(self, call: Call, given: Sequence[Given]) -> BoundCall:
+    def bind(self, call: OpCall, given: Sequence[Given]) -> BoundCall:
         return self.schema_writes.declare(super().bind(call, given))
 
     def obstacle(self, plan: Plan, given: Sequence[Given]) -> Shortfall | None:
@@ -99,7 +100,7 @@ class OnDTensors(TorchCollectives, Eager):
     def writer(self, plan: Plan, seen: Sequence[Seen]) -> Writer:
         return strided.writer(plan, seen, self.reporter)
 
-    def step(self, call: Call, tensors: Tensors, seen: tuple[Seen, ...]) -> Step:
+    def step(self, call: OpCall, tensors: Tensors, seen: tuple[Seen, ...]) -> Step:
         if private.fake_mode() is None:
             return super().step(call, tensors, seen)
         if self.checks:

@@ -11,8 +11,9 @@ import torch
 import torch.distributed as dist
 from torch.distributed.tensor import DTensor
 
+from ...core.signature import Kernel
 from ...sharding.draws import SEEDS
-from ...sharding.function import Kernel, Tensors
+from ...sharding.function import Tensors
 from ...sharding.probes import Probes
 from .. import private
 from .shards import arrived

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ...core.operands import leaves, refill
-from ...core.signature import Signature
+from ...core.signature import Kernel, Signature
 from ...engine import BoundCall
-from ...sharding.function import Kernel
 from ...sharding.plan import Plan, used_axes
 from ...sharding.shortfalls import Shortfall
 from ..schema import read_schema, sole_overload

@@ -21,7 +21,7 @@ from ...core.operands import leaves
 from ...core.result import Result
 from ...engine import choose
 from ...sharding.boundary import Seen
-from ...sharding.calls import Call
+from ...sharding.calls import OpCall
 from ...sharding.eager import Eager
 from ...sharding.function import Tensors
 from ...sharding.plan import Plan
@@ -29,7 +29,7 @@ from .strided import stride_of
 
 
 def plan(
-    sharded: Eager, call: Call, mesh: Any, tensors: Tensors, seen: Sequence[Seen]
+    sharded: Eager, call: OpCall, mesh: Any, tensors: Tensors, seen: Sequence[Seen]
 ) -> tuple[list[Seen], Plan]:
     """The tensors with -1 for each size that stays symbolic, and their plan."""
     symbols = {

@@ -15,10 +15,11 @@ import torch
 
 from ...core.errors import SpmdError
 from ...core.mesh import smallest_piece
+from ...core.signature import Kernel
 from ...sharding import draws
 from ...sharding.captured import CapturedState
 from ...sharding.effects import UNDECLARED_DRAW, KernelGuard, Reader
-from ...sharding.function import Kernel, Tensors
+from ...sharding.function import Tensors
 from ...sharding.plan import Plan
 from ...sharding.step import Step
 from .. import private
