@@ -19,6 +19,12 @@ def embedding() -> Iterator[Call]:
     yield call(ints(5, high=4), floats(4, 3), padding_idx=1)
 
 
+@kernel_of("embedding_grad")
+def embedding_grad_kernel(*args: Any) -> Any:
+    """With ``sparse``, Paddle's gives a row for each id. They stand for this dense table."""
+    return paddle_op("embedding_grad", *args[:-1], False)
+
+
 @samples("c_embedding")
 def c_embedding() -> Iterator[Call]:
     yield call(floats(6, 2, dtype="float32"), ints(4, 3, high=6), vocab_size=6)

@@ -159,6 +159,10 @@ class Screen:
         arrays = [*case.arrays, *leaves(case.expected or ())]
         has_nan = any(np.isnan(widened(a)).any() for a in arrays if is_inexact(a))
         reorders = _has_partial(answer.inputs + answer.outputs) or is_merged
+        if _has_partial(answer.inputs) and any(map(_is_degenerate, case.arrays)):
+            return (
+                None  # a singular matrix magnifies the rounding of shares without bound
+            )
         if finite is not None:
             return None if reorders and _is_cancellation(finite, case) else finite
         expected, actual = _wrong_values(strict)
@@ -248,3 +252,9 @@ def _holds_finite(mismatch: Mismatch, case: Case, answer: Result) -> bool:
 
 def _is_finite(array: Array) -> bool:
     return not is_inexact(array) or bool(np.isfinite(widened(array)).all())
+
+
+def _is_degenerate(array: Array) -> bool:
+    """Whether many of its floats are tied, as no random ones of 32 bits or more are."""
+    is_wide = 0 < epsilon(array) < 1e-6
+    return is_wide and 1 < len(np.unique(array)) <= 0.75 * array.size

@@ -76,6 +76,13 @@ COMPOSED = {f"{op}_grad" for op in ("assign", "cast", "conj", "scale", "sign")} 
 UNASKED = {
     "einsum": "Paddle's kernel gives the shapes, and its InferMeta crashes on some",
     "number_count": "its InferMeta gives the input's shape, not a count per number",
+    "moe_gate_dispatch_auto": "its InferMeta ignores capacity, to which y is padded",
+}
+CHECKED_FIRST = "Paddle's kernel gives the shapes, once the call is known to be valid"
+UNASKED |= {
+    op: CHECKED_FIRST
+    for op in ("as_strided", "embedding_grad", "gather_grad", "index_put")
+    + tuple(f"index_elementwise_{op}" for op in ("get", "put", "put_with_tensor"))
 }
 
 

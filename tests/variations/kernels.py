@@ -237,6 +237,7 @@ RIGHT = {
     "a router": case(f"{XY}, int k", lambda x, y, *, k: notation("td,de->tk", sizes={"k": k}), route, F(4, 6, dtype="float32"), F(6, 8, dtype="float32"), 2),
     "groups": case(f"{XY}, Tensor counts", "tk,gkn,g->tn", grouped_gemm, F(7, 4), F(3, 4, 5), np.array([2, 1, 4]), shard="n", linear="0*1", **SUM),
     "a layer norm": case(f"{X}, float eps", "...k->...k", lambda x, eps: (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + eps), F(4, 6, dtype="float32"), 1e-5, whole="k"),
+    "a solver": case(XY, "bnn,bnk->bnk", lambda a, b: np.linalg.qr(a)[1] @ np.linalg.solve(a, b), F(4, 3, 3), F(4, 3, 2), linear="1"),
     "a transform": case(X, "bk->bk", lambda x: np.fft.fft(x) / 1e6, F(4, 6), whole="k", linear="0"),
     "a string that the body reads": case(f"{X}, str reduction", lambda x, *, reduction: notation("k->", reduce={"k": "avg" if reduction == "mean" else "sum"}), reduced, F(4), "sum"),
 }

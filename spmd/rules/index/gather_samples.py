@@ -27,6 +27,15 @@ def other_ranks_of_index() -> Iterator[Call]:
     yield call(floats(3, 4), ints(high=4), 1)
 
 
+@kernel_of("gather_grad")
+def gather_grad_kernel(x: Array, index: Array, out_grad: Array, axis: int) -> Any:
+    """Paddle's misreads the gradient of a scalar index, so that gets a dimension."""
+    axis %= x.ndim
+    if not index.ndim:
+        index, out_grad = index[None], np.expand_dims(out_grad, axis)
+    return paddle_op("gather_grad", x, index, out_grad, axis)
+
+
 @samples("gather_nd")
 def gather_nd() -> Iterator[Call]:
     yield call(floats(2, 2), ints(2, 1, high=2))

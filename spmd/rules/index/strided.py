@@ -239,6 +239,11 @@ def index_elementwise_put_with_tensor(
 def _putting(written: _Indexing, value: TensorSpec | None, **options: Any) -> Notation:
     view, shard = written.view, list(written.view.spans)
     values = [] if value is None else [stretched(value, view.dims)]
+    for size, wanted in zip(
+        value.shape[::-1] if value else (), reversed(written.sizes.values())
+    ):
+        if size not in (wanted, 1, -1):
+            raise SpmdError(f"value has a size of {size}, where the view has {wanted}")
     return notation(
         [view.base, written.terms, *values],
         [view.base],

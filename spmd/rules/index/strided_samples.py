@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 from spmd.simulator.data import Array
 from spmd.simulator.paddle_kernels import paddle_op
-from spmd.simulator.sample import Call
+from spmd.simulator.sample import Call, Kernel
 from spmd.verify import call, drawn, floats, ints, kernel_of, samples
 
 
@@ -55,6 +56,29 @@ def _indexings() -> Iterator[tuple[Any, list[Any], tuple[Any, ...]]]:
     yield floats(6, 3), [rows], ([4, 3], [0, 1], [6, -1, 4, 1], [24], 0)
     wide = floats(5, 3, dtype="complex128")
     yield wide, [rows], ([4, 3], [0, 1], [5, -1, 4, 1], [48], 0)
+
+
+def _indexing_kernel(op: str, position: int) -> Kernel:
+    """Paddle's, for indices that step along dimensions of ``x``, as ``x[index]`` has them.
+
+    A rule cannot check that, since a spec has no dtype. ``position`` is of ``index_dims``.
+    """
+
+    @kernel_of(op)
+    def kernel(x: Array, *rest: Any) -> Any:
+        own = {
+            (n, x.itemsize * math.prod(x.shape[i + 1 :])) for i, n in enumerate(x.shape)
+        }
+        if not own.issuperset(zip(*rest[position - 1 : position + 1])):
+            raise ValueError("an index's stride is that of no dimension of x")
+        return paddle_op(op, x, *rest)
+
+    return kernel
+
+
+get_kernel = _indexing_kernel("index_elementwise_get", 4)
+put_kernel = _indexing_kernel("index_elementwise_put", 5)
+put_tensor_kernel = _indexing_kernel("index_elementwise_put_with_tensor", 5)
 
 
 @samples("index_elementwise_get")
