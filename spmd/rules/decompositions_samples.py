@@ -14,8 +14,9 @@ from .linalg_samples import definite
 
 @samples("slogdet_v2")
 def slogdet_v2() -> Iterator[Call]:
-    yield call(floats(4, 3, 3))
-    yield call(floats(2, 3, 2, 2))
+    """None is singular: Paddle's kernel then gives the whole batch no gradient."""
+    yield call(floats(4, 3, 3, low=0.1))
+    yield call(floats(2, 3, 2, 2, low=0.1))
 
 
 @samples("lu_solve")

@@ -90,10 +90,19 @@ def qr(x: TensorSpec, /, *, mode: str) -> Notation:
     )
 
 
-@rule("SvdInferSpmd", "SvdGradInferSpmd")
+@rule("SvdInferSpmd")
 def svd(x: TensorSpec, /, *, full_matrices: bool) -> Notation:
     u, vh = ("...mm", "...nn") if full_matrices else ("...mk", "...kn")
     return notation(["...mn"], [u, "...k", vh], sizes=_shorter_side(x))
+
+
+@rule("SvdGradInferSpmd")
+def svd_grad(
+    x: TensorSpec, /, *others: TensorSpec | None, full_matrices: bool
+) -> Notation:
+    if not any(others[-3:]):
+        raise SpmdError("it needs at least one of u_grad, vh_grad and s_grad")
+    return svd(x, full_matrices=full_matrices)
 
 
 @rule("EighInferSpmd", "EighGradInferSpmd")

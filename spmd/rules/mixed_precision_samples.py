@@ -14,7 +14,7 @@ from spmd.verify import call, floats, kernel_of, samples
 
 @samples("check_finite_and_unscale_")
 def finite_gradients() -> Iterator[Call]:
-    yield call([floats(4, 6), floats(5)], floats(1, low=1))
+    yield call([floats(4, 6, low=-2), floats(5, low=-2)], floats(1, low=1))
 
 
 # After an overflow the gradients are discarded, and the CPU kernel spoils some of them.

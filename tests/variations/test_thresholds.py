@@ -58,8 +58,9 @@ def test_a_quadratic_dimension_stays_short(explored):
 def test_no_placement_is_advised_that_a_variation_refutes():
     _, kernel, sample = WRONG["an ignored label"]
     whole = described(f"f({LOSS}, int ignore_index) -> Tensor out", "k,k->")
-    assert verify(whole, [sample], kernel=kernel, explore=False).misses
-    assert not verify(whole, [sample], kernel=kernel, explore=True).misses
+    for explores in False, True:
+        misses = verify(whole, [sample], kernel=kernel, explore=explores).misses
+        assert any("P(avg)" in miss for miss in misses) != explores
 
 
 SELECTION = """

@@ -6,9 +6,10 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from spmd.core.signature import Kernel
 from spmd.simulator.data import Array
 from spmd.simulator.paddle_kernels import paddle_op
-from spmd.simulator.sample import Call, Kernel
+from spmd.simulator.sample import Call
 from spmd.verify import call, drawn, floats, ints, kernel_of, samples
 
 
