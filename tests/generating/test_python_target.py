@@ -119,10 +119,9 @@ def test_a_rules_folder_without_code_changes_nothing(workspace):
 def test_plain_pytest_runs_the_skeletons(workspace):
     workspace.generate(op("own_relu"), op("odd", rule="OddInferSpmd"))
     run = python("-m", "pytest", "generated", "-q", "-rs")
-    assert run.returncode == 0, run.stdout
-    assert "passed" in run.stdout
-    assert re.search(r"SKIPPED.*OddInferSpmd", run.stdout)
-    assert re.search(r"SKIPPED.*samples", run.stdout)
+    assert run.returncode == 1 and "3 failed, 1 passed" in run.stdout, run.stdout
+    assert "odd: unverified: OddInferSpmd has no body" in run.stdout
+    assert "own_relu: unverified: it has no samples" in run.stdout
 
 
 @pytest.mark.parametrize("path", ["test.py.jinja", "python/test.py.jinja"])
