@@ -11,6 +11,11 @@ _SETTLED_FIRST = (
 )
 
 
+def _has_own_seed(seed_tensor: TensorSpec | None, fix_seed: bool) -> bool:
+    """Paddle's seed has shape [1]. A JAX key has another, and each shard is given its own."""
+    return fix_seed if seed_tensor is None else seed_tensor.shape == (1,)
+
+
 @rule("DropoutFwdInferSpmd", declines=_SETTLED_FIRST)
 def dropout(
     x: TensorSpec,
@@ -19,14 +24,14 @@ def dropout(
     *,
     p: float,
     is_test: bool,
-    fix_seed: bool,
+    fix_seed: bool = False,
 ) -> Notation:
     dims, drops = letters(x.ndim), p != 0 and not is_test
     return notation(
         [dims, seed_tensor and "_" * seed_tensor.ndim],
         {"out": dims, "mask": dims},
         linear="" if drops else "x",
-        whole=dims if drops and (fix_seed or seed_tensor) else "",
+        whole=dims if drops and _has_own_seed(seed_tensor, fix_seed) else "",
         random=dims if drops else None,
         constant=["mask"],
     )
@@ -46,14 +51,14 @@ def dropout_add(
     *,
     p: float,
     is_test: bool,
-    fix_seed: bool,
+    fix_seed: bool = False,
 ) -> Notation:
     dims, drops = letters(x.ndim), p != 0 and not is_test
     return notation(
         [dims, dims, seed_tensor and "_" * seed_tensor.ndim],
         {"out": dims, "seed_offset": "2"},
         linear="" if drops else "x+y",
-        whole=dims if drops and (fix_seed or seed_tensor) else "",
+        whole=dims if drops and _has_own_seed(seed_tensor, fix_seed) else "",
         random=dims if drops else None,
         constant=["seed_offset"],
     )

@@ -118,3 +118,15 @@ def test_invalid_calls(op, args, cause):
 @pytest.mark.parametrize("op", ["round", "trunc", "ceil", "floor", "poisson"])
 def test_a_gradient_may_take_out_grad_alone(op):
     assert placements(get_rule(f"{op}_grad")(spec((4, 6), "S1"))) == (["S1"], ["S1"])
+
+
+@pytest.mark.parametrize(
+    ("seed", "fix_seed", "placed"),
+    [(None, False, "S0"), (None, True, "R"), ((1,), False, "R"), ((), False, "S0")],
+)
+def test_dropout_is_split_unless_every_shard_would_have_one_seed(
+    seed, fix_seed, placed
+):
+    seed = None if seed is None else spec(seed)
+    result = get_rule("dropout")(spec((4, 6), "S0"), seed, 0.5, False, "", 0, fix_seed)
+    assert result.outputs[0] == spec((4, 6), placed)
