@@ -18,7 +18,7 @@ from ..core.mesh import Mesh
 from ..core.operands import leaves
 from ..core.result import Result
 from ..core.spec import Shape
-from ..engine import strategies
+from ..engine import Exchanges, strategies
 from ..simulator.case import Case
 from ..simulator.data import Array, epsilon, is_inexact, magnitude, widened
 from ..simulator.errors import BrokenSamples, LimitReached
@@ -136,9 +136,9 @@ class Screen:
             if mismatch.fault is Fault.DRAWS and not all(map(_is_finite, case.arrays)):
                 continue  # such values have no distribution
             if mismatch.fault is Fault.VALUES:
-                is_merged = bool(partition_of(strict, answer).exchanges.merges)
+                exchanges = partition_of(strict, answer).exchanges
                 finite = validate(lenient, answer)
-                mismatch = self._real(mismatch, finite, case, answer, is_merged)
+                mismatch = self._real(mismatch, finite, case, answer, exchanges)
             if mismatch is not None:
                 found = Screened(number + 1, shapes, mismatch, case, number)
                 return found if is_repeatable(strict) else None
@@ -150,7 +150,7 @@ class Screen:
         finite: Mismatch | None,
         case: Case,
         answer: Result,
-        is_merged: bool,
+        exchanges: Exchanges,
     ) -> Mismatch | None:
         """The mismatch, unless overflow, cancellation or the spread of NaN accounts for it.
 
@@ -158,6 +158,7 @@ class Screen:
         """
         arrays = [*case.arrays, *leaves(case.expected or ())]
         has_nan = any(np.isnan(widened(a)).any() for a in arrays if is_inexact(a))
+        is_merged = bool(exchanges.merges)
         reorders = _has_partial(answer.inputs + answer.outputs) or is_merged
         if _has_partial(answer.inputs) and any(map(_is_degenerate, case.arrays)):
             return (
@@ -183,7 +184,12 @@ class Screen:
         # A mask that multiplies spreads it too, by accident, but seldom to a whole piece.
         assert strict.expected is not None
         is_poisoned = not np.isfinite(widened(strict.expected)).any()
-        is_lost = is_poisoned and np.isfinite(actual).any()
+        # A dense kernel masks what lies beyond its halo, so many such values can reach
+        # all of a piece. Only a single one shows that the kernel looks for them.
+        is_masked = (
+            bool(exchanges.halos) and sum(map(_count_not_finite, case.arrays)) > 1
+        )
+        is_lost = is_poisoned and not is_masked and np.isfinite(actual).any()
         is_new = (np.isfinite(expected) & ~np.isfinite(actual)).any()
         is_real = (is_lost or is_new) and _holds_finite(strict, case, answer)
         return strict if is_real else None
@@ -251,7 +257,11 @@ def _holds_finite(mismatch: Mismatch, case: Case, answer: Result) -> bool:
 
 
 def _is_finite(array: Array) -> bool:
-    return not is_inexact(array) or bool(np.isfinite(widened(array)).all())
+    return _count_not_finite(array) == 0
+
+
+def _count_not_finite(array: Array) -> int:
+    return int((~np.isfinite(widened(array))).sum()) if is_inexact(array) else 0
 
 
 def _is_degenerate(array: Array) -> bool:

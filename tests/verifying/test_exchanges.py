@@ -40,6 +40,26 @@ def test_a_halo_is_tried_on_shards_that_are_longer(verdict, kernel, halo, status
     assert report.reason.startswith("with its halo") == (status == "unsound")
 
 
+def banded(x):
+    """A dense product, in which a zero beyond the band turns an inf into a NaN."""
+    return np.triu(np.tril(np.ones((len(x), len(x)), x.dtype)), -1) @ x
+
+
+def guarded(x):
+    return banded(x) if np.isfinite(x).all() else np.full_like(x, np.nan)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "status"), [(banded, "sound"), (guarded, "unsound")]
+)
+def test_a_nan_from_beyond_the_halo_counts_only_if_it_is_looked_for(
+    verdict, kernel, status
+):
+    rule = described(UNARY, "s*->s*", halo={"s": (1, 0)})
+    report = verdict(rule, kernel, call(floats(6, 3)), settings={"explore": True})
+    assert report.status == status, report
+
+
 @pytest.mark.parametrize(("after", "status"), [(1, "sound"), (0, "unsound")])
 def test_strided_windows_over_two_dimensions(verdict, after, status):
     def pool(x):
