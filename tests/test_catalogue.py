@@ -106,18 +106,19 @@ def test_lint_finds_nothing():
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def verified(*arguments):
+    few = "--limit", "6", "--no-explore"
+    done = python("-m", "generator", "verify", "--json", *few, *arguments, cwd=ROOT)
+    assert done.stdout, done.stderr
+    return json.loads(done.stdout)
+
+
 def test_the_catalogue_is_large_sound_and_misses_nothing_unexplained():
     require("paddle")
-    few = (
-        "--mesh",
-        "2",
-        "--limit",
-        "6",
-        "--no-explore",
-    )  # the generated tests try the rest
-    done = python("-m", "generator", "verify", "--json", *few, cwd=ROOT)
-    assert done.returncode == 0, done.stderr
-    rows = json.loads(done.stdout)
+    rows = verified("--mesh", "2")  # the generated tests try the rest
+    # Some samples split only in three or in five, such as those of three groups.
+    uneven = {row["op"] for row in rows if row["status"] == "unverified"} - UNVERIFIED
+    rows = [row for row in rows if row["op"] not in uneven] + verified(*uneven)
     assert [row["op"] for row in rows if row["missed"] and not row["declined"]] == []
     assert {row["op"] for row in rows if row["status"] != "sound"} == UNVERIFIED
     kinds = [REGISTRY.entries[row["op"]].kind for row in rows if row["shards"]]

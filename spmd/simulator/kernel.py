@@ -151,13 +151,16 @@ class Bridged:
         return NUMPY, as_numpy(returned)
 
     def _gives_tensors(self, backend: Backend, values: Sequence[Any]) -> bool:
+        """A kernel that still returns an array is numpy's, and only calls the framework."""
         program = self._program(functools.partial(self._apply, values), values)
         with contextlib.suppress(Exception), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             returned = backend.run(
                 program, map_leaves(np.array, arrays_in(values)), None
             )
-            return any(map(framework_of, _nested(returned)))
+            outputs = _nested(returned)
+            has_array = any(isinstance(output, np.ndarray) for output in outputs)
+            return any(map(framework_of, outputs)) and not has_array
         return False
 
     def _after_failing_on_arrays(

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from spmd import get_rule
+from spmd.simulator.kernel import Bridged
+from spmd.simulator.paddle_kernels import paddle_op
 from spmd.simulator.runner import Workers
 from spmd.simulator.sample import Samples
 from spmd.simulator.workers import Worker
@@ -131,6 +133,16 @@ def test_paddles_kernel_can_be_named(judged):
         explore=False,
     )
     assert (own.status, own.judge) == ("sound", "paddle")
+
+
+def test_a_kernel_of_arrays_that_calls_a_framework_keeps_its_arrays():
+    """A tensor's ``var`` is unbiased, and an array's is not."""
+
+    def kernel(x):
+        return paddle_op("relu", x), x.var(0)
+
+    x = np.arange(6.0).reshape(3, 2)
+    assert Bridged(kernel)(x)[1].tolist() == x.var(0).tolist()
 
 
 def test_an_op_that_only_the_caller_has_registered_is_verified():

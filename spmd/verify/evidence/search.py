@@ -84,6 +84,8 @@ class Evidence:
                     f" which the rule offers for sample {record.number}: add one that is"
                     " longer there, or keep that dimension whole"
                 )
+                if self._mesh is not None:
+                    text += ". Another mesh than the given one may split it"
                 gaps.append(Gap(witness.key, text, True))
         if self._never_has_leading_dimensions():
             gaps.append(
