@@ -55,7 +55,7 @@ def guarded(x):
 def test_a_nan_from_beyond_the_halo_counts_only_if_it_is_looked_for(
     verdict, kernel, status
 ):
-    rule = described(UNARY, "s*->s*", halo={"s": (1, 0)})
+    rule = described(UNARY, "sd->sd", halo={"s": (1, 0)})
     report = verdict(rule, kernel, call(floats(6, 3)), settings={"explore": True})
     assert report.status == status, report
 
