@@ -195,9 +195,9 @@ def test_the_command(workspace):  # noqa: F811
         "import numpy as np\nfrom spmd.verify import call, floats, samples\n",
         '@samples("scan", kernel=np.cumsum)\ndef calls():\n    yield call(floats(4, 6))\n',
     )
-    workspace.run("verify")
-    (report,) = json.loads(workspace.run("verify", "--explore", "--json", status=1).out)
+    workspace.run("verify", "--no-explore")
+    (report,) = json.loads(workspace.run("verify", "--json", status=1).out)
     assert report["failure"]["paste"] == "yield call(floats(4, 6), axis=0)"
     with open("rules/scan_samples.py", "a") as samples:
         samples.write(f"    {report['failure']['paste']}\n")
-    workspace.run("verify", status=1)
+    workspace.run("verify", "--no-explore", status=1)
