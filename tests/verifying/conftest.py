@@ -11,13 +11,16 @@ from spmd.verify.driver import Settings
 @pytest.fixture(scope="module")
 def verdict():
     """Verify an op named ``f`` on its samples alone, in a worker that the module shares."""
-    with Worker() as worker:
+    worker = Worker()
 
-        def verdict(rule, kernel, *calls, settings=None, **options):
-            declared = Declarations(
-                {"f": [Samples(list(calls).copy, kernel, **options)]}
-            )
-            chosen = Settings(**{"limit": 8, "explore": False, **(settings or {})})
-            return check(rule, declared, chosen, Workers(worker, worker))
+    def verdict(rule, kernel, *calls, settings=None, **options):
+        nonlocal worker
+        if worker.is_near:  # it stays so once a kernel could not be sent to it
+            worker.close()
+            worker = Worker()
+        declared = Declarations({"f": [Samples(list(calls).copy, kernel, **options)]})
+        chosen = Settings(**{"limit": 8, "explore": False, **(settings or {})})
+        return check(rule, declared, chosen, Workers(worker, worker))
 
-        yield verdict
+    yield verdict
+    worker.close()
