@@ -103,6 +103,14 @@ def is_inexact(array: Array) -> bool:
     return _precision(array.dtype)[0] > 0
 
 
+def count_not_finite(array: Array) -> int:
+    return int((~np.isfinite(widened(array))).sum()) if is_inexact(array) else 0
+
+
+def is_finite(array: Array) -> bool:
+    return count_not_finite(array) == 0
+
+
 def is_key(array: Array) -> bool:
     """Whether it holds JAX's typed random keys, as its backend converts them."""
     return array.dtype.names is not None

@@ -14,7 +14,7 @@ import numpy as np
 from ..core.operands import leaves
 from ..core.result import Result
 from ..simulator.case import Case
-from ..simulator.data import Array, Recipe, is_inexact, widened
+from ..simulator.data import Array, Recipe, is_finite, is_inexact
 from ..simulator.errors import BrokenSamples
 from ..simulator.ground_truth import altered, origins
 from ..simulator.layout import Layout, index_of
@@ -74,8 +74,7 @@ def mismatch_when_masked(masking: Masking) -> tuple[Mismatch, Case] | None:
     except BrokenSamples:
         return None
     simulation = Simulation(sample, masked)
-    floats = (o.whole for o in simulation.outputs if is_inexact(o.whole))
-    if not all(np.isfinite(widened(whole)).all() for whole in floats):
+    if not all(is_finite(output.whole) for output in simulation.outputs):
         return None
     mismatch = validate(simulation, answer)
     if mismatch is None:

@@ -20,7 +20,15 @@ from ..core.result import Result
 from ..core.spec import Shape
 from ..engine import Exchanges, strategies
 from ..simulator.case import Case
-from ..simulator.data import Array, epsilon, is_inexact, magnitude, widened
+from ..simulator.data import (
+    Array,
+    count_not_finite,
+    epsilon,
+    is_finite,
+    is_inexact,
+    magnitude,
+    widened,
+)
 from ..simulator.errors import BrokenSamples, LimitReached
 from ..simulator.ground_truth import draw
 from ..simulator.layout import Layout, take
@@ -133,7 +141,7 @@ class Screen:
                 and task.is_doubtful
             ):
                 return None  # the kernel made something else of an invalid call
-            if mismatch.fault is Fault.DRAWS and not all(map(_is_finite, case.arrays)):
+            if mismatch.fault is Fault.DRAWS and not all(map(is_finite, case.arrays)):
                 continue  # such values have no distribution
             if mismatch.fault is Fault.VALUES:
                 exchanges = partition_of(strict, answer).exchanges
@@ -187,7 +195,7 @@ class Screen:
         # A dense kernel masks what lies beyond its halo, so many such values can reach
         # all of a piece. Only a single one shows that the kernel looks for them.
         is_masked = (
-            bool(exchanges.halos) and sum(map(_count_not_finite, case.arrays)) > 1
+            bool(exchanges.halos) and sum(map(count_not_finite, case.arrays)) > 1
         )
         is_lost = is_poisoned and not is_masked and np.isfinite(actual).any()
         is_new = (np.isfinite(expected) & ~np.isfinite(actual)).any()
@@ -251,17 +259,9 @@ def _holds_finite(mismatch: Mismatch, case: Case, answer: Result) -> bool:
     assert mismatch.device is not None
     for array, spec in zip(case.arrays, leaves(answer.inputs)):
         bounds, _ = Layout.of(spec, array.shape).parts[mismatch.device]
-        if not _is_finite(take(array, bounds)):
+        if not is_finite(take(array, bounds)):
             return False
     return True
-
-
-def _is_finite(array: Array) -> bool:
-    return _count_not_finite(array) == 0
-
-
-def _count_not_finite(array: Array) -> int:
-    return int((~np.isfinite(widened(array))).sum()) if is_inexact(array) else 0
 
 
 def _is_degenerate(array: Array) -> bool:
