@@ -56,9 +56,8 @@ class Eager(Checkable, Collectives, WriteBack):
         leading = itertools.takewhile(
             lambda a: a.type == "Tensor", self.op.signature.args
         )
-        self._leading = (True,) * len(
-            list(leading)
-        )  # the outline, if no tensor follows them
+        # The outline of a call, if no tensor follows the leading ones.
+        self._leading = (True,) * len(list(leading))
         self._gathers = False
         # A switch that the body does not read may still change what the kernel writes.
         self._switches = [
@@ -257,9 +256,8 @@ class Eager(Checkable, Collectives, WriteBack):
             return self._steps(seen, call.outline, *key)
         except SpmdError:
             raise
-        except (
-            TypeError
-        ):  # unhashable: the rule's checks convert it, or say what is wrong
+        except TypeError:
+            # Unhashable: the rule's checks convert it, or say what is wrong.
             return self._step(seen, call.outline, *attributes)
 
     def one_mesh(self, seen: Sequence[Seen]) -> Any:

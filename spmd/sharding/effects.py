@@ -38,9 +38,8 @@ _CAPTURED_BUFFER = (
     "the kernel changes a tensor that it captures, such as a layer's buffer, and the devices"
     " now disagree on it. Pass it as an argument, and name it in mutates="
 )
-_LARGEST_SUMMED = (
-    2**16
-)  # elements of a captured tensor; a larger one goes by its version
+# Elements of a captured tensor. A larger one goes by its version.
+_LARGEST_SUMMED = 2**16
 
 
 class KernelGuard:
@@ -178,9 +177,8 @@ class KernelGuard:
     ) -> tuple[Any, list[tuple[Any, Any]]]:
         """What the kernel returns, and each generator that it used, with its earlier state."""
         before, drawn = [], []
-        for (
-            generator
-        ) in generators:  # loops, as a comprehension costs every call a frame
+        # Loops, as a comprehension costs every call a frame.
+        for generator in generators:
             before.append((generator, generator.get_state()))
         returned = kernel()
         for pair in before:
