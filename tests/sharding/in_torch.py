@@ -116,7 +116,13 @@ class Ranks:
 
 
 def work(rank, options):
-    from . import compile_checks, effect_checks, exchange_checks, torch_checks
+    from . import (
+        compile_checks,
+        effect_checks,
+        exchange_checks,
+        torch_checks,
+        torch_effects_checks,
+    )
 
     torch.set_num_threads(1)
     dist.init_process_group(
@@ -128,6 +134,7 @@ def work(rank, options):
     )
     meshes = {Mesh((2,)): None, Mesh((2, 2)): options.sample}
     checks = cases.sweeps(meshes, Torch()) | workers.checks_in(torch_checks)
+    checks |= workers.checks_in(torch_effects_checks)
     checks |= workers.checks_in(effect_checks, Ranks())
     checks |= workers.checks_in(exchange_checks, Ranks())
     checks |= workers.checks_in(compile_checks, Ranks())

@@ -13,7 +13,7 @@ from .cases import CASES
 
 FRAMEWORKS = "torch", "jax", "paddle"
 MODULES = {
-    "torch": ["torch", "effect", "exchange", "compile"],
+    "torch": ["torch", "torch_effects", "effect", "exchange", "compile"],
     "jax": ["jax", "jax_comparison", "jax_effects", "jax_exchange", "jax_kernel"],
     "paddle": ["paddle", "effect", "exchange"],
 }
