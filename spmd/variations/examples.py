@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.operands import leaves
 from ..core.spec import Shape
 from ..op import Op
 from ..simulator.data import as_list, is_key, realise
@@ -127,7 +128,7 @@ def _counts_from_the_end(position: int, example: Variant, run: RunKernel) -> boo
             position, items if isinstance(value, tuple) else items[0]
         )
         found = run(changed.draw(np.random.default_rng(0)))
-        return found and [array.tobytes() for array in found]
+        return found and [array.tobytes() for array in leaves(found)]
 
     items = as_list(value)
     mirrored = outputs(*(item + rank if item < 0 else item - rank for item in items))
