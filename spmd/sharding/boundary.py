@@ -6,6 +6,7 @@ The gradient of each crossing is the opposite crossing, at the gradient's placem
 from __future__ import annotations
 
 import abc
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ from .function import Autodiff, Tensors
 
 # From the inputs that got no gradient on this device, to those whose gradient stays None.
 Unused = Callable[[list[bool]], list[bool]]
+# From a tensor to its shard, or back. What depends only on placements is settled beforehand.
+Conversion = Callable[[Any], Any]
 
 
 class Seen(NamedTuple):
@@ -79,106 +82,166 @@ class Boundary(Autodiff):
         """Whether autograd can be handed None for this tensor's gradient."""
         return True
 
-    def arrive(self, mesh: Any, border: Border, seen: Seen, gradient: Any) -> Any:
-        """From this device's part of an input's gradient to the whole, where it belongs."""
-        whole = self.from_local(gradient, mesh, border.gradient, seen.shape)
-        return self.home(seen, whole)
+    def taking(self, seen: Seen, mesh: Any, placements: Any) -> Conversion:
+        """``to_local``, for any tensor that is seen so."""
+        return lambda tensor: self.to_local(tensor, seen, mesh, placements)
 
-    def enter(
+    def placing(self, mesh: Any, placements: Any, shape: Any) -> Conversion:
+        """``from_local``, for any shard of a tensor of that shape."""
+        return lambda local: self.from_local(local, mesh, placements, shape)
+
+    def homing_part(self, seen: Seen, mesh: Any, placements: Any) -> Conversion:
+        """From this device's part of a gradient that lies so, to the whole where it belongs."""
+        place = self.placing(mesh, placements, seen.shape)
+        return lambda gradient: self.home(seen, place(gradient))
+
+    def whole(self, tensor: Any, mesh: Any) -> Any:
+        """A distributed tensor as a local one, differentiably if it needs a gradient."""
+        seen = self.see(tensor)
+        everywhere = self.replicated(mesh, len(seen.shape))
+        borders, tracked = [Border(everywhere, everywhere)], [0] * seen.needs_gradient
+        return Entrance(self, mesh, borders, [seen], tracked)([tensor])[0]
+
+
+class Entrance:
+    """From tensors that are ``seen`` so to their shards.
+
+    The ``tracked`` ones cross as one, so a device that leaves one unused adds zeros.
+    """
+
+    def __init__(
         self,
+        adapter: Boundary,
         mesh: Any,
         borders: Sequence[Border],
-        tensors: Tensors,
         seen: Sequence[Seen],
         tracked: Sequence[int],
-        unused: Unused | None = None,
-    ) -> list[Any]:
-        """The ``tracked`` ones cross as one, so a device that leaves one unused adds zeros."""
-        parts = [
-            self.to_local(tensor, how, mesh, border[0])
-            for tensor, how, border in zip(tensors, seen, borders)
+    ) -> None:
+        self._adapter, self._mesh, self._tracked = adapter, mesh, tracked
+        self._takes = [
+            adapter.taking(how, mesh, border.placements)
+            for how, border in zip(seen, borders)
         ]
+        self._borders = [borders[number] for number in tracked]
+        self._seen = [seen[number] for number in tracked]
+        self._homings = [
+            adapter.homing_part(how, mesh, border.gradient)
+            for how, border in zip(self._seen, self._borders)
+        ]
+
+    def __call__(self, tensors: Tensors, unused: Unused | None = None) -> list[Any]:
+        adapter, tracked = self._adapter, self._tracked
+        parts = [take(tensor) for take, tensor in zip(self._takes, tensors)]
         if not tracked:
             return parts
-        local = [parts[number] for number in tracked]
-        wholes = [tensors[number] for number in tracked]
-        may_drop = list(map(self.takes_none, wholes))
-        zeros = list(map(self.zeros_like, local))
-
-        def pullback(gradients: Tensors) -> Tensors:
-            absent = [may and g is None for g, may in zip(gradients, may_drop)]
-            dropped = unused(absent) if unused else [False] * len(absent)
-            found = [
-                None if drop else _scaled(make() if g is None else g, borders[number])
-                for number, g, make, drop in zip(tracked, gradients, zeros, dropped)
-            ]
-            if any(g is not None and self.needs_gradient(g) for g in found):
-                opposite = [borders[number].transposed() for number in tracked]
-                shapes = [seen[number].shape for number in tracked]
-                left = zip(tracked, self.leave(mesh, opposite, found, shapes))
-                return [g if g is None else self.home(seen[n], g) for n, g in left]
-            return [
-                g if g is None else self.arrive(mesh, borders[n], seen[n], g)
-                for n, g in zip(tracked, found)
-            ]
-
-        entered = self.crossing(local, pullback, wholes, needs_none=True)
-        for number, part in zip(tracked, entered):
+        local, wholes, stand_ins = [], [], []
+        for number in tracked:
+            part, whole = parts[number], tensors[number]
+            local.append(part)
+            wholes.append(whole)
+            stand_ins.append((adapter.takes_none(whole), adapter.zeros_like(part)))
+        pullback = functools.partial(self._pullback, stand_ins, unused)
+        for number, part in zip(
+            tracked, adapter.crossing(local, pullback, wholes, True)
+        ):
             parts[number] = part
         return parts
 
-    def leave(
+    def _pullback(
         self,
+        stand_ins: Sequence[tuple[bool, Callable[[], Any]]],
+        unused: Unused | None,
+        gradients: Tensors,
+    ) -> Tensors:
+        adapter = self._adapter
+        absent = [g is None and may for g, (may, _) in zip(gradients, stand_ins)]
+        dropped = unused(absent) if unused else [False] * len(absent)
+        found, is_recorded = [], False
+        for gradient, (_, zeros), is_dropped, border in zip(
+            gradients, stand_ins, dropped, self._borders
+        ):
+            if not is_dropped:
+                gradient = zeros() if gradient is None else gradient
+                gradient = gradient if border.scale == 1 else gradient * border.scale
+                is_recorded = is_recorded or adapter.needs_gradient(gradient)
+            found.append(gradient)
+        if not is_recorded:
+            return [
+                g if g is None else home(g) for g, home in zip(found, self._homings)
+            ]
+        opposite = [border.transposed() for border in self._borders]
+        left = Exit(adapter, self._mesh, opposite, [s.shape for s in self._seen])(found)
+        return [
+            g if g is None else adapter.home(s, g) for s, g in zip(self._seen, left)
+        ]
+
+
+class Exit:
+    """From shards, or None, to the distributed tensors of these shapes."""
+
+    def __init__(
+        self,
+        adapter: Boundary,
         mesh: Any,
         borders: Sequence[Border],
-        parts: Tensors,
         shapes: Sequence[Any],
-        sources: Tensors = (),
-        differentiable: int = 0,
+    ) -> None:
+        self._adapter, self._mesh, self._borders = adapter, mesh, borders
+        self._places = [
+            adapter.placing(mesh, border.placements, shape)
+            for border, shape in zip(borders, shapes)
+        ]
+
+    def __call__(
+        self, parts: Tensors, sources: Tensors = (), differentiable: int = 0
     ) -> list[Any]:
         """``differentiable`` has a bit for each part that another device may differentiate.
 
         A kernel may answer an empty shard with new zeros. This process must still take part in
         the backward pass, so such a part is tied to ``sources``, the kernel's inputs.
         """
+        adapter = self._adapter
         placed: list[Any] = [None] * len(parts)
-        tracked, inputs, is_tied = [], [], False
+        tracked, inputs, outputs, is_tied = [], [], [], False
         for number, part in enumerate(parts):
             if part is None:
                 continue
-            border = borders[number]
-            placed[number] = self.from_local(part, mesh, border[0], shapes[number])
-            if border.gradient is None:
+            placed[number] = self._places[number](part)
+            if self._borders[number].gradient is None:
                 continue
-            if not self.needs_gradient(part):
-                if not (differentiable >> number & 1 and self.see(part).is_inexact):
+            if not adapter.needs_gradient(part):
+                if not (differentiable >> number & 1 and adapter.see(part).is_inexact):
                     continue
                 is_tied = True
             tracked.append(number)
             inputs.append(part)
+            outputs.append(placed[number])
         if not tracked:
             return placed
         if is_tied:
             inputs += sources
-        count = len(inputs)
-
-        def pullback(gradients: Tensors) -> Tensors:
-            used = [n for n, gradient in enumerate(gradients) if gradient is not None]
-            given = [gradients[n] for n in used]
-            seen = list(map(self.see, given))
-            again = [n for n, gradient in enumerate(seen) if gradient.needs_gradient]
-            opposite = [borders[tracked[n]].transposed() for n in used]
-            entered = self.enter(mesh, opposite, given, seen, again)
-            found: list[Any] = [None] * count
-            for number, gradient in zip(used, entered):
-                found[number] = _scaled(gradient, borders[tracked[number]])
-            return found
-
-        left = self.crossing([placed[n] for n in tracked], pullback, inputs)
-        for number, tensor in zip(tracked, left):
+        pullback = functools.partial(self._pullback, tracked, len(inputs))
+        for number, tensor in zip(tracked, adapter.crossing(outputs, pullback, inputs)):
             placed[number] = tensor
         return placed
 
-
-def _scaled(gradient: Any, border: Border) -> Any:
-    return gradient if border.scale == 1 else gradient * border.scale
+    def _pullback(
+        self, tracked: Sequence[int], count: int, gradients: Tensors
+    ) -> Tensors:
+        adapter, mesh = self._adapter, self._mesh
+        used = [n for n, gradient in enumerate(gradients) if gradient is not None]
+        given = [gradients[n] for n in used]
+        borders = [self._borders[tracked[n]] for n in used]
+        seen = list(map(adapter.see, given))
+        if again := [n for n, how in enumerate(seen) if how.needs_gradient]:
+            opposite = [border.transposed() for border in borders]
+            parts = Entrance(adapter, mesh, opposite, seen, again)(given)
+        else:
+            parts = [
+                adapter.to_local(gradient, how, mesh, border.gradient)
+                for gradient, how, border in zip(given, seen, borders)
+            ]
+        found: list[Any] = [None] * count
+        for position, part, border in zip(used, parts, borders):
+            found[position] = part if border.scale == 1 else part * border.scale
+        return found

@@ -18,7 +18,7 @@ from ..core.operands import leaves, refill
 from ..core.signature import Kernel
 from ..core.text import format_call, format_named
 from . import comparison, draws
-from .boundary import Border, Boundary
+from .boundary import Boundary
 from .calls import OpCall, unpack
 from .captured import CapturedState
 from .comparison import Compared, Values
@@ -40,9 +40,7 @@ class Checkable(Boundary):
     """What a check needs of a framework, and the check itself."""
 
     probes: Probes
-    kernels: Sequence[
-        Kernel
-    ]  # the forward kernel, and the backward one if there is one
+    kernels: Sequence[Kernel]  # the forward one, and any backward one
 
     @abc.abstractmethod
     def to_numpy(self, local: Any) -> Values:
@@ -296,10 +294,5 @@ class _Rehearsal:
 
     def _whole(self, tensor: Any) -> Any:
         """Differentiably, if the tensor needs a gradient."""
-        adapter, mesh = self._adapter, self._step.mesh
-        seen = adapter.see(tensor)
-        if seen.mesh is None:
-            return tensor
-        whole = adapter.replicated(mesh, len(seen.shape))
-        tracked = [0] if seen.needs_gradient else []
-        return adapter.enter(mesh, [Border(whole, whole)], [tensor], [seen], tracked)[0]
+        is_local = self._adapter.see(tensor).mesh is None
+        return tensor if is_local else self._adapter.whole(tensor, self._step.mesh)

@@ -13,7 +13,7 @@ from typing import Any
 from ..core.mesh import Axes, Coordinate, count_pieces, cut
 from ..core.spec import TensorSpec
 from ..engine import Span, along, overlap
-from .boundary import Border, Boundary
+from .boundary import Border, Boundary, Exit
 from .function import Tensors
 from .probes import Probes
 from .step import Step
@@ -187,12 +187,8 @@ class ProcessGroup:
         )
         whole = adapter.replicated(self.mesh, ndim)
         border = Border(given, whole if kind else given)
-        (placed,) = adapter.leave(self.mesh, [border], [array], [shape])
-        seen = adapter.see(placed)
-        tracked = [0] if seen.needs_gradient else []
-        return adapter.enter(
-            self.mesh, [Border(whole, whole)], [placed], [seen], tracked
-        )[0]
+        (placed,) = Exit(adapter, self.mesh, [border], [shape])([array])
+        return adapter.whole(placed, self.mesh)
 
 
 def aligned(adapter: Collectives, array: Any, alignment: Sequence[int | None]) -> Any:

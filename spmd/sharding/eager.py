@@ -18,12 +18,12 @@ from ..core.operands import leaves, refill
 from ..core.spec import TensorSpec
 from ..engine import Transposed
 from ..op import CACHE_SIZE
-from .boundary import Border, Seen
+from .boundary import Border, Entrance, Exit, Seen
 from .calls import OpCall
 from .check import Checkable, Runs
 from .collectives import Collectives
-from .effects import KernelGuard
-from .exchanged import ExchangedCall
+from .effects import KernelGuard, Ran
+from .exchanged import ExchangedCall, not_repeatable
 from .function import PLAIN_TYPES, Sharded, Tensors
 from .plan import Given, Plan
 from .shortfalls import Shortfall, SilentReporter
@@ -38,9 +38,13 @@ _OWN_SEED = (
     " default generator, so they would draw alike. Let it draw from that one, with no fixed"
     " seed, or give each device a seed of its own with local="
 )
-TIES = Shortfall(
+_TIES = Shortfall(
     "shards that tie for a max or a min would not share its gradient as one device does",
     "Return the index too, and merge it with 'index of'",
+)
+_CAPTURING = Shortfall(
+    "a CUDA graph cannot test a merge for ties and NaN, so the call gathers",
+    "Leave this call out of the capture",
 )
 _CONSTANT_WEIGHT = Shortfall(
     "the kernel gives its log-sum-exp no gradient, which the merge needs, so the call gathers",
@@ -90,13 +94,9 @@ class Eager(Checkable, Collectives, WriteBack):
 
     def apply(self, call: OpCall, tensors: Tensors) -> Any:
         if self.checks and not all(map(self.probes.is_local, tensors)):
-            seen = tuple(map(self.see, tensors))
-            needed = tuple(tensor.needs_gradient for tensor in seen)
-            if self._backward is not None:  # its forward pass needs no gradient
-                seen = tuple(tensor._replace(needs_gradient=False) for tensor in seen)
-            step = self.step(call, tensors, seen)
-            run = functools.partial(Sharded.apply, self, call)
-            self.check_once(call, step, tensors, Runs(run, run), needed)
+            self._check(call, tensors)
+        if self._backward is None:
+            return self.run(call, tensors)
         return Sharded.apply(self, call, tensors)
 
     def run(self, call: OpCall, tensors: Tensors) -> Any:
@@ -109,25 +109,44 @@ class Eager(Checkable, Collectives, WriteBack):
         if plain or self._has_tensor(call.attributes):
             given = self.replicas(call, tensors, seen, plain)
         step = self.step(call, tensors, seen)
-        plan, mesh = step.plan, step.mesh
+        plan = step.plan
         self.log(call, plan)
-        unused = functools.partial(guard.unused_everywhere, step)
-        inputs = self.enter(mesh, step.inputs, given, seen, step.tracked, unused)
+        inputs = step.entrance(given, functools.partial(guard.unused_everywhere, step))
         if step.written:
             self.copy_written(step, tensors, seen, inputs)
-        exchanged = None
-        if step.exchanges:
-            exchanged = ExchangedCall(self, self.op.name, step)
-            inputs = exchanged.before(inputs)
-            if step.tracked and not self._has_live_weights(call, step, inputs):
-                self.reporter.report(_CONSTANT_WEIGHT)
-                return self.unmerged.run(call, tensors)
+        run = self._run_with_exchanges if step.exchanges else self._run_kernel
+        if (ran := run(call, step, guard, tensors, inputs)) is None:
+            return self.unmerged.run(call, tensors)
+        returned, outputs, written = ran
+        differentiable = guard.differentiable(step) if step.tracked else 0
+        if written:
+            placed = self.leave_written(
+                step, tensors, seen, inputs, outputs, written, differentiable
+            )
+        else:
+            leave = step.exit or Exit(
+                self, step.mesh, step.outputs, plan.whole_shapes(outputs, tensors)
+            )
+            placed = leave(outputs, inputs, differentiable)
+            if step.tracked:
+                self.tie(tensors, inputs, outputs, placed)
+        return plan.pack_returned(call.signature, returned, placed)
+
+    def _run_kernel(
+        self,
+        call: OpCall,
+        step: Step,
+        guard: KernelGuard,
+        tensors: Tensors,
+        inputs: Tensors,
+    ) -> Ran:
+        plan = step.plan
         # The usual call, which has its tensors first, takes the quick way.
         if call.outline == self._leading and not step.attributes:
             values = [*inputs, *call.attributes]
         else:
             values = call.values(inputs, step.attributes)
-        returned, outputs, written = guard.run(
+        ran = guard.run(
             step,
             inputs,
             functools.partial(self.kernel, *values),
@@ -135,26 +154,49 @@ class Eager(Checkable, Collectives, WriteBack):
                 call.signature, returned, step.local_shapes, self.probes.is_local
             ),
         )
-        if plan.random_axes and not written:
+        if plan.random_axes and not ran[2]:
             run = functools.partial(self.run, call)
             self.probe_seed(call, step, tensors, Runs(run, run))
-        if exchanged:
-            outputs = exchanged.after(outputs)
-            if not written and exchanged.needs_whole(self.probes):
-                return self.unmerged.run(call, tensors)
-        shapes = plan.whole_shapes(outputs, tensors)
-        differentiable = guard.differentiable(step) if step.tracked else 0
+        return ran
+
+    def _run_with_exchanges(
+        self,
+        call: OpCall,
+        step: Step,
+        guard: KernelGuard,
+        tensors: Tensors,
+        inputs: list[Any],
+    ) -> Ran | None:
+        """None if the call must be made on the gathered factor. It changes ``inputs``."""
+        exchanged = self.exchanged(call, step, tensors)
+        if exchanged.is_blind():
+            self.reporter.report(_CAPTURING)
+            return None
+        inputs[:] = exchanged.before(inputs)
+        if step.tracked and not self._has_live_weights(call, step, inputs):
+            self.reporter.report(_CONSTANT_WEIGHT)
+            return None
+        returned, outputs, written = self._run_kernel(
+            call, step, guard, tensors, inputs
+        )
+        outputs = exchanged.after(outputs)
+        if not exchanged.needs_whole():
+            return returned, outputs, written
         if written:
-            placed = self.leave_written(
-                step, tensors, seen, inputs, outputs, shapes, written, differentiable
-            )
-        else:
-            placed = self.leave(
-                mesh, step.outputs, outputs, shapes, inputs, differentiable
-            )
-            if step.tracked:
-                self.tie(tensors, inputs, outputs, placed)
-        return plan.pack_returned(call.signature, returned, placed)
+            raise SpmdError(not_repeatable(self.op.name, "has written an argument"))
+        return None
+
+    def exchanged(self, call: OpCall, step: Step, tensors: Tensors) -> ExchangedCall:
+        return ExchangedCall(self, self.op.name, step)
+
+    def _check(self, call: OpCall, tensors: Tensors) -> None:
+        seen = tuple(map(self.see, tensors))
+        needed = tuple(tensor.needs_gradient for tensor in seen)
+        if self._backward is not None:  # its forward pass needs no gradient
+            seen = tuple(tensor._replace(needs_gradient=False) for tensor in seen)
+        step = self.step(call, tensors, seen)
+        run = functools.partial(Sharded.apply, self, call)
+        self.check_once(call, step, tensors, Runs(run, run), needed)
 
     def _has_tensor(self, attributes: tuple[Any, ...]) -> bool:
         is_plain = PLAIN_TYPES.issuperset(map(type, attributes))
@@ -169,7 +211,7 @@ class Eager(Checkable, Collectives, WriteBack):
         is_tracked = any(tensor.needs_gradient for tensor in given)
         may_tie = is_tracked and any(merge.has_ties for merge in merges)
         return (
-            TIES
+            _TIES
             if (may_tie and self.written(plan)) or (merges and self._gathers)
             else None
         )
@@ -298,18 +340,22 @@ class Eager(Checkable, Collectives, WriteBack):
                     " whose placement cannot be made again afterwards. Reshard it first"
                 )
         is_read = [not unread for unread in plan.call.unread]
+        tracked = [n for n, how in enumerate(seen) if how.needs_gradient and is_read[n]]
+        outputs = borders("outputs")
         return Step(
             plan,
             mesh,
             coordinate,
             inputs,
-            borders("outputs"),
+            outputs,
             plan.answer.local_attrs(coordinate),
             plan.exchanges.kernel_shapes(plan.outputs, coordinate),
             moved,
             written,
-            tuple(n for n, how in enumerate(seen) if how.needs_gradient and is_read[n]),
+            tuple(tracked),
             bool(plan.exchanges),
+            Entrance(self, mesh, inputs, seen, tracked),
+            Exit(self, mesh, outputs, plan.shapes) if plan.has_known_shapes else None,
             History(),
         )
 

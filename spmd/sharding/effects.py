@@ -21,6 +21,8 @@ from .step import Step, is_watched
 
 # From what a kernel returns to a local tensor, or None, for each of the plan's outputs.
 Reader = Callable[[Any], list[Any]]
+# What a kernel returns, its outputs, and for each input that it wrote, whether autograd saw that.
+Ran = tuple[Any, list[Any], dict[int, bool]]
 
 UNDECLARED_DRAW = (
     "the kernel draws random numbers, but its rule does not say which shards draw apart."
@@ -48,28 +50,21 @@ class KernelGuard:
 
     def run(
         self, step: Step, inputs: Tensors, kernel: Callable[[], Any], read: Reader
-    ) -> tuple[Any, list[Any], dict[int, bool]]:
-        """What ``kernel`` returns, its outputs, and the inputs that it wrote.
-
-        Each of those is flagged if autograd recorded the write.
-        """
+    ) -> Ran:
         probes, plan, history = self.probes, step.plan, step.history
         history.calls += 1
-        generators = history.generators
         watch = None
         if is_watched(history.calls):
-            generators = history.generators = probes.generators(inputs[0])
-            watch = (
-                _Watch(self, step, inputs, generators) if probes.may_wait() else None
-            )
+            history.generators = probes.generators(inputs[0])
+            watch = _Watch(self, step, inputs) if probes.may_wait() else None
         versions = list(map(probes.version, inputs))
         nodes = list(map(probes.node, inputs)) if step.tracked else ()
         if plan.draws:
             index = draws.shard_index(plan, step.coordinate)
-            with draws.seeded(probes, generators, plan, step.mesh, index):
-                returned, drawn = self._noting_draws(generators, kernel)
+            with draws.seeded(probes, history.generators, plan, step.mesh, index):
+                returned, drawn = self._noting_draws(history.generators, kernel)
         else:
-            returned, drawn = self._noting_draws(generators, kernel)
+            returned, drawn = self._noting_draws(history.generators, kernel)
         outputs = read(returned)
 
         written: dict[int, bool] = {}
@@ -216,9 +211,7 @@ def is_same_memory(first: Any, second: Any) -> bool:
 class _Watch:
     """What a watched call remembers from before the kernel."""
 
-    def __init__(
-        self, guard: KernelGuard, step: Step, inputs: Tensors, generators: Sequence[Any]
-    ) -> None:
+    def __init__(self, guard: KernelGuard, step: Step, inputs: Tensors) -> None:
         self._probes = probes = guard.probes
         self._step, self._inputs = step, inputs
         self._fingerprints = {
@@ -227,7 +220,9 @@ class _Watch:
             if n not in step.written
         }
         captured = CapturedState([guard.kernel], probes.layer)
-        self._generators = draws.OtherGenerators(probes, captured, generators)
+        self._generators = draws.OtherGenerators(
+            probes, captured, step.history.generators
+        )
         # A test or a log may keep the arguments, whose changes are judged apart.
         addresses = set(map(_address, inputs))
         tensors = [

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..core.errors import RuleError
 from ..engine import Merge, fold
 from .collectives import Collectives, ProcessGroup, aligned
 from .function import Tensors
-from .probes import Probes
 from .step import Step
 
 _WEIGHTED = "avg by", "avg by exp", "logsumexp"
@@ -29,6 +28,8 @@ class ExchangedCall:
     def __init__(self, adapter: Collectives, name: str, step: Step) -> None:
         self._adapter, self._name, self._step = adapter, name, step
         self._call, self._exchanges = step.plan.call, step.plan.exchanges
+        folds = (each for merge in self._exchanges.merges for each in merge.folds)
+        self._is_weighted = any(each.kind in _WEIGHTED for each in folds)
         self._weights: list[_Weight] = []
         self._ties: list[Any] = []
         self._shapes: dict[int, Sequence[int]] = {}  # of the inputs that get gradients
@@ -50,8 +51,7 @@ class ExchangedCall:
             wanted = [halo.window(mesh, member).widened for member in devices.members]
             for number, dim in halo.inputs:
                 found[number] = devices.recut(found[number], dim, held, wanted)
-        folds = (each for merge in self._exchanges.merges for each in merge.folds)
-        if any(each.kind in _WEIGHTED for each in folds):
+        if self._is_weighted:
             for number in (n for n in step.tracked if n not in step.written):
                 self._shapes[number] = found[number].shape
                 found[number] = self._shielded(found[number], number)
@@ -69,32 +69,45 @@ class ExchangedCall:
             found = self._merged(merge, found)
         return found
 
-    def needs_whole(self, probes: Probes) -> bool:
-        """Whether this call's data is such that only the whole factor gives one device's answer.
+    def is_blind(self) -> bool:
+        """Whether the data may call for the whole factor, though the host cannot look now."""
+        return not self._adapter.probes.may_wait() and any(
+            self._is_weighted or (merge.has_ties and self._step.tracked)
+            for merge in self._exchanges.merges
+        )
+
+    def sure_signs(self) -> list[Any]:
+        """Scalars of bool, each true if only the whole factor gives one device's gradient.
 
         Only the kernel knows how it shares a gradient among equal maxima, and some kernels give
-        NaN for a row that is masked throughout their shard. Every rank gets the same answer.
+        NaN for a row that is masked throughout their shard.
         """
-        xp, mesh = self._adapter.xp, self._step.mesh
-        ties = self._ties if self._step.tracked else []
-        if not (ties or self._weights):
-            return False
-        if not probes.may_wait():
-            return bool(ties)
-        spoilt = [w for w in self._weights if self._adapter.see(w.values).is_inexact]
-        flags = [
-            any(bool((count > 1).any()) for count in ties)
-            or any(map(self._spoils_gradient, self._weights)),
-            any(bool(xp.isnan(weight.values).any()) for weight in spoilt),
+        signs = [(count > 1).any() for count in self._ties if self._step.tracked]
+        return signs + [
+            s for weight in self._weights for s in self._spreads_nan(weight)
         ]
+
+    def nan_weights(self) -> list[tuple[ProcessGroup, Any]]:
+        """Where each weight is NaN, as it is in some kernels if the shard is masked."""
+        adapter = self._adapter
+        floats = [w for w in self._weights if adapter.see(w.values).is_inexact]
+        return [(weight.devices, adapter.xp.isnan(weight.values)) for weight in floats]
+
+    def needs_whole(self) -> bool:
+        """Whether this call must be made again on the whole factor. Every rank agrees."""
+        probes, mesh = self._adapter.probes, self._step.mesh
+        if not (self._weights or (self._ties and self._step.tracked)):
+            return False
+        signs, nans = self.sure_signs(), self.nan_weights()
+        flags = [any(map(bool, signs)), any(bool(nan.any()) for _, nan in nans)]
         is_needed, has_nan = map(any, zip(*probes.exchange(mesh, flags)))
         if is_needed or not has_nan:
             return is_needed
         # An element that is NaN on every device is so on one too, as after an overflow.
         is_uneven = False
-        for weight in spoilt:
-            own = weight.devices.widened(xp.isnan(weight.values))
-            is_uneven |= bool((own != weight.devices.extreme(own, "min")).any())
+        for devices, nan in nans:
+            own = devices.widened(nan)
+            is_uneven |= bool((own != devices.extreme(own, "min")).any())
         return any(flag for (flag,) in probes.exchange(mesh, [is_uneven]))
 
     def _cropped(
@@ -128,19 +141,16 @@ class ExchangedCall:
             self._idle.append((factors, mask))
         return merged
 
-    def _spoils_gradient(self, weight: _Weight) -> bool:
+    def _spreads_nan(self, weight: _Weight) -> Iterator[Any]:
         """Whether NaN from an idle row would reach an input element that other rows use too."""
-        xp = self._adapter.xp
-        if not self._shapes or not bool(weight.idle.any()):
-            return False
-        if not any(y is not None and bool(xp.isnan(y).any()) for y in weight.weighted):
-            return False
+        isnan = self._adapter.xp.isnan
+        nans = [
+            isnan(y).any() for y in weight.weighted if y is not None and self._shapes
+        ]
         for number, shape in self._shapes.items():
             own = self._call.input_factors[number]
             throughout, _ = _idle_throughout(weight.factors, weight.idle, own, shape)
-            if bool((throughout != weight.idle).any()):
-                return True
-        return False
+            yield from (nan & (throughout != weight.idle).any() for nan in nans)
 
     def _shielded(self, local: Any, number: int) -> Any:
         """An element that meets only zero weights gets the gradient 0, and not a kernel's NaN."""
@@ -159,6 +169,14 @@ class ExchangedCall:
             return [gradient]
 
         return adapter.crossing([adapter.alias(local)], pullback, [local])[0]
+
+
+def not_repeatable(name: str, obstacle: str) -> str:
+    return (
+        f"{name}: shards tie for an extreme, or the kernel gives NaN on one that is masked. Only"
+        f" the gathered factor gives the answer, but the call {obstacle}, so it cannot be made"
+        " again. Let the kernel give a masked shard a zero weight and no NaN, or gather first"
+    )
 
 
 def _idle_throughout(

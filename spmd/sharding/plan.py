@@ -61,8 +61,8 @@ class Plan:
         self.random_axes = call.random_axes(answer)
         # Along the other mesh dimensions every device does the same work.
         self.active = frozenset().union(*map(used_axes, self.inputs + self.outputs))
-        self._shapes = [spec.shape for spec in self.outputs]
-        self._are_known = not any(-1 in shape for shape in self._shapes)
+        self.shapes = [spec.shape for spec in self.outputs]
+        self.has_known_shapes = not any(-1 in shape for shape in self.shapes)
         self._has_one_output = answer.outputs == tuple(self.outputs[:1]) != ()
 
     def is_state(self, output: int) -> bool:
@@ -71,9 +71,9 @@ class Plan:
 
     def whole_shapes(self, outputs: Sequence[Any], inputs: Sequence[Any]) -> list[Any]:
         """A size that the rule does not know is read off the local outputs or whole inputs."""
-        if self._are_known:
-            return self._shapes
-        shapes = list(map(list, self._shapes))
+        if self.has_known_shapes:
+            return self.shapes
+        shapes = list(map(list, self.shapes))
         for number, (spec, local) in enumerate(zip(self.outputs, outputs)):
             for dim, axes in enumerate(spec.dims):
                 if spec.shape[dim] >= 0 or local is None:
@@ -150,6 +150,13 @@ class Plan:
                     _check_shape(signature, arg.name, item.shape, shapes[len(found)])
                 found.append(item)
         return found
+
+    def placed_outputs(self, signature: Signature, returned: Any) -> list[Any]:
+        """What a sharded call returned for each of ``outputs``."""
+        unknown = [(-1,) * spec.ndim for spec in self.outputs]
+        return self.read_outputs(
+            signature, returned, unknown, lambda y: hasattr(y, "shape")
+        )
 
     def pack(self, entries: Sequence[Any], tensors: Sequence[Any]) -> Any:
         """What the kernel returned as ``entries``, with ``tensors`` for the ``outputs``."""

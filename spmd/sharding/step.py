@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..core.mesh import Coordinate
-from .boundary import Border
+from .boundary import Border, Entrance, Exit
 from .plan import Plan
 
 
@@ -38,7 +38,8 @@ def is_watched(count: int) -> bool:
     return count & (count - 1) == 0
 
 
-class Step(NamedTuple):
+@dataclass(slots=True)
+class Step:
     """All that can be worked out once, since the rest is paid for at every call."""
 
     plan: Plan
@@ -52,4 +53,6 @@ class Step(NamedTuple):
     written: tuple[int, ...]  # the inputs that it is declared to write
     tracked: tuple[int, ...]  # the inputs that get gradients
     exchanges: bool  # whether the plan has any
+    entrance: Entrance
+    exit: Exit | None  # None if only a call shows its outputs' shapes
     history: History

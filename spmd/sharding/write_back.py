@@ -9,7 +9,7 @@ from typing import Any
 from ..core.errors import SpmdError
 from ..core.spec import shapes_agree
 from .backward import Backward
-from .boundary import Boundary, Seen
+from .boundary import Boundary, Exit, Seen
 from .calls import OpCall
 from .function import Sharded, Tensors
 from .probes import Probes
@@ -83,7 +83,6 @@ class WriteBack(Boundary, Sharded):
         seen: Sequence[Seen],
         inputs: Tensors,
         outputs: Tensors,
-        shapes: Sequence[Any],
         written: dict[int, bool],
         differentiable: int,
     ) -> list[Any]:
@@ -93,14 +92,15 @@ class WriteBack(Boundary, Sharded):
         """
         callers = {id(inputs[number]): tensors[number] for number in written}
         parts = [None if id(output) in callers else output for output in outputs]
-        borders, shapes = list(step.outputs), list(shapes)
+        borders = list(step.outputs)
+        shapes = list(step.plan.whole_shapes(outputs, tensors))
         for number, is_recorded in written.items():
             is_elsewhere = differentiable >> len(parts) & 1
             border = step.inputs[number]
             borders.append(border._replace(scale=1 / border.scale))
             shapes.append(seen[number].shape)
             parts.append(inputs[number] if is_recorded or is_elsewhere else None)
-        placed = self.leave(step.mesh, borders, parts, shapes, inputs, differentiable)
+        placed = Exit(self, step.mesh, borders, shapes)(parts, inputs, differentiable)
         for number, source in zip(written, placed[len(outputs) :]):
             if source is not None and self.needs_gradient(source):
                 self._check_rebasing(step, number, tensors[number], seen[number])

@@ -142,7 +142,13 @@ def attribute(value: Any) -> Any:
         return tuple(map(attribute, value))
     if isinstance(value, (torch.dtype, torch.device)):
         return str(value).removeprefix("torch.")
-    # Under torch.compile this guards on the value, as the answer may depend on it.
+    return specialised(value)  # since the answer may depend on it
+
+
+def specialised(value: Any) -> Any:
+    """With plain numbers for symbolic ones, on whose values torch.compile then guards."""
+    if type(value) in (list, tuple):
+        return type(value)(map(specialised, value))
     symbolic = {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool}
     return symbolic[type(value)](value) if type(value) in symbolic else value
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import torch
 from torch._higher_order_ops.utils import redirect_to_mode
 from torch._library.custom_ops import CustomOpDef
+from torch._library.fake_class_registry import maybe_unwrap_fake_script_object
 from torch._ops import OpOverload, OpOverloadPacket
 from torch._prims.rng_prims import run_with_rng_state
 from torch.distributed._functional_collectives import (
@@ -39,6 +40,7 @@ correct_aliasing: Any = _python_dispatch.return_and_correct_aliasing
 uncompiled: Callable[[_Uncompiled], _Uncompiled] = torch._disable_dynamo  # type: ignore[attr-defined,assignment]
 all_to_all: Any = all_to_all_single
 process_group: Any = torch._C._distributed_c10d._resolve_process_group
+real_mesh = maybe_unwrap_fake_script_object  # a trace may hold a stand-in
 tree_leaves: Any = _pytree.tree_leaves
 
 # A compiled checkpoint runs under these modes, which refuse a higher-order op that they lack.
@@ -89,9 +91,11 @@ def assemble(
     strides: Sequence[Any],
 ) -> DTensor:
     described = mesh, layout, tuple(shape), tuple(strides), local.dtype
-    is_traced = fake_mode() is not None
-    spec = _whole_spec(*described) if is_traced else _cached_spec(id(mesh), *described)
-    return DTensor(local, spec, requires_grad=False)
+    if fake_mode() is not None:
+        return DTensor(local, _whole_spec(*described), requires_grad=False)
+    # __init__ only tells a tracer of the tensor, and takes longer than making it.
+    spec = _cached_spec(id(mesh), *described)
+    return DTensor.__new__(DTensor, local, spec, requires_grad=False)
 
 
 def _whole_spec(
@@ -126,7 +130,9 @@ def version(tensor: torch.Tensor) -> int:
 
 
 def version_counter(tensor: torch.Tensor) -> torch.Tensor:
-    """A tensor that shares this one's version, and keeps none of its memory alive."""
+    """A tensor that shares this one's version, and keeps no more memory alive than a graph."""
+    if tensor.is_leaf and tensor.requires_grad:
+        return tensor
     if isinstance(tensor, DTensor):
         with torch._C._DisableTorchDispatch():  # the wrapper alone, which has no memory
             return torch.Tensor._make_subclass(torch.Tensor, tensor)
@@ -181,6 +187,18 @@ def guard(make_test: Callable[[], Callable[[], bool]], description: str) -> None
 @contextlib.contextmanager
 def without_modes() -> Iterator[None]:
     with _python_dispatch._disable_current_modes():
+        yield
+
+
+@contextlib.contextmanager
+def above_autograd() -> Iterator[None]:
+    """Let autograd record again inside a custom op, which is run below it."""
+    keys = torch._C.DispatchKey
+    excluded = torch._C._dispatch_tls_local_exclude_set()
+    for key in keys.AutogradFunctionality, keys.AutogradOther, keys.ADInplaceOrView:
+        excluded = excluded.remove(key)
+    included = torch._C._dispatch_tls_local_include_set()
+    with torch._C._ForceDispatchKeyGuard(included, excluded):
         yield
 
 

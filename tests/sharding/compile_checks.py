@@ -7,11 +7,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from torch.distributed.tensor import DTensor
 from torch.utils.checkpoint import checkpoint
 
-from spmd import SpmdError
+from spmd import SpmdError, get_rule
+from tests.adhoc import described
 
 from .cases import floats
 from .effect_checks import BINARY, INTO, UNARY, UPDATE, X, Y, drawing
-from .exchange_checks import CAUSAL, PICK, causal, pick
+from .exchange_checks import ATTEND, CAUSAL, PICK, agree, causal, pick
 
 SETTINGS = {"scale": 2.0}
 
@@ -151,3 +152,68 @@ def check_compiled_merges_and_halos(f):
         (w.grad, wholes[1].grad),
     ):
         assert_allclose(f.whole(ours), f.whole(theirs), atol=1e-12)
+
+
+class Compiling:
+    """The same ranks, whose ``sharded`` gives compiled functions."""
+
+    def __init__(self, ranks, **options):
+        self._ranks, self._options = ranks, options
+
+    def __getattr__(self, name):
+        return getattr(self._ranks, name)
+
+    def sharded(self, *settings, **options):
+        torch.compiler.reset()
+        function = self._ranks.sharded(*settings, **options)
+        return torch.compile(function, fullgraph=True, **self._options)
+
+
+def textbook_attention(q, k, v, mask):
+    """For a row that is masked throughout, its log-sum-exp is NaN too."""
+    scores = torch.einsum("bsd,btd->bst", q, k) + mask.detach()
+    largest = scores.detach().amax(-1, keepdim=True)
+    lse = (scores - largest).exp().sum(-1, keepdim=True).log() + largest
+    return (scores - lse).exp() @ v, lse[..., 0].T
+
+
+def check_a_compiled_merge_takes_a_masked_shard(f):
+    mask = np.zeros((2, 3, 64))
+    tensors = [(floats(2, 3, 4), "S0,R"), *((floats(2, 64, 4), "S0,S1") for _ in "kv")]
+    tensors.append((mask, "S0,S2"))
+    mask[1, 0, 32:] = -np.inf  # on one of the four ranks
+    for options in {"backend": "aot_eager", "dynamic": True}, {"backend": "inductor"}:
+        agree(Compiling(f, **options), ATTEND, textbook_attention, *tensors)
+
+
+def check_a_compiled_max_shares_its_gradient(f):
+    def largest(x, *_):
+        return x.amax(1)
+
+    x, ranks = floats(4, 60), Compiling(f, backend="aot_eager")
+    for tied in [], [0, 1, 59]:
+        x[0, tied] = 9
+        agree(ranks, get_rule("max"), largest, (x, "S0,S1"), attributes=[[1]])
+
+
+def check_a_merge_that_cannot_be_repeated_refuses_a_masked_shard(f):
+    rule = described(
+        "total(Tensor x, Tensor seen) -> Tensor lse",
+        "tv,tv->t",
+        merge={"v": {"lse": "logsumexp"}},
+        mutates=["seen"],
+    )
+
+    def kernel(x, seen):
+        seen.add_(1)
+        largest = x.amax(1)
+        return (x - largest[:, None]).exp().sum(1).log() + largest
+
+    x = floats(2, 64)
+    for function in f.sharded(rule, kernel), compiled(f.sharded(rule, kernel)):
+        x[0, 32:] = 0
+        lse = function(f.put(x, "S0,S1"), f.put(x, "S0,S1"))
+        assert_allclose(f.whole(lse), np.log(np.exp(x).sum(1)))
+        x[0, 32:] = -np.inf
+        with pytest.raises(SpmdError, match="has written an argument"):
+            function(f.put(x, "S0,S1"), f.put(x, "S0,S1"))

@@ -1,6 +1,7 @@
 """Merges, halos and group slices, in PyTorch and Paddle alike. Every rank runs each check."""
 
 import functools
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -222,3 +223,16 @@ def check_with_a_backward_kernel_the_call_gathers(f):
     with pytest.warns(ShardingWarning, match="a merge or a halo is not carried out"):
         out = function(f.put(x, "R,S1", True), [1], False, False)
     assert_allclose(f.whole(out), np.log(np.exp(x).sum(1)))
+
+
+def check_a_merge_gathers_while_the_host_cannot_wait(f):
+    """As during the capture of a CUDA graph."""
+    function = f.sharded(PICK, lambda *values: pick(f.xp, *values))
+    logits, label = floats(2, 100), np.array([0, 99])
+    logits[0, 50:] = -np.inf
+    with (
+        mock.patch.object(f.probes, "may_wait", return_value=False),
+        pytest.warns(ShardingWarning, match="a CUDA graph cannot test a merge"),
+    ):
+        lse, _ = function(f.put(logits, "S0,S1"), f.put(label, "S0,R"), 0)
+    assert_allclose(f.whole(lse), np.log(np.exp(logits).sum(1)))

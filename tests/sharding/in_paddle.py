@@ -12,6 +12,7 @@ from examples.block.paddle_loopback import launch
 from spmd import Mesh
 from spmd.core.operands import leaves
 from spmd.paddle import sharded
+from spmd.paddle.sharding.probes import PROBES
 from tests.specs import spec
 
 from . import cases, workers
@@ -127,7 +128,7 @@ class Paddle:
 class Ranks:
     """What effect_checks needs of a framework."""
 
-    xp = paddle
+    xp, probes = paddle, PROBES
     sharded = staticmethod(sharded)
     seed = staticmethod(paddle.seed)
     rank = property(lambda _: dist.get_rank())

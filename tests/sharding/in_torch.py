@@ -14,6 +14,7 @@ from torch.distributed.tensor import DTensor
 from spmd import Mesh
 from spmd.core.operands import leaves
 from spmd.torch import sharded, to_placements
+from spmd.torch.sharding.probes import PROBES
 from tests.specs import spec
 
 from . import cases, workers
@@ -70,7 +71,7 @@ class Torch:
 class Ranks:
     """What effect_checks needs of a framework."""
 
-    xp = torch
+    xp, probes = torch, PROBES
     sharded = staticmethod(sharded)
     seed = staticmethod(torch.manual_seed)
     rank = property(lambda _: dist.get_rank())

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import paddle
 
-from ...core.errors import SpmdError
 from ...core.mesh import Coordinate, smallest_piece
 from ...core.spec import Placement, TensorSpec
 from ...engine import Span
-from ...sharding.boundary import Border, Seen
+from ...sharding.boundary import Conversion, Seen
 from ...sharding.comparison import Values
 from ...sharding.eager import Eager, Writer
 from ...sharding.effects import is_same_memory
@@ -38,7 +36,13 @@ _EXACT = {
     getattr(paddle, name)
     for name in ("bool", "uint8", "int8", "int16", "int32", "int64")
 }
+_USUAL_FLOATS = {id(paddle.bfloat16), id(paddle.float16), id(paddle.float32)}
 _new = tuple.__new__  # a NamedTuple's own constructor is a Python function
+
+
+def _is_inexact(dtype: Any) -> bool:
+    """Hashing a dtype takes as long as all else that is read of a tensor."""
+    return id(dtype) in _USUAL_FLOATS or dtype not in _EXACT
 
 
 class OnDistTensors(Eager):
@@ -51,8 +55,11 @@ class OnDistTensors(Eager):
         return isinstance(value, paddle.Tensor)
 
     def needs_gradient(self, tensor: Any) -> bool:
-        is_tracked = not tensor.stop_gradient and paddle.is_grad_enabled()
-        return is_tracked and tensor.dtype not in _EXACT
+        return (
+            paddle.is_grad_enabled()
+            and not tensor.stop_gradient
+            and _is_inexact(tensor.dtype)
+        )
 
     def attribute(self, value: Any) -> Any:
         value = value.tolist() if isinstance(value, paddle.Tensor) else value
@@ -73,8 +80,8 @@ class OnDistTensors(Eager):
             placement = reshard.placement_of(tensor, len(shape))
             if placement is None:
                 self.reporter.report(_SPLIT_FACTOR)
-        is_inexact = tensor.dtype not in _EXACT
-        needed = is_inexact and not tensor.stop_gradient and paddle.is_grad_enabled()
+        is_inexact = _is_inexact(tensor.dtype)
+        needed = is_inexact and paddle.is_grad_enabled() and not tensor.stop_gradient
         return _new(Seen, (shape, grid, placement, is_inexact, needed))
 
     def read(self, mesh: Grid, seen: Seen) -> Given:
@@ -110,8 +117,10 @@ class OnDistTensors(Eager):
     def differentiable(
         self, forward: Forward, pullback: Pullback, tensors: Tensors
     ) -> Tensors:
-        run = functools.partial(forward, tensors)
-        return layers.DifferentiableLayer.apply(run, *self._tracked(pullback, tensors))  # type: ignore[no-any-return]
+        tracked, places = layers.tracked_list(tensors)
+        return layers.DifferentiableLayer.apply(  # type: ignore[no-any-return]
+            lambda: (self.op.name, places, forward(tensors), pullback), tracked
+        )
 
     def crossing(
         self,
@@ -120,32 +129,14 @@ class OnDistTensors(Eager):
         inputs: Tensors,
         needs_none: bool = False,
     ) -> Tensors:
-        given = functools.partial(tuple, outputs)
-        return layers.CrossingLayer.apply(given, needs_none, *self._tracked(pullback, inputs))  # type: ignore[no-any-return]
+        tracked, places = layers.tracked_list(inputs)
+        return layers.CrossingLayer.apply(  # type: ignore[no-any-return]
+            lambda: (self.op.name, places, outputs, pullback, not needs_none), tracked
+        )
 
     def takes_none(self, tensor: Any) -> bool:
         """Paddle's own gradient kernels crash on it."""
         return bool(tensor.is_leaf)
-
-    def _tracked(
-        self, pullback: Callable[..., Tensors], tensors: Tensors
-    ) -> tuple[Callable[..., Tensors], list[Any]]:
-        """The tensors that need gradients, behind a token, and the pullback for just those."""
-        is_tracked = [not tensor.stop_gradient for tensor in tensors]
-        tracked = list(itertools.compress(tensors, is_tracked))
-        skipped: tuple[None, ...] = ()
-        if len(tracked) > 1:
-            skipped, tracked = (None,), [layers.Token.apply(*tracked), *tracked]
-
-        def once(*given: Tensors) -> Tensors:
-            if paddle.is_grad_enabled():
-                raise SpmdError(
-                    f"{self.op.name}: in Paddle a sharded op has no second gradient,"
-                    " so it cannot take create_graph=True"
-                )
-            return [*skipped, *itertools.compress(pullback(*given), is_tracked)]
-
-        return once, tracked
 
     def can_write_back(self, seen: Seen) -> bool:
         return seen.mesh is None or seen.placements is not None
@@ -224,14 +215,22 @@ class OnDistTensors(Eager):
         products = [(output * seed).sum() for output, seed in zip(outputs, seeds)]
         return paddle.grad(products, inputs, allow_unused=True)  # type: ignore[no-any-return]
 
-    def arrive(self, mesh: Grid, border: Border, seen: Seen, gradient: Any) -> Any:
-        home, found = seen.placements, border.gradient
-        if home is None or home.dims != found.dims:
-            return super().arrive(mesh, border, seen, gradient)
-        local = reshard.reduced(
-            gradient, mesh, found.partial
-        )  # the usual case, quickly
-        return reshard.from_local(local, mesh, Placement(home.dims), seen.shape)
+    def taking(self, seen: Seen, mesh: Grid, placements: Any) -> Conversion:
+        if seen.placements == placements:
+            return paddle.Tensor._local_value  # type: ignore[no-any-return]
+        return super().taking(seen, mesh, placements)
+
+    def placing(self, mesh: Grid, placements: Any, shape: Any) -> Conversion:
+        return reshard.placing(mesh, placements, tuple(shape))
+
+    def homing_part(self, seen: Seen, mesh: Grid, placements: Any) -> Conversion:
+        home = seen.placements
+        if home is None or home.dims != placements.dims:
+            return super().homing_part(seen, mesh, placements)
+        place = self.placing(mesh, Placement(home.dims), seen.shape)
+        if not placements.partial:
+            return place
+        return lambda local: place(reshard.reduced(local, mesh, placements.partial))
 
     def home(self, seen: Seen, gradient: Any) -> Any:
         """Never partial: Paddle adds up the gradients of two passes whatever their placements."""

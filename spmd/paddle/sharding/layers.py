@@ -1,4 +1,8 @@
-"""The PyLayers through which ``sharded`` joins the autograd graph."""
+"""The PyLayers through which ``sharded`` joins the autograd graph.
+
+A layer takes the inputs that need gradients as one list. All else comes from the function
+``given``, since Paddle would search a plain argument for more inputs.
+"""
 
 from __future__ import annotations
 
@@ -6,57 +10,62 @@ from collections.abc import Callable
 from typing import Any
 
 import paddle
+import paddle.distributed as dist
+from paddle.base import core
 
-_NOTHING = paddle.zeros([])
+from ...core.errors import SpmdError
+from ...sharding.function import Tensors
+
+_HERE = core.ProcessMesh([1], [dist.get_rank()], ["here"])
+_ANY_DISTRIBUTED = core.dtensor_from_local(paddle.zeros([1]), _HERE, [dist.Replicate()])
+
+
+def tracked_list(tensors: Tensors) -> tuple[list[Any], list[int | None]]:
+    """A layer's list, and for each entry its place among ``tensors``.
+
+    If ``paddle.grad`` asks for only some inputs of a layer, the layer must return None for the
+    others, and is not told which. Of a list only the first counts. So that is a bare shard,
+    which has no autograd state and is therefore never among the others.
+    """
+    places: list[Any] = [n for n, t in enumerate(tensors) if not t.stop_gradient]
+    tracked = [tensors[place] for place in places]
+    if len(tracked) < 2:
+        return tracked, places
+    return [_ANY_DISTRIBUTED._local_value(), *tracked], [None, *places]
 
 
 class DifferentiableLayer(paddle.autograd.PyLayer):  # type: ignore[misc]
-    """``tracked`` are the inputs that need gradients, as one list."""
+    """A forward pass with a gradient of its own."""
 
     @staticmethod
-    def forward(ctx: Any, run: Callable[[], Any], pullback: Any, tracked: Any) -> Any:
-        outputs, saved = run()
+    def forward(ctx: Any, given: Callable[[], Any], tracked: Any) -> Any:
+        ctx.op_name, ctx.places, (outputs, saved), ctx.pullback = given()
         ctx.save_for_backward(*saved)
-        ctx.pullback = pullback
         return tuple(outputs)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Any) -> Any:
-        return (ctx.pullback(ctx.saved_tensor(), gradients),)
-
-
-class Token(paddle.autograd.PyLayer):  # type: ignore[misc]
-    """A tensor that lies on the way to each of the inputs, and carries no gradient.
-
-    If ``paddle.grad`` asks for only some inputs of a layer, the layer must return None for the
-    others, and is not told which. Of a list only the first counts, so this one goes first.
-    """
-
-    @staticmethod
-    def forward(ctx: Any, *tensors: Any) -> Any:
-        ctx.count = len(tensors)
-        return _NOTHING.detach()
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Any) -> Any:
-        return (None,) * ctx.count
+        return _pulled_back(ctx, ctx.saved_tensor(), gradients)
 
 
 class CrossingLayer(paddle.autograd.PyLayer):  # type: ignore[misc]
-    """Outputs that are already computed. ``given`` gives them, so that they are no inputs."""
+    """Outputs that are already computed, and their pullback."""
 
     @staticmethod
-    def forward(
-        ctx: Any,
-        given: Callable[[], Any],
-        needs_none: bool,
-        pullback: Any,
-        tracked: Any,
-    ) -> Any:
-        ctx.pullback = pullback
-        ctx.set_materialize_grads(not needs_none)
-        return given()
+    def forward(ctx: Any, given: Callable[[], Any], tracked: Any) -> Any:
+        ctx.op_name, ctx.places, outputs, ctx.pullback, ctx.materialize_grads = given()
+        return tuple(outputs)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Any) -> Any:
-        return (ctx.pullback(gradients),)
+        return _pulled_back(ctx, gradients)
+
+
+def _pulled_back(ctx: Any, *arguments: Tensors) -> tuple[list[Any]]:
+    if paddle.is_grad_enabled():
+        raise SpmdError(
+            f"{ctx.op_name}: in Paddle a sharded op has no second gradient,"
+            " so it cannot take create_graph=True"
+        )
+    found = ctx.pullback(*arguments)
+    return ([None if place is None else found[place] for place in ctx.places],)

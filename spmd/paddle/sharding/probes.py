@@ -31,13 +31,14 @@ def _does_grad_fn_leak() -> bool:
 
 
 _LEAKS = _does_grad_fn_leak()
+_release = ctypes.PYFUNCTYPE(None, ctypes.py_object)(("Py_DecRef", ctypes.pythonapi))
 
 
 def _grad_fn(tensor: Any) -> Any:
     """Paddle 3.3 gives the node with a reference too many, which would keep its graph for ever."""
     node = tensor.grad_fn
     if _LEAKS and node is not None:
-        ctypes.pythonapi.Py_DecRef(ctypes.py_object(node))
+        _release(node)
     return node
 
 
@@ -47,8 +48,7 @@ class PaddleProbes(Probes):
     def is_local(self, value: Any) -> bool:
         return isinstance(value, paddle.Tensor) and not value.is_dist()
 
-    def version(self, tensor: Any) -> int:
-        return tensor.inplace_version  # type: ignore[no-any-return]
+    version = staticmethod(paddle.Tensor._inplace_version)
 
     def fingerprint(self, tensor: Any) -> int:
         if not tensor._is_initialized():

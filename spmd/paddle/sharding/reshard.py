@@ -19,6 +19,7 @@ from paddle.base import core
 
 from ...core.mesh import Axes, Mesh, count_pieces, cut
 from ...core.spec import KINDS, Placement
+from ...sharding.boundary import Conversion
 from ...sharding.plan import IDENTITIES
 
 _REDUCE_TYPES = {
@@ -100,18 +101,19 @@ def _read(placements: Sequence[Any], ndim: int) -> Placement | None:
 def from_local(
     local: Any, grid: Grid, placement: Placement, shape: Sequence[int]
 ) -> Any:
-    placements, is_even = _described(grid, placement, tuple(shape))
-    if is_even:  # this way is much quicker, but it guesses the shape
-        local = local.detach().contiguous()
-        return core.dtensor_from_local(local, grid.process_mesh, placements)
-    return _wrap(local, shape, grid.process_mesh, placements)
+    return placing(grid, placement, tuple(shape))(local)
 
 
 @functools.lru_cache(maxsize=1024)
-def _described(
-    grid: Grid, placement: Placement, shape: tuple[int, ...]
-) -> tuple[list[Any], bool]:
-    return _write(placement, grid.mesh.ndim), _is_even(grid, placement, shape)
+def placing(grid: Grid, placement: Placement, shape: tuple[int, ...]) -> Conversion:
+    """From this process's shard to the distributed tensor."""
+    mesh, placements = grid.process_mesh, _write(placement, grid.mesh.ndim)
+    if not _is_even(grid, placement, shape):
+        return lambda local: _wrap(local, shape, mesh, placements)
+    # This way is much quicker, but it guesses the shape.
+    return lambda local: core.dtensor_from_local(
+        local.detach().contiguous(), mesh, placements
+    )
 
 
 def _is_even(grid: Grid, placement: Placement, shape: tuple[int, ...]) -> bool:

@@ -14,11 +14,12 @@ from ...core.errors import SpmdError
 from ...core.mesh import Coordinate
 from ...core.signature import Kernel
 from ...engine import BoundCall
-from ...sharding.boundary import Seen
+from ...sharding.boundary import Entrance, Seen
 from ...sharding.calls import OpCall
 from ...sharding.comparison import Values
-from ...sharding.eager import TIES, Eager, Writer
+from ...sharding.eager import Eager, Writer
 from ...sharding.effects import KernelGuard, is_same_memory
+from ...sharding.exchanged import ExchangedCall
 from ...sharding.function import Forward, Pullback, Tensors
 from ...sharding.plan import Given, Plan
 from ...sharding.public import named_after
@@ -32,6 +33,7 @@ from .collectives import TorchCollectives
 from .probes import PROBES, Epsilons, epsilon_of
 from .schema_writes import SchemaWrites
 from .traced import TracedGuard, graph_break_on_error
+from .traced_merges import TracedExchanges
 
 _REPLICATE, _SUM = Replicate(), Partial()
 
@@ -110,16 +112,20 @@ class OnDTensors(TorchCollectives, Eager):
         if any(torch.SymInt in map(type, tensor.shape) for tensor in seen):
             mesh = self.one_mesh(seen)
             step = self.prepare(mesh, *symbolic.plan(self, call, mesh, tensors, seen))
+            # Gradients are given the symbolic sizes, which the plan has as unknown.
+            step.entrance = Entrance(self, mesh, step.inputs, seen, step.tracked)
         else:
             step = super().step(call, tensors, seen)
-        if step.tracked and any(merge.has_ties for merge in step.plan.exchanges.merges):
-            self.reporter.report(TIES)
-            return self.unmerged.step(call, tensors, seen)
         if any(seen[number].mesh is None for number in step.written):
             raise SpmdError(
                 f"{self.op.name}: a write to a plain tensor cannot be compiled"
             )
         return step
+
+    def exchanged(self, call: OpCall, step: Step, tensors: Tensors) -> ExchangedCall:
+        if private.fake_mode() is None:
+            return super().exchanged(call, step, tensors)
+        return TracedExchanges(self, call, step, tensors)
 
     def ready(self, tensor: Any) -> Any:
         if type(tensor) is not AsyncCollectiveTensor:

@@ -12,6 +12,10 @@ from ...sharding.draws import shard_seed
 from .. import private
 from .probes import PROBES, gather_numbers
 
+WAITS = (
+    torch.Tag.cudagraph_unsafe,
+)  # for an op in which the host waits for the device
+
 
 def group_names(mesh: Any) -> str:
     """A mesh as an op can take it."""
@@ -23,7 +27,7 @@ def _exchange(groups: str, device: str, number: int) -> list[int]:
     return [row[0] for row in gather_numbers(resolved, device, [number])]
 
 
-@torch.library.custom_op("spmdgen::replica", mutates_args=())
+@torch.library.custom_op("spmdgen::replica", mutates_args=(), tags=WAITS)
 def replica(tensor: Tensor, groups: str, device: str, message: str) -> Tensor:
     """A copy of a tensor that is the same on every rank. An op with no result is dropped."""
     if len(set(_exchange(groups, device, PROBES.fingerprint(tensor)))) > 1:
@@ -35,13 +39,21 @@ replica.register_fake(lambda tensor, *_: torch.empty_like(tensor))
 replica.register_autograd(lambda _, gradient: (gradient, None, None, None))
 
 
-@torch.library.custom_op("spmdgen::shared_draw", mutates_args=())
+@torch.library.custom_op("spmdgen::shared_draw", mutates_args=(), tags=WAITS)
 def shared_draw(draw: Tensor, groups: str, device: str) -> Tensor:
     """The first rank's number."""
     return torch.full_like(draw, _exchange(groups, device, int(draw))[0])
 
 
 shared_draw.register_fake(lambda draw, *_: torch.empty_like(draw))
+
+
+@torch.library.custom_op("spmdgen::on_any_rank", mutates_args=(), tags=WAITS)
+def on_any_rank(flag: Tensor, groups: str, device: str) -> Tensor:
+    return torch.full_like(flag, any(_exchange(groups, device, int(flag))))
+
+
+on_any_rank.register_fake(lambda flag, *_: torch.empty_like(flag))
 
 
 @torch.library.custom_op("spmdgen::generator_state", mutates_args=())

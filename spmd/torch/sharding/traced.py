@@ -18,7 +18,7 @@ from ...core.mesh import smallest_piece
 from ...core.signature import Kernel
 from ...sharding import draws
 from ...sharding.captured import CapturedState
-from ...sharding.effects import UNDECLARED_DRAW, KernelGuard, Reader
+from ...sharding.effects import UNDECLARED_DRAW, KernelGuard, Ran, Reader
 from ...sharding.function import Tensors
 from ...sharding.plan import Plan
 from ...sharding.step import Step
@@ -60,7 +60,7 @@ class TracedGuard(KernelGuard):
 
     def run(
         self, step: Step, inputs: Tensors, kernel: Callable[[], Any], read: Reader
-    ) -> tuple[Any, list[Any], dict[int, bool]]:
+    ) -> Ran:
         versions = list(map(PROBES.version, inputs))
         nodes = list(map(PROBES.node, inputs))
         draw = _Seeding(self.name, step) if step.plan.draws else self._refuse_draw

@@ -56,8 +56,9 @@ def tie(
             watched.append(_watch(tensor, private.version_counter(local).detach, False))
     if node is None:
         return
+    pullback = node.pullback  # of the Crossing by which the outputs left
 
-    def pass_on(_: Any) -> None:
+    def pass_on(gradients: Tensors) -> Any:
         for whole, version, local, is_viewed in watched:
             if private.version(whole) == version:
                 continue
@@ -68,8 +69,9 @@ def tie(
                 )
             if (saved := local()) is not None:
                 torch.autograd.graph.increment_version(saved)
+        return pullback(gradients)
 
-    node.register_prehook(pass_on)
+    node.pullback = pass_on
 
 
 def _watch(tensor: DTensor, local: Any, is_viewed: bool) -> tuple[Any, int, Any, bool]:
