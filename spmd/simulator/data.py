@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from .backends import as_numpy
 
 Array = NDArray[Any]
+_LEAST_MASK = 1e4  # models mask with -10000, or with less
 ANY_FLOATS = (-2.0, 2.0)  # the range of a sample that states none
 
 
@@ -156,9 +157,11 @@ def magnitude(array: Array) -> float:
 
 
 def typical(array: Array) -> float:
-    """The median size of its floats but 0, which a mask's -1e30 does not move."""
+    """The median size of its floats, but for 0 and a mask's value, which may fill most of it."""
     sizes = abs(widened(array)).ravel()
     sizes = np.sort(sizes[(sizes > 0) & (sizes < np.inf)])
+    if sizes.size > 1 and sizes[-2] == sizes[-1] >= _LEAST_MASK:
+        sizes = sizes[sizes < sizes[-1]] if sizes[0] < sizes[-1] else sizes
     return float(sizes[(sizes.size - 1) // 2]) if sizes.size else 0.0
 
 

@@ -3,6 +3,8 @@
 Both sides are drawn many times. Each value is replaced by its rank among all the draws of
 that element, and three features of the ranks are compared: their mean, their spread, and
 the distance between two elements. The last catches a draw that shards ought to share.
+Those look at a few elements. A fourth feature looks at all: whether a draw's elements exceed
+the whole's where those of earlier draws did. It shows a small shift in a large output.
 
 If both sides have one distribution, a feature's differences ``d`` are symmetric, and then
 ``sum(d) / sqrt(sum(d**2))`` exceeds ``t`` with a chance under ``2 * exp(-t**2 / 2)``.
@@ -14,7 +16,7 @@ import math
 
 import numpy as np
 
-from .data import Array, is_key, widened
+from .data import Array, is_key, typical, widened
 from .layout import Layout, Partition, index_of
 from .recombination import (
     Claims,
@@ -33,38 +35,79 @@ from .simulation import ComparedOutput, Simulation
 _REFUTED = 7.5  # a right rule gets here less than once in 10**12 features
 # How many draws in all, and the score under which no more are made.
 _STAGES = ((64, 0.0), (256, 4.5), (2048, math.inf))
+_BRIEF_STAGES = ((3, 1.4), (12, 2.7), (64, 4.5), *_STAGES[1:])
+_LEAST_LEANING = 2.5  # of the first draws, for the brief stages to go on
 _MOST_ELEMENTS = 64  # of an output, whose draws are kept
+
+
+class _Leaning:
+    """In which elements the devices' values have exceeded the whole's, in sign and in size."""
+
+    def __init__(self, output: ComparedOutput) -> None:
+        self._rounding = math.sqrt(output.tolerance.epsilon)
+        self._floor = typical(output.whole) / 16
+        self._sums: Array = np.zeros((), int)
+        self._counts: Array = np.zeros((), int)
+        self._agreements: list[int] = []
+
+    def add(self, whole: Array, actual: Array) -> None:
+        first, second = (_ordered(array).ravel() for array in (whole, actual))
+        gaps = np.stack([second - first, abs(second) - abs(first)])
+        least = self._rounding * (np.maximum(abs(first), abs(second)) + self._floor)
+        signs = np.sign(gaps).astype(int) * (abs(gaps) > least)
+        self._agreements.append(int(np.sign((signs * self._sums).sum())))
+        self._sums, self._counts = self._sums + signs, self._counts + abs(signs)
+
+    @property
+    def score(self) -> float:
+        decided = sum(map(abs, self._agreements))
+        return sum(self._agreements) / math.sqrt(max(decided, 1))
+
+    @property
+    def hint(self) -> float:
+        """As a score, were the elements independent. It proves nothing, but needs few draws."""
+        pairs = (self._counts * (self._counts - 1)).sum()
+        return float((self._sums**2 - self._counts).sum() / math.sqrt(2 * pairs + 1))
 
 
 def check_draws(
     simulation: Simulation, partition: Partition, claims: Claims, is_thorough: bool
 ) -> Mismatch | None:
-    """Unless ``is_thorough``, one draw is made, to check shapes and that replicas agree."""
+    """Unless ``is_thorough``, it stops after a few draws if they raise no doubt."""
     outputs = [o for o in simulation.outputs if o.name in claims and o.whole.size]
     grids = [_grid(output.whole.shape) for output in outputs]
     wholes: list[list[Array]] = [[] for _ in outputs]
     sharded: list[list[Array]] = [[] for _ in outputs]
+    leanings = {n: _Leaning(o) for n, o in enumerate(outputs) if not is_key(o.whole)}
     devices, done = busy_devices(claims), 0
-    for count, enough in _STAGES:
+    for count, enough in _STAGES if is_thorough else _BRIEF_STAGES:
         for draw in range(done, count):
             runs = run_devices(simulation, partition, devices, draw)
             if isinstance(runs, Mismatch):
                 return runs
+            # The whole has seeds of its own, or the two sides would not be independent.
+            unsharded = simulation.run_whole(_STAGES[-1][0] + draw)
             for n, output in enumerate(outputs):
                 found = _assembled(output, claims[output.name], runs)
                 if isinstance(found, Mismatch):
                     return found
-                sharded[n].append(found[grids[n]])
-                wholes[n].append(output.of_run(simulation.run_whole(draw))[grids[n]])
-            if not is_thorough:
-                return None
+                if n in leanings:
+                    whole = output.of_run(unsharded)
+                    sharded[n].append(found[grids[n]])
+                    wholes[n].append(whole[grids[n]])
+                    leanings[n].add(whole, found)
         done, greatest = count, 0.0
-        for output, whole, actual in zip(outputs, wholes, sharded):
-            if is_key(output.whole):
+        for n, leaning in leanings.items():
+            single, pair = leaning.score, 0.0
+            if count >= _STAGES[0][0]:
+                own, pair = _scores(
+                    np.stack(wholes[n]), np.stack(sharded[n]), outputs[n]
+                )
+                single = max(single, own)
+            elif leaning.hint < _LEAST_LEANING:
                 continue
-            single, pair = _scores(np.stack(whole), np.stack(actual), output)
             if max(single, pair) > _REFUTED:
-                return _refutation(output, count, is_dependence=single <= _REFUTED)
+                return _refutation(outputs[n], count, single <= _REFUTED)
             greatest = max(greatest, single, pair)
         if greatest < enough:
             break
@@ -129,9 +172,15 @@ def _scores(whole: Array, actual: Array, output: ComparedOutput) -> tuple[float,
     return single, max(map(_score, pairs), default=0.0)
 
 
+def _ordered(array: Array) -> Array:
+    """Finite floats, in which NaN is the greatest. Of a complex number, the real part."""
+    values = np.nan_to_num(widened(array).real.astype(float), nan=1e300)
+    return np.asarray(values.clip(-1e299, 1e300))
+
+
 def _ranks(values: Array, rounding: float) -> Array:
     """The ranks within each column. Values that differ only by rounding share their mean rank."""
-    values = np.nan_to_num(values, nan=1e300, posinf=1e299, neginf=-1e299)
+    values = _ordered(values)
     floor = np.median(abs(values))  # a sum that cancels is rounded as its terms are
     ranks = np.empty(values.shape)
     for column in range(values.shape[1]):

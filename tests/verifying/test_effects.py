@@ -150,3 +150,23 @@ def test_the_callers_generators_are_left_as_they_were():
     np.random.seed(5)
     verify(get_rule("relu"), [X], kernel=dropout, limit=4, explore=False)
     assert np.random.random() == expected
+
+
+def dropout_within_a_window(x):
+    return np.where(np.arange(x.shape[1]) < 128, x, 0) * (
+        np.random.rand(*x.shape) > 0.1
+    )
+
+
+def noise_on_a_slope(x):
+    return x + 0.01 * np.arange(x.shape[1]) + np.random.randn(*x.shape)
+
+
+@pytest.mark.parametrize("kernel", [dropout_within_a_window, noise_on_a_slope])
+def test_draws_do_not_hide_what_only_a_long_call_shows(kernel):
+    wrong = verify(
+        described(UNARY, "bs->bs", random="bs"), [X], kernel=kernel, limit=20
+    )
+    assert wrong.status == "unsound" and "another distribution" in wrong.reason
+    right = described(UNARY, "bs->bs", random="b", whole="s")
+    assert verify(right, [X], kernel=kernel, limit=20).status == "sound"

@@ -140,3 +140,13 @@ def test_the_catalogue_is_judged_by_paddle():
 
 def test_another_kernel_can_be_held_against_a_shipped_rule():
     assert verify(get_rule("relu"), CALLS, kernel=np.flip).status == "unsound"
+
+
+def test_a_mask_that_fills_most_of_an_output_hides_no_error():
+    def kernel(x):
+        is_kept = np.abs(x) > 1.5
+        return np.where(is_kept, x - x.mean(), np.finfo(float).min)
+
+    rule = described("f(Tensor x) -> Tensor out", "ab->ab")
+    report = verify(rule, [call(floats(8, 8))], kernel=kernel, explore=False, limit=4)
+    assert report.status == "unsound"
