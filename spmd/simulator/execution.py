@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +36,7 @@ def run(
     values: Sequence[Any],
     earlier: Sequence[Sequence[Any]] = (),
     seed: int | None = None,
+    copy: Callable[[Array], Array] = np.ndarray.copy,
 ) -> KernelRun:
     """Run on copies of ``values``. Raises BrokenSamples if the kernel fails.
 
@@ -46,7 +47,7 @@ def run(
     if seed is not None:
         values = map_arrays(lambda array: rekeyed(array, seed), values)
         earlier = [map_arrays(lambda a: rekeyed(a, seed), each) for each in earlier]
-    copies = map_arrays(np.ndarray.copy, values)
+    copies = map_arrays(copy, values)
     with np.errstate(all="ignore"), users_code():
         outputs = _outputs(sample, case, copies, earlier, seed)
     arguments, written = arrays_in(values), []

@@ -11,7 +11,7 @@ import traceback
 import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from types import FrameType, ModuleType
+from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -38,19 +38,31 @@ class Bridged:
     """A kernel as a function of numpy arrays. What it writes shows in those arrays.
 
     Its annotations tell its backend. Without them, its first call does: it is given arrays,
-    and then the tensors of the framework that it calls or whose tensors it returns.
+    and then the tensors of the framework that it calls or whose tensors it returns. Where its
+    module imports one framework and no numpy, that framework's tensors come first.
     """
 
     def __init__(self, kernel: Kernel, device: str | None = None) -> None:
         self.__wrapped__ = kernel
         self.device = device
         self.backend: Backend | None = None  # until the first call
+        # A worker's copy of the kernel may have only the globals that it reads.
+        self._imported = _imported_beside(kernel)
         self._id = uuid.uuid4().hex  # the same in each copy that a worker gets
 
     def __call__(self, *values: Any) -> Any:
-        if self.backend is not None:
+        if self.backend is None:
+            self.backend, returned = self._first_call(values)
+            return returned
+        try:
             return self._call(self.backend, values)
-        self.backend, returned = self._first_call(values)
+        except (AttributeError, TypeError) as error:
+            # The first call may have taken a branch that hands its argument through.
+            is_on_array = self.backend == NUMPY and "ndarray" in str(error)
+            found = is_on_array and self._after_failing_on_arrays(values, error)
+            if not found:
+                raise
+        self.backend, returned = found
         return returned
 
     def gradients(
@@ -117,6 +129,11 @@ class Bridged:
             backend = FRAMEWORKS["jax"]
         if backend is not None:
             return backend, self._call(backend, values)
+        # x.transpose(0, 1) runs on an array too, and there it does nothing.
+        if len(self._imported) == 1 and NUMPY not in self._imported:
+            (backend,) = self._imported
+            if self._gives_tensors(backend, values):
+                return backend, self._call(backend, values)
         copies = map_arrays(np.copy, values)
         try:
             with _watching_frameworks() as entered:
@@ -166,9 +183,11 @@ class Bridged:
     def _after_failing_on_arrays(
         self, values: Sequence[Any], error: Exception
     ) -> tuple[Backend, Any] | None:
-        candidates = called = list(_called_frameworks(error))
-        if isinstance(error, (AttributeError, TypeError)):
-            candidates = called + imported_frameworks()
+        called = list(_called_frameworks(error))
+        candidates = called + [b for b in self._imported if b != NUMPY]
+        # On an array, x.view(-1, 4) and x.transpose(1, 2) raise a ValueError.
+        if isinstance(error, (AttributeError, TypeError, ValueError)):
+            candidates += imported_frameworks()
         for backend in dict.fromkeys(candidates):
             try:
                 return backend, self._call(backend, values)
@@ -203,6 +222,22 @@ def _declared_framework(kernel: Any) -> Backend | None:
         if framework := framework_of_module(origin):
             return framework
     return None
+
+
+def _imported_beside(kernel: Any) -> list[Backend]:
+    """The backends that the kernel's module has names from."""
+    while isinstance(kernel, functools.partial):
+        kernel = kernel.func
+    modules = (
+        value.__name__ if isinstance(value, ModuleType) else value.__module__
+        for value in getattr(inspect.unwrap(kernel), "__globals__", {}).copy().values()
+        if isinstance(value, (ModuleType, type, FunctionType))
+    )
+    found = (
+        NUMPY if str(name).startswith("numpy") else framework_of_module(name)
+        for name in modules
+    )
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def _annotations(kernel: Any) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from .layout import Layout, Partition
 from .recombination import Mismatch
 from .sample import Sample
 from .simulation import Simulation
-from .validation import depends_on_seed, fitting_layouts, is_repeatable
+from .validation import depends_on_seed, fitting_layouts, is_repeatable, reads_outside
 from .workers import Death, Worker
 
 _Task = TypeVar("_Task")
@@ -231,12 +231,15 @@ def _run_batch(
     return [run(sample, case, case.values, seed=seed) for case in cases]
 
 
-def _observe(context: _OnSample, values: CallValues, seed: int) -> Observed:
+def _observe(context: _OnSample, values: CallValues, seed: int) -> Observed | Refusal:
     sample = context.sample
     case = solved(sample, Case(sample.op.signature, list(values), None, seed=(seed,)))
     case = replace(case, mutates=frozenset(case.written))
     simulation = Simulation(sample, case)
-    return Observed(case, is_repeatable(simulation), depends_on_seed(simulation))
+    repeats = is_repeatable(simulation)
+    if not repeats and reads_outside(simulation):
+        return Refusal("the kernel reads outside its tensors")
+    return Observed(case, repeats, depends_on_seed(simulation))
 
 
 def _fit(context: _OnSample, experiment: Experiment) -> list[list[Layout]] | Refusal:

@@ -12,6 +12,7 @@ from ..core.result import Result
 from ..core.spec import shapes_agree
 from .distribution import check_draws
 from .execution import KernelRun, run
+from .fences import fenced
 from .layout import Layout, Partition
 from .recombination import (
     Claims,
@@ -35,8 +36,8 @@ def validate(
 ) -> Mismatch | None:
     """What is wrong with one of a rule's answers, if anything is.
 
-    Testing a distribution takes hundreds of runs. So unless ``is_thorough``, that is done
-    only on a mesh of two devices.
+    Testing a distribution takes hundreds of runs. So unless ``is_thorough``, a mesh of more
+    than two devices gets them only where a few runs raise a doubt.
     """
     if mismatch := _check_outputs(simulation, answer):
         return mismatch
@@ -119,10 +120,25 @@ def rival_kinds(simulation: Simulation, answer: Result) -> set[tuple[str, str]] 
 
 
 def is_repeatable(simulation: Simulation) -> bool:
-    """Whether the kernel gives the whole tensors' outputs again, from the same seed."""
-    case = simulation.case
-    again = run(simulation.sample, case, case.values, seed=case.seed_of_draw(0))
-    return _agrees(simulation, again)
+    """Whether the kernel gives the whole tensors' outputs again, from the same seed.
+
+    One that reads outside its tensors does not, as other bytes lie there this time.
+    """
+    return _agrees(simulation, _fenced_run(simulation))
+
+
+def reads_outside(simulation: Simulation) -> bool:
+    """Of a kernel that is not repeatable: whether it is, once its surroundings are the same."""
+    first, second = (
+        [array.tobytes() for array in leaves(_fenced_run(simulation).outputs)]
+        for _ in range(2)
+    )
+    return bool(first) and first == second
+
+
+def _fenced_run(simulation: Simulation) -> KernelRun:
+    case, seed = simulation.case, simulation.case.seed_of_draw(0)
+    return run(simulation.sample, case, case.values, seed=seed, copy=fenced)
 
 
 def depends_on_seed(simulation: Simulation) -> bool:

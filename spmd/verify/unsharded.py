@@ -16,7 +16,12 @@ from ..simulator.errors import BrokenSamples, NoKernel, Unavailable
 from ..simulator.ground_truth import draw, draw_blind
 from ..simulator.sample import Sample
 from ..simulator.simulation import Simulation
-from ..simulator.validation import depends_on_seed, has_steady_shapes, is_repeatable
+from ..simulator.validation import (
+    depends_on_seed,
+    has_steady_shapes,
+    is_repeatable,
+    reads_outside,
+)
 from ..simulator.workers import Death, Worker, on_a_thread
 
 
@@ -117,6 +122,11 @@ def _chance_in(simulation: Simulation) -> Lack | None:
             "its kernel gives other outputs on each run, even from one seed. Draw from"
             " the global generator of numpy, torch or Paddle, or from a JAX key"
         )
+        if reads_outside(simulation):
+            reason = (
+                "its kernel reads memory outside its tensors, or keeps state from its first"
+                " call. Check the samples' sizes and indices"
+            )
     elif not has_steady_shapes(simulation):
         reason = "the shapes of its outputs are random"
     elif _hides_draws(simulation) and depends_on_seed(simulation):

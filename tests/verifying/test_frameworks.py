@@ -1,5 +1,7 @@
 """Kernels take and return a framework's tensors, and gradients come from its autodiff."""
 
+import ctypes
+
 import numpy as np
 import pytest
 
@@ -363,3 +365,51 @@ def test_the_gradient_through_a_halo_reaches_the_neighbours(verdict):
     rule = described(signature, "s,k->s", halo={"s": (2, 0)})
     report = verdict(rule, kernel, call(floats(9), floats(3)))
     assert (report.status, report.notes) == ("sound", ()), report
+
+
+def test_a_method_that_arrays_have_too_is_the_frameworks(judged):
+    report = judged(
+        described(UNARY, "ab->ab", whole="b"),
+        lambda x: x.view(-1, 6).softmax(1),  # on an array, view raises a ValueError
+        floats(4, 6),
+    )
+    assert report.status == "sound", report
+
+
+def test_a_module_without_numpy_means_its_framework():
+    module = {"torch": torch}
+    exec("def symmetric(x): return x + x.transpose(0, 1)", module)  # noqa: S102
+    x = np.arange(4.0).reshape(2, 2)
+    assert Bridged(module["symmetric"])(x).tolist() == (x + x.T).tolist()
+
+
+def test_a_kernel_that_hands_its_first_call_through_still_gets_tensors():
+    kernel, x = Bridged(lambda x, is_on: x.softmax(0) if is_on else x), np.zeros(2)
+    assert kernel(x, False).tolist() == [0, 0]
+    assert kernel(x, True).tolist() == [0.5, 0.5]
+
+
+def unchecked_lookup(table, ids):
+    """As a compiled kernel does it."""
+    address = table.ctypes.data if isinstance(table, np.ndarray) else table.data_ptr()
+    return np.array(
+        [ctypes.c_double.from_address(address + 8 * i).value for i in ids.tolist()]
+    )
+
+
+def in_torch(table: "torch.Tensor", ids):
+    return unchecked_lookup(table, ids)
+
+
+def in_paddle(table: "paddle.Tensor", ids):
+    return unchecked_lookup(table, ids)
+
+
+@pytest.mark.parametrize("kernel", [unchecked_lookup, in_torch, in_paddle])
+def test_a_read_past_a_tensors_end_is_noticed(kernel):
+    rule = described("f(Tensor table, Tensor ids) -> Tensor out", "v,t->t")
+    for last, status in (4, "sound"), (5, "unverified"):
+        calls = [call(floats(5), np.array([0, 3, 1, last]))]
+        report = verify(rule, calls, kernel=kernel, explore=False, limit=4)
+        assert report.status == status, report
+    assert "reads memory outside its tensors" in report.reason

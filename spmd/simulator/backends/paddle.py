@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import Unavailable
+from ..fences import is_fenced
 from .base import Backend, NotDifferentiable, TensorFunction, parse_device
 
 _BFLOAT16, _BITS = np.dtype(ml_dtypes.bfloat16), np.dtype("uint16")
@@ -48,12 +49,14 @@ class PaddleBackend(Backend):
         paddle, name = load(), array.dtype.type.__name__
         if name in _FLOAT8:  # Paddle reads no such array, but can cast to it
             return self.tensor(array.astype("float32"), device).astype(name)
+        shares_memory = is_fenced(array) and array.size > 0
         if array.dtype == _BFLOAT16:  # Paddle takes and gives it as these bits
             array = array.view(_BITS)
         # Its constructor's Python wrapper takes several times as long as a small kernel.
         tensor = paddle.Tensor.__new__(paddle.Tensor)
         initialise = getattr(paddle, "original_init", paddle.Tensor.__init__)
-        initialise(tensor, np.asarray(array, order="C"), paddle.CPUPlace())
+        value, is_persistable = np.asarray(array, order="C"), False
+        initialise(tensor, value, paddle.CPUPlace(), is_persistable, shares_memory)
         return tensor if device is None else tensor.to(self._device(device))
 
     def array(self, tensor: Any) -> Any:

@@ -9,6 +9,7 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
+from ..fences import is_fenced
 from .base import Backend, NotDifferentiable, TensorFunction, parse_device
 
 
@@ -16,7 +17,8 @@ class TorchBackend(Backend):
     name, autodiff = "torch", "torch autograd"
 
     def tensor(self, array: NDArray[Any], device: str | None) -> Any:
-        torch, array = self.module, np.array(array, order="C")
+        torch = self.module
+        array = array if is_fenced(array) else np.array(array, order="C")
         name = array.dtype.type.__name__
         if hasattr(ml_dtypes, name):  # torch reads no such array, but can view its bits
             bits = torch.from_numpy(array.view(f"int{8 * array.itemsize}"))
