@@ -45,18 +45,18 @@ def check_soundness(rule: Rule, rules: str | Path | None = None) -> None:
     and where the kernel's framework or device is missing.
     """
     __tracebackhide__ = True
-    # A missed placement fails no test, so none is looked for.
+    is_strict = os.environ.get("SPMDGEN_STRICT", "") not in ("", "0")
     settings = Settings(
-        limit=_limit(), misses=False, explore=_explores(op_of(rule).name)
+        limit=_limit(), misses=is_strict, explore=_explores(op_of(rule).name)
     )
     # A user's kernel may depend on what the test has set up, so it gets a new process.
     with Worker() as own:
-        worker = _shipped_kernels() if rules is None else own
-        declared, workers = user_declarations(rules), Workers(worker, worker)
-        report = check(rule, declared, settings, workers, is_callers=worker is own)
+        workers = _shipped_kernels() if rules is None else Workers(own, own)
+        declared = user_declarations(rules)
+        report = check(rule, declared, settings, workers, is_callers=rules is not None)
     if report.status == "unverified" and (report.excused or report.unavailable):
         pytest.skip(str(report))
-    if report.status != "sound":
+    if report.status != "sound" or (report.misses and not report.declined):
         place = "{}:{}: ".format(*report.place) if report.place else ""
         again = f"python -m generator verify {report.op}"
         pytest.fail(f"{place}{report}\n  see: {again}", pytrace=False)
@@ -83,9 +83,9 @@ def _explores(op: str) -> bool:
 
 
 @functools.cache
-def _shipped_kernels() -> Worker:
-    """One process serves all tests: starting it takes longer than most ops do."""
-    return Worker("paddle")
+def _shipped_kernels() -> Workers:
+    """These processes serve all tests: starting one takes longer than most ops do."""
+    return Workers(Worker("paddle"), Worker("paddle"))
 
 
 def answer_test(

@@ -5,9 +5,13 @@ import re
 
 import pytest
 
+from spmd import get_rule
 from spmd.generated import REGISTRY
 from spmd.generator.diagnostics import Diagnostics
 from spmd.generator.reader import load_source, read_ops
+from spmd.verify.declarations import Declarations
+from spmd.verify.lookup import samples_of
+from tests.catalogue.test_coverage import shards_something
 from tests.conftest import ROOT, require
 from tests.generating.workspace import paddle_flags, python
 
@@ -106,23 +110,18 @@ def test_lint_finds_nothing():
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def verified(*arguments):
-    few = "--limit", "6", "--no-explore"
-    done = python("-m", "generator", "verify", "--json", *few, *arguments, cwd=ROOT)
-    assert done.stdout, done.stderr
-    return json.loads(done.stdout)
-
-
-def test_the_catalogue_is_large_sound_and_misses_nothing_unexplained():
-    require("paddle")
-    rows = verified("--mesh", "2")  # the generated tests try the rest
-    # Some samples split only in three or in five, such as those of three groups.
-    uneven = {row["op"] for row in rows if row["status"] == "unverified"} - UNVERIFIED
-    rows = [row for row in rows if row["op"] not in uneven] + verified(*uneven)
-    assert [row["op"] for row in rows if row["missed"] and not row["declined"]] == []
-    assert {row["op"] for row in rows if row["status"] != "sound"} == UNVERIFIED
-    kinds = [REGISTRY.entries[row["op"]].kind for row in rows if row["shards"]]
+def test_the_catalogue_is_large():
+    """The generated tests show that it is sound, and misses nothing unexplained."""
+    kinds = [e.kind for name, e in REGISTRY.entries.items() if shards_something(name)]
     assert kinds.count("forward") >= 420 and kinds.count("backward") >= 300
+
+
+def test_no_other_op_is_excused_from_the_generated_tests():
+    def is_excused(name):
+        samples = samples_of(get_rule(name), Declarations())
+        return any(sample.unverified for sample in samples)
+
+    assert set(filter(is_excused, REGISTRY.entries)) == UNVERIFIED
 
 
 @pytest.mark.parametrize(("limit", "said"), [("4", "2 passed"), ("few", "not 'few'")])

@@ -33,6 +33,13 @@ def obstacle_in(examples: Sequence[Observation]) -> str | None:
     if not all(seen.is_repeatable for seen in examples):
         return RANDOM
     first = examples[0].variant
+    for seen in examples:
+        for arg, shapes in zip(first.op.signature.tensors, seen.shapes):
+            if len(set(map(len, shapes))) > 1:
+                return (
+                    f"the tensors in '{arg.name}' have unrelated shapes, so each may lie in"
+                    " its own way. Write the body with placed(), as for a fused optimizer"
+                )
     for position, arg in enumerate(first.op.signature.args):
         values = [seen.values[position] for seen in examples]
         if any(isinstance(v, str) and _EQUATION.fullmatch(v) for v in values):

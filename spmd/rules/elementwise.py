@@ -46,16 +46,17 @@ def assign(x: TensorSpec, /) -> Notation:
     declines="output becomes the result, so it is not left partial where x is split.",
 )
 def assign_out(x: TensorSpec, output: TensorSpec, /) -> Notation:
-    """The kernel resizes ``output``, so its old shape does not matter."""
-    dims = letters(x.ndim)
-    old = dims if output.shape == x.shape else "_" * output.ndim
+    """The kernel resizes ``output``, unless a shard of ``x`` happens to have its shape."""
+    dims, is_written = letters(x.ndim), output.shape == x.shape
+    may_match = not is_written and output.ndim == x.ndim and 0 not in output.shape
     return notation(
-        [dims, old],
+        [dims, dims if is_written else "_" * output.ndim],
         [dims],
+        whole=dims if may_match else "",
         linear="x",
         kinds=KINDS,
         shape_only=["output"],
-        mutates=["output"] if output.shape == x.shape else (),
+        mutates=["output"] if is_written else (),
     )
 
 

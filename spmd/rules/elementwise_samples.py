@@ -307,7 +307,7 @@ def add_n() -> Iterator[Call]:
 
 @samples("assign_out_")
 def overwrites() -> Iterator[Call]:
-    for x, output in [((4, 6), (4, 6)), ((5,), (2, 3)), ((), ())]:
+    for x, output in [((4, 6), (4, 6)), ((5,), (2, 3)), ((5,), (3,)), ((), ())]:
         yield call(floats(*x), floats(*output))
 
 

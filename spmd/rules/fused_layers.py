@@ -78,14 +78,21 @@ def bias_residual_layer_norm(
 @rule("BiasDropoutLayerNormInferSpmd", declines=_RESIDUAL)
 @rule("BiasDropoutLayerNormGradInferSpmd")
 def bias_dropout_layer_norm(
-    x: TensorSpec, residual: TensorSpec, /, *vectors: TensorSpec | None
+    x: TensorSpec,
+    residual: TensorSpec,
+    /,
+    *vectors: TensorSpec | None,
+    dropout_rate: float = 0.0,
+    is_test: bool = False,
+    dropout_fix_seed: bool = False,
 ) -> Notation:
+    """From a fixed seed, every shard of the rows would draw the same mask."""
     rows, row = _rows(x)
     dims = rows + row
     return notation(
         [dims, dims, row, row, row],
         [dims, dims, dims, _flat(rows), _flat(rows)],
-        whole=row,
+        whole=dims if dropout_rate and dropout_fix_seed and not is_test else row,
         random=rows,
     )
 
@@ -130,13 +137,27 @@ def cross_entropy_backward(
 
 @rule("FusedFeedForwardInferSpmd", declines=_RING)
 def fused_feedforward(
-    x: TensorSpec, /, *others: TensorSpec | None, pre_layer_norm: bool, is_test: bool
+    x: TensorSpec,
+    first_seed: TensorSpec | None,
+    second_seed: TensorSpec | None,
+    /,
+    *others: TensorSpec | None,
+    pre_layer_norm: bool,
+    is_test: bool,
+    dropout1_prob: float = 0.0,
+    dropout2_prob: float = 0.0,
+    dropout1_fix_seed: bool = False,
+    dropout2_fix_seed: bool = False,
 ) -> Notation:
     """The block is a norm before or after two linear layers with dropout.
 
-    Only the statistics of the norm that runs are saved.
+    Only the statistics of the norm that runs are saved. From a seed of the kernel's own,
+    every shard of the rows would draw the same mask.
     """
     rows, row = _rows(x)
+    has_own_seed = (dropout1_prob and (first_seed or dropout1_fix_seed)) or (
+        dropout2_prob and (second_seed or dropout2_fix_seed)
+    )
     dims, hidden = rows + row, rows + "F"
     masks = [None, None] if is_test else [hidden, dims]
     statistics = [_flat(rows)] * 2
@@ -144,7 +165,7 @@ def fused_feedforward(
     return notation(
         [dims, "1", "1", row + "F", "F", "F" + row, *[row] * 5],
         [dims, *masks, *norms, hidden, dims if pre_layer_norm else None, hidden, dims],
-        shard=rows,
+        shard="" if has_own_seed and not is_test else rows,
         random=None if is_test else rows,
     )
 

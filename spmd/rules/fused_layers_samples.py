@@ -77,18 +77,19 @@ def bias_residual_kernel(x: Array, bias: Any, residual: Any, *rest: Any) -> Any:
 
 @samples("fused_bias_dropout_residual_layer_norm", ignore=["dropout_mask_out"])
 def bias_dropout_layer_norm() -> Iterator[Call]:
-    """Nothing is drawn in these."""
     yield call(X, X, ROW, ROW, ROW, 0.0)
+    for has_fixed_seed in (True, False):
+        yield call(MATRIX, MATRIX, ROW, ROW, None, 0.25, False, has_fixed_seed)
     yield call(MATRIX, MATRIX, None, None, None, 0.0)
     yield call(MATRIX, MATRIX, ROW, ROW, None, 0.25, is_test=True)
 
 
 @kernel_of("fused_bias_dropout_residual_layer_norm")
 def bias_dropout_kernel(x: Array, residual: Array, bias: Any, *rest: Any) -> Any:
-    scale, shift, rate, is_test, _, seed, mode, epsilon = rest
+    scale, shift, rate, is_test, has_fixed_seed, seed, mode, epsilon = rest
     biased = _affine(x, None, bias)
     total = residual + paddle_op(
-        "dropout", biased, None, rate, is_test, mode, seed, True
+        "dropout", biased, None, rate, is_test, mode, seed, has_fixed_seed
     )
     out, mean, _ = layer_norm(total, scale, shift, epsilon)
     return out, total, np.ones(x.shape, "uint8"), mean.ravel(), total.var(-1).ravel()

@@ -74,7 +74,9 @@ def matrix_power() -> Iterator[Call]:
         yield call(definite(5, 2, 2), n)
 
 
-@samples("solve", "triangular_solve")
+# The wheel's gradient of solve fails where a batch of several dimensions has a size of 1.
+@samples("solve", differences=True)
+@samples("triangular_solve")
 def systems() -> Iterator[Call]:
     yield call(definite(4, 3, 3), floats(4, 3, 2))
     yield call(definite(3, 1, 2, 2), floats(1, 4, 2, 5))
@@ -83,7 +85,7 @@ def systems() -> Iterator[Call]:
     yield call(definite(2, 4, 4), floats(4, 3))
 
 
-@samples("solve")
+@samples("solve", differences=True)
 def vectors_and_their_lookalikes() -> Iterator[Call]:
     yield call(definite(4, 3, 3), floats(3))
     yield call(definite(4, 3, 3), floats(4, 3))

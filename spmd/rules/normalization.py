@@ -54,7 +54,10 @@ def rms_norm(
     )
 
 
-@rule("BatchNormInferSpmd")
+@rule(
+    "BatchNormInferSpmd",
+    declines="Running statistics are never partial sums, so nor is x.",
+)
 def batch_norm(
     x: TensorSpec,
     mean: TensorSpec,

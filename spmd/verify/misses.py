@@ -32,7 +32,8 @@ from .report import show_call
 from .trial import InputSpecs
 
 MESH = Mesh((2,))
-CONFIRMATIONS = 6  # other data sets: on few elements, a match may be luck
+# Other data sets, and the elements that they give in all: on few, a match may be luck.
+_CONFIRMATIONS, _CONFIRMING_ELEMENTS = 6, 64
 
 
 def is_suspect(sample: Sample, case: Case, given: InputSpecs, answer: Result) -> bool:
@@ -130,7 +131,8 @@ class MissSearch:
         """The sample on other data, and then the variations that are like it."""
         known = self._simulations[number]
         sample, first = known[0].sample, known[0].case
-        for draws in range(1, CONFIRMATIONS + 1):
+        size = max(sum(output.whole.size for output in known[0].outputs), 1)
+        for draws in range(1, max(_CONFIRMATIONS, _CONFIRMING_ELEMENTS // size) + 1):
             if draws == len(known):
                 try:
                     case = draw(sample, [*first.seed, draws])

@@ -54,7 +54,8 @@ def snapshot(folder):
 
 
 def environment(**variables):
-    return {**os.environ, "PYTHONPATH": str(ROOT), **variables}
+    own = {"PYTHONPATH": str(ROOT), "SPMDGEN_STRICT": "0"}
+    return {**os.environ, **own, **variables}
 
 
 def python(*args, cwd=None, **variables):

@@ -60,7 +60,18 @@ def test_a_kernel_with_its_own_seed_would_draw_every_shard_alike(is_seeded):
     x = spec((4, 6), "S0")
     answers = [
         get_rule("dropout")(x, None, 0.5, False, "upscale_in_train", 7, is_seeded),
+        get_rule("fused_bias_dropout_residual_layer_norm")(
+            x, x, None, None, None, 0.5, False, is_seeded
+        ),
         get_rule("gaussian_inplace")(x, seed=7 if is_seeded else 0),
         get_rule("uniform_inplace")(x, seed=7 if is_seeded else 0),
     ]
-    assert [any(answer.outputs[0].dims) for answer in answers] == [not is_seeded] * 3
+    assert [any(answer.outputs[0].dims) for answer in answers] == [not is_seeded] * 4
+
+
+def test_filters_are_not_split_out_of_their_deformable_groups():
+    offset, filter = spec((4, 8, 2, 2)), spec((4, 2, 2, 1), "S0")
+    answer = get_rule("deformable_conv")(
+        IMAGE, offset, filter, None, *WINDOW[:3], 2, 1, 1
+    )
+    assert not answer.inputs[2].dims[0]

@@ -114,6 +114,10 @@ def test_strict_wants_a_reason_for_each_miss(project):
     assert project.verify().returncode == 0
     done = project.verify("--strict")
     assert (done.returncode, "  missed:   weigh_grad(" in done.stdout) == (1, True)
+    project.python("-m", "generator")
+    tests = "-m", "pytest", "generated/tests/test_weigh_grad.py"
+    done = python(*tests, cwd=project.folder, SPMDGEN_STRICT="1", SPMDGEN_EXPLORE="0")
+    assert done.returncode == 1 and "missed" in done.stdout
     project.edit("weigh.py", '")\ndef', '", declines="b, to test")\ndef')
     assert project.verify("--strict").returncode == 0
 

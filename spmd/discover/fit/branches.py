@@ -147,18 +147,6 @@ class BodyFit:
             if not self.selectors[n].is_rank
         )
 
-    def without_hidden_splits(self) -> BodyFit:
-        """Where every call draws, only what also holds with dropout off is split.
-
-        A few distributions are too weak a test: they let a causal mask's rows be split.
-        """
-        branches = dict(self.branches)
-        for _, outcomes, other in self._neighbours():
-            if branches[outcomes].always_draws and not other.always_draws:
-                fit = branches[outcomes]
-                branches[outcomes] = fit.without(_added(fit, other))
-        return replace(self, branches=branches)
-
     def _neighbours(self) -> Iterator[tuple[int, Outcomes, NotationFit]]:
         """Each branch, with each other that differs from it in one selector, and which."""
         for outcomes, others in itertools.permutations(self.branches, 2):

@@ -137,7 +137,7 @@ class BodyFitter:
             if fit is None:
                 return None
             found.branches[outcomes] = fit
-        return None if found.exempts_a_threshold() else found.without_hidden_splits()
+        return None if found.exempts_a_threshold() else found
 
     def _pruned(self, found: BodyFit, only_exhaustive: bool = False) -> BodyFit:
         for selector in found.selectors:

@@ -92,6 +92,7 @@ def _longer(target: Array, atoms: Sequence[Formula]) -> Iterator[Formula | None]
         for divisor in divisors:
             yield a // divisor
             yield (a + divisor - one) // divisor
+            yield a // divisor + one
         for n, number in zip(_DIVISORS, numbers):
             yield a // number
             yield (a + constant(n - 1, len(target))) // number

@@ -74,11 +74,6 @@ class NotationFit:
     def sizes(self) -> StatedSizes | None:
         return find_sizes(self.labels, self.splits)
 
-    @functools.cached_property
-    def always_draws(self) -> bool:
-        telling = [seen.draws for seen in self.labels.seen if seen.is_telling]
-        return bool(telling) and all(telling)
-
     @property
     def whole(self) -> list[Unit]:
         cut = {*self.splits, *self.exchanges}

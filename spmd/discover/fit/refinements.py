@@ -186,7 +186,10 @@ def _to_multiples(
         for (dimension, by), count in zip(multiples, counts):
             if (spot := dimension.spot_in(call)) is None:
                 return
-            sizes[spot] = count * by.evaluate(arguments_of(call))
+            try:
+                sizes[spot] = count * by.evaluate(arguments_of(call))
+            except IndexError:  # the call lacks the dimension that divides
+                return
             (tie,) = (tie for tie in call.ties if spot in tie)
             tied |= {s: sizes[spot] for s in tie if s.dim is not None}
         yield from map(call.with_numbers, (sizes, tied | sizes))

@@ -8,7 +8,11 @@ from spmd.terms import check_ints, check_rank, image
 from ._windows import Axis, Spatial, Window, image_sizes, spatial_terms, windows
 
 
-@rule("Conv2dInferSpmd", "Conv2dGradInferSpmd")
+@rule(
+    "Conv2dInferSpmd",
+    "Conv2dGradInferSpmd",
+    declines="The filter's window is not split, which only a lone window would allow.",
+)
 @rule("Conv3dInferSpmd", "Conv3dGradInferSpmd")
 @rule("DepthwiseConv2dInferSpmd", "DepthwiseConv2dGradInferSpmd")
 def conv(
@@ -68,7 +72,7 @@ def depthwise_conv_bias(
 @rule(
     "DeformableConvInferSpmd",
     "DeformableConvGradInferSpmd",
-    declines="The input's channels are not split, as groups of them share the offsets.",
+    declines="Channels are not split where groups of them share the offsets.",
 )
 def deformable_conv(
     x: TensorSpec,
@@ -92,7 +96,7 @@ def deformable_conv(
     return notation(
         "n(gc)__,n(dhwt)pq,ochw,n(dhw)pq->nopq",
         sizes=sizes | {"g": groups, "d": deformable_groups, "t": 2},
-        shard="no" if groups == 1 else "n",
+        shard="no" if groups == deformable_groups == 1 else "n",
         nonempty="no",
         linear="x*filter*mask",
         local=lambda piece: {"im2col_step": 1} if piece.count("n") > 1 else {},
