@@ -12,8 +12,10 @@ _SETTLED_FIRST = (
 
 
 def _has_own_seed(seed_tensor: TensorSpec | None, fix_seed: bool) -> bool:
-    """Paddle's seed has shape [1]. A JAX key has another, and each shard is given its own."""
-    return fix_seed if seed_tensor is None else seed_tensor.shape == (1,)
+    """Only a JAX key gives each shard a seed. It is typed, or else 2 or 4 words."""
+    if seed_tensor is None:
+        return fix_seed
+    return seed_tensor.shape not in ((), (2,), (4,))
 
 
 @rule("DropoutFwdInferSpmd", declines=_SETTLED_FIRST)

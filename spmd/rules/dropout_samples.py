@@ -44,11 +44,14 @@ def fixed_with_residual() -> Iterator[Call]:
 @samples("fused_dropout_add")
 def in_training_with_residual() -> Iterator[Call]:
     yield call(floats(4, 6), floats(4, 6), *DRAWN)
+    yield call(floats(4, 6), floats(4, 6), *DRAWN[:-2], 7, True)
 
 
 @kernel_of("dropout")
 def dropout_kernel(x: Array, *rest: Any) -> Any:
     """Python is not handed the mask, so it is read off the output."""
+    if rest[0] is not None and rest[0].shape != SEED.shape:
+        raise ValueError("Paddle's seed_tensor holds one number")
     out = paddle_op("dropout", x, *rest)
     is_test = rest[2]
     return out, np.asarray(
@@ -59,7 +62,7 @@ def dropout_kernel(x: Array, *rest: Any) -> Any:
 @kernel_of("fused_dropout_add")
 def dropout_add_kernel(x: Array, y: Array, *rest: Any) -> Any:
     """Paddle has no CPU kernel for the two together."""
-    out = paddle_op("add_n", [paddle_op("dropout", x, *rest), y])
+    out = paddle_op("add_n", [dropout_kernel(x, *rest)[0], y])
     return out, np.zeros(2, "int64")
 
 

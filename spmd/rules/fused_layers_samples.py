@@ -57,6 +57,7 @@ def bias_residual_layer_norm() -> Iterator[Call]:
     exact = (-1.0, 0, 0.0, 0.0)
     yield call(X, ROW, X, ROW, ROW, 1e-5, 0.5, 2, *exact)
     yield call(X, None, None, floats(12), None, 1e-5, 1.0, 1, *exact)
+    yield call(floats(2, 2), None, None, ROW, ROW, 1e-5, 1.0, 0, *exact)
     yield call(MATRIX, None, None, None, ROW, 1e-5, 1.0, 1, *exact)
     yield call(MATRIX, None, None, ROW, ROW, 1e-5, 1.0, 1, 0.2, 1, 127.0, -127.0)
 

@@ -114,6 +114,12 @@ def complete_qr() -> Iterator[Call]:
     yield call(floats(4, 2, 3), "complete")
 
 
+@samples("qr", differences=True)
+def triangle_alone() -> Iterator[Call]:
+    """The wheel has no gradient without q."""
+    yield call(floats(4, 3, 2), "r")
+
+
 @samples("svd")
 def full_svd() -> Iterator[Call]:
     yield call(floats(4, 3, 2), True)
@@ -170,3 +176,4 @@ def matrix_rank() -> Iterator[Call]:
 def cross() -> Iterator[Call]:
     yield call(floats(6, 3), floats(6, 3))  # half of the first axis has size 3 too
     yield call(floats(3, 4, 3), floats(3, 4, 3), -1)
+    yield call(floats(2, 3, 3), floats(2, 3, 3))

@@ -143,11 +143,13 @@ def _batch_norm(
     statistics = dict.fromkeys(
         ["mean", "variance", "saved_mean", "saved_variance"], "C"
     )
+    # With one value in each channel, Paddle's kernel returns x as it is.
+    is_lone = all(n == 1 for dim, n in zip(dims, x.shape) if dim != "C")
     return notation(
         {"x": dims, "mean": "C", "variance": "C", "scale": "C", "bias": "C"},
         {"out": dims, **statistics, "reserve_space": "_"},
         shard=None if is_frozen else "C",
-        linear="scale+bias" if scale else "",
+        linear="scale+bias" if scale and (is_frozen or not is_lone) else "",
         mutates=() if is_frozen else ["mean", "variance"],
         constant=[*statistics, "reserve_space"],
     )

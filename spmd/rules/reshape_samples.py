@@ -25,6 +25,8 @@ def regroupings() -> Iterator[Call]:
     yield call(floats(6, 4), [4, 6])
     yield call(floats(2, 3, 5), [3, 2, 5])
     yield call(floats(2, 4, 3), [8, 3])
+    yield call(floats(4, 2, 6), [0, -1, 2])
+    yield call(floats(), [])
     yield call(floats(3, 0, 4), [0, -1, 2])
     yield call(floats(3, 0, 4), [0, 4, 2])
 

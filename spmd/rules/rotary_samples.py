@@ -17,6 +17,8 @@ def fused_rope() -> Iterator[Call]:
     q, k, table = floats(2, 3, 4, 4), floats(2, 3, 2, 4), floats(1, 3, 1, 4)
     yield call(q, k, k, table, table, None)
     yield call(q, None, None, None, None, None, False)
+    yield call(q, None, k, table, None, None)
+    yield call(q, None, q, None, None, None)
     table, ids = floats(6, 4), ints(3, 2, high=6)
     yield call(q, q, None, table, table, ids, False, time_major=True)
     yield call(q, floats(2, 3, 1, 4), None, None, None, None)

@@ -30,6 +30,7 @@ def flash_attn_v3() -> Iterator[Call]:
     yield call(Q, K, K, *absent, 0.7, False, 0, -1, *TUNING)
     yield call(Q, K, K, *absent, 0.7, False, -1, 1, *TUNING)
     yield call(Q, K, K, Q, None, None, None, 0.5, False, -1, -1, *TUNING)
+    yield call(Q, K, K, Q, None, None, None, 0.5, True, -1, -1, *TUNING)
     yield call(Q, K, K, None, by, by, by, 0.5, False, -1, -1, *TUNING)
 
 
@@ -84,6 +85,7 @@ def fused_dot_product_attention() -> Iterator[Call]:
     yield call(Q, K, K, floats(1, 2, 3, 4), None, None, 0.7, 0.0, **biased)
     yield call(GROUPED, K, K, None, None, None, 0.7, 0.0, mask_type_str="causal")
     yield call(Q, K, K, None, OFFSETS, OFFSETS, 0.5, 0.1, mask_type_str="padding")
+    yield call(Q, K, K, None, None, OFFSETS, 0.5, 0.0, mask_type_str="padding")
     yield call(Q, K, K, None, None, None, 0.5, 0.1)
 
 

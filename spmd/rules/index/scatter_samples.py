@@ -9,7 +9,7 @@ import numpy as np
 
 from spmd.simulator.paddle_kernels import paddle_op
 from spmd.simulator.sample import Call
-from spmd.verify import call, floats, ints, samples
+from spmd.verify import call, floats, ints, kernel_of, samples
 
 from .._axes_samples import from_the_front
 
@@ -41,6 +41,8 @@ def put_along_axis() -> Iterator[Call]:
     yield call(floats(4, 5), ints(4, 3, high=4), floats(4, 3), 0, "add", False)
     yield call(floats(5), ints(3, high=5), floats(3), 0, "mul", False)
     yield call(floats(4, 2), ints(3, 2, high=4), floats(3, 2), 0, "amin")
+    yield call(floats(4, 2), ints(3, 2, high=4), floats(3, 2), 0, "mul")
+    yield call(floats(4, 5), ints(4, 2, high=5), floats(6, 4), -1, "add")
 
 
 @samples("index_put")
@@ -62,4 +64,15 @@ def index_put_masked() -> Iterator[Call]:
 
 
 put_along_axis_kernel = from_the_front("put_along_axis", 3)
-put_along_axis_grad_kernel = from_the_front("put_along_axis_grad", 5)
+
+
+@kernel_of("put_along_axis_grad")
+def put_along_axis_grad_kernel(x: Any, indices: Any, values: Any, *rest: Any) -> Any:
+    """Values beyond the indices are never read. The wheel gives them no gradient, not even 0."""
+    out, out_grad, axis, *how = rest
+    read = tuple(map(slice, indices.shape))
+    tensors = x, indices, values[read], out, out_grad
+    x_grad, found = paddle_op("put_along_axis_grad", *tensors, axis % x.ndim, *how)
+    values_grad = np.zeros_like(values)
+    values_grad[read] = found
+    return x_grad, values_grad
