@@ -175,4 +175,6 @@ def fused_feedforward_grad(
     out_grad: TensorSpec, /, *, pre_layer_norm: bool
 ) -> Notation:
     """There is no gradient in inference."""
-    return fused_feedforward(out_grad, pre_layer_norm=pre_layer_norm, is_test=False)
+    return fused_feedforward(
+        out_grad, None, None, pre_layer_norm=pre_layer_norm, is_test=False
+    )

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from spmd.simulator.sample import Call
 from spmd.verify import call, floats, samples
 
+from ._axes_samples import from_the_front
 from .reduction_samples import tied
 
 
@@ -66,8 +67,12 @@ def norm_grad() -> Iterator[Call]:
         )
 
 
+renorm_kernel = from_the_front("renorm", 2)
+renorm_grad_kernel = from_the_front("renorm_grad", 3)
+
+
 @samples("renorm")
 def renorm() -> Iterator[Call]:
-    yield call(floats(4, 6), 2.0, 1, 1.5)  # the kernel crashes on a negative axis
+    yield call(floats(4, 6), 2.0, -1, 1.5)
     yield call(floats(2, 3, 4), 1.0, 1, 7.0)
     yield call(floats(4, 3), 2.0, 0, 1.0)
