@@ -88,7 +88,9 @@ class Crossings:
                 changes = [{spot: new} for new in dict.fromkeys(laws)]
                 ladders.append([variant.with_items(each)] for each in changes)
             elif 0 not in law.shape and _is_whole(law):
-                ladders.append(_sentinels(variant, spot, numbers, compared))
+                # A raw kernel takes the -1 of a body's unknown size for an address.
+                markers = _attributes(variant) if self._constants.is_raw else compared
+                ladders.append(_sentinels(variant, spot, numbers, markers))
                 if not self._constants.is_raw:
                     ladders.append(_ints_across(variant, spot, numbers, compared))
         return in_turn(map(list, ladders))

@@ -2,7 +2,7 @@
 
 import sys
 
-from . import llm_kernels  # noqa: F401 - it adds to KERNELS
+from . import llm_kernels, torch_kernels  # noqa: F401 - they add to KERNELS
 from .kernels import KERNELS
 from .support import discovered, lost, verdict
 

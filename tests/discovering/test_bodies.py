@@ -1,8 +1,10 @@
+import ctypes
+
 import numpy as np
 import pytest
 
 from spmd import Mesh, TensorSpec
-from spmd.verify import call, floats
+from spmd.verify import call, floats, ints
 
 from . import llm_kernels  # noqa: F401 - it adds to KERNELS
 from .kernels import KERNELS
@@ -54,6 +56,22 @@ def test_a_list_whose_shapes_a_kernel_takes_on_trust():
     found, _ = discovered("total(Tensor[] xs) -> Tensor out", total, examples)
     assert "xs needs tensors of one shape" in found.source
     assert '"*...->...", linear="xs"' in found.source
+
+
+def test_a_list_of_unrelated_tensors_is_refused_with_the_remedy():
+    examples = [call([floats(4, 6), floats(5)])]
+    found, rule = discovered("f(Tensor[] xs) -> Tensor[] out", list, examples)
+    assert not rule and "placed()" in found.reason
+
+
+def test_a_kernel_that_reads_past_its_table_is_still_split():
+    def lookup(table, ids):
+        at = ctypes.c_double.from_address
+        return np.array([at(table.ctypes.data + 8 * int(i)).value for i in ids])
+
+    examples = [call(floats(9), ints(6, high=9))]
+    found, _ = discovered("f(Tensor table, Tensor ids) -> Tensor out", lookup, examples)
+    assert "Splits dimension 0 of ids" in found.source, found.source or found.reason
 
 
 def test_dropout_is_found_once_the_rest_is_known():
