@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -14,6 +15,7 @@ _ULPS = 4
 _NEGLIGIBLE = 1e-12  # of the output's scale: float64 kernels seldom round by more
 _UNDERFLOW = 1e-30  # where a kernel that has float32 inside runs out of digits
 _OUTLIER = 1e3  # times the median: a greater value is a mask, and sets no scale
+_TAME = 11  # the exp of a smaller input is finite, even in float16
 _MOST = 0.04  # that is granted unseen, however coarse the floats
 
 
@@ -33,7 +35,7 @@ class Tolerance:
         differences: int,
         is_lenient: bool,
     ) -> None:
-        self.stated = stated
+        self.stated, self._inputs = stated, inputs
         self.is_lenient = is_lenient
         self.is_exact = not is_inexact(whole)
         self.scale = (
@@ -68,10 +70,19 @@ class Tolerance:
             right = gaps - self._allowed(expected, shares) <= 0
             if right.all():
                 return None
-            if self.is_lenient:
+            if self.is_lenient and (shares or self._may_overflow):
                 right |= ~(np.isfinite(actual) & np.isfinite(expected))
+            elif (
+                self.is_lenient
+            ):  # an infinity is a mask here, and must lie where it did
+                right |= np.isnan(actual) | np.isnan(expected)
             right |= (actual == expected) | (np.isnan(actual) & np.isnan(expected))
         return None if right.all() else np.asarray(~right)
+
+    @functools.cached_property
+    def _may_overflow(self) -> bool:
+        floats = filter(is_inexact, self._inputs)
+        return not all((abs(widened(array)) < _TAME).all() for array in floats)
 
     def tells_apart(self, first: Array, second: Array) -> bool:
         """Whether some finite value of one could not pass for the other's."""
