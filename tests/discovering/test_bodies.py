@@ -74,6 +74,14 @@ def test_a_kernel_that_reads_past_its_table_is_still_split():
     assert "Splits dimension 0 of ids" in found.source, found.source or found.reason
 
 
+def test_where_a_mask_puts_its_infinities_decides_a_split():
+    def kernel(x):
+        return np.where(x < x.mean(-1, keepdims=True), -np.inf, x)
+
+    found, _ = discovered("f(Tensor x) -> Tensor out", kernel, [call(floats(4, 6))])
+    assert 'notation("...a->...a", whole="a")' in found.source
+
+
 def test_dropout_is_found_once_the_rest_is_known():
     def kernel(x, p):  # its rows cannot be split, which few draws would show
         return np.tril(np.sin(x)) * (np.random.rand(*x.shape) >= p)

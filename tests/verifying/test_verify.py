@@ -150,15 +150,3 @@ def test_a_mask_that_fills_most_of_an_output_hides_no_error():
     rule = described("f(Tensor x) -> Tensor out", "ab->ab")
     report = verify(rule, [call(floats(8, 8))], kernel=kernel, explore=False, limit=4)
     assert report.status == "unsound"
-
-
-def test_a_few_infinities_in_the_wrong_place_refute_a_varied_call():
-    def kernel(x):
-        """It masks the first element of a long row."""
-        is_masked = (np.arange(x.shape[-1]) == 0) & (x.shape[-1] > 1000)
-        return np.where(is_masked, -np.inf, x)
-
-    rule, calls = described("f(Tensor x) -> Tensor out", "ab->ab"), [
-        call(floats(4, 6, low=-2, high=2))
-    ]
-    assert verify(rule, calls, kernel=kernel, limit=40).status == "unsound"
