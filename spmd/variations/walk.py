@@ -16,6 +16,7 @@ Move = Callable[[Variant, random.Random], Iterator[Attempts]]
 _Item = TypeVar("_Item")
 
 SMALL = 2500  # elements in a call's tensors
+_UNTIED = 4 * SMALL  # a tensor of rank 5 needs more, for all its sizes to differ
 _LISTED = 3  # tensors that are kept of a long list
 _SUBSETS = 150  # tried of the dimensions that have one size
 
@@ -158,7 +159,7 @@ class Walk:
             if len(spots) == len(tie) and size < max(unused):
                 return None  # it is small, and now the only one of its size
             step = (variant.with_numbers(dict.fromkeys(spots, n)) for n in sizes)
-            most = max(SMALL, variant.elements)
+            most = max(_UNTIED, variant.elements)
             if found := self.first_valid(v for v in step if v and v.elements <= most):
                 return found, spots
         return None

@@ -186,14 +186,8 @@ def _of_indices(examples: Sequence[Variant]) -> Iterator[Restriction]:
 
 def _of_one_tensor(examples: Sequence[Variant]) -> Iterator[Restriction]:
     """What the samples show of a tensor's own sizes, which a raw kernel takes on trust."""
-    first, signature = examples[0], examples[0].op.signature
-    tied = {spot.position for tie in first.ties if len(tie) > 1 for spot in tie}
-    sizes = first.numbers.items()
-    tied |= {
-        s.position
-        for (s, n), (_, m) in itertools.product(sizes, sizes)
-        if n > 0 and _is_block(m / n)
-    }
+    signature = examples[0].op.signature
+    tied = set().union(*map(_tied_positions, examples))
     for position, arg in enumerate(signature.args):
         if arg.type != "Tensor" or not (shown := _shapes(examples, position)):
             continue
@@ -216,6 +210,13 @@ def _of_one_tensor(examples: Sequence[Variant]) -> Iterator[Restriction]:
         guard = Forbidden((arg,), condition, f"{arg.name} needs {need}")
         if not _refused(guard, examples):
             yield Restriction(Aspect.SHAPE, (guard, None))
+
+
+def _tied_positions(example: Variant) -> set[int]:
+    """The arguments that have a size which equals another, or counts its blocks."""
+    tied = {spot.position for tie in example.ties if len(tie) > 1 for spot in tie}
+    pairs = itertools.product(example.numbers.items(), repeat=2)
+    return tied | {s.position for (s, n), (_, m) in pairs if n > 0 and _is_block(m / n)}
 
 
 class _Relations:
