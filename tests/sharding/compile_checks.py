@@ -217,3 +217,35 @@ def check_a_merge_that_cannot_be_repeated_refuses_a_masked_shard(f):
         x[0, 32:] = -np.inf
         with pytest.raises(SpmdError, match="has written an argument"):
             function(f.put(x, "S0,S1"), f.put(x, "S0,S1"))
+
+
+def check_one_graph_serves_masked_data_and_plain(f):
+    rule = described(
+        "pool(Tensor x, Tensor w) -> Tensor lse, Tensor square",
+        "tv,v->t,v",
+        merge={"v": {"lse": "logsumexp"}},
+        constant=["square"],
+    )
+
+    def kernel(x, w):
+        largest = (x * w).detach().amax(1)
+        return (x + w - largest[:, None]).exp().sum(1).log() + largest, w * w
+
+    pool = f.sharded(rule, kernel, strict=True)
+    recomputed = compiled(lambda *args: checkpoint(pool, *args, use_reentrant=False))
+    inferring = torch.compile(pool, backend="aot_eager", fullgraph=True)
+    x, w = floats(4, 64), abs(floats(64)) + 0.5
+    for masked in slice(0), slice(32, None):
+        x[0, masked] = -np.inf
+        wholes = f.plain(x, True), f.plain(w, True)
+        expected = kernel(*wholes)
+        sum(y.sum() for y in expected).backward()
+        tensors = f.put(x, "S0,S1", True), f.put(w, "R,S0", True)
+        outputs = recomputed(*tensors)
+        sum(y.full_tensor().sum() for y in outputs).backward()
+        with torch.inference_mode():
+            inferred = inferring(f.put(x, "S0,S1"), f.put(w, "R,S0"))
+        found = *outputs, *inferred, *(t.grad for t in tensors)
+        wanted = *expected, *expected, *(t.grad for t in wholes)
+        for ours, theirs in zip(found, wanted):
+            assert_allclose(f.whole(ours), f.whole(theirs), atol=1e-12, equal_nan=False)
