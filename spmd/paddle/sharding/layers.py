@@ -6,6 +6,7 @@ A layer takes the inputs that need gradients as one list. All else comes from th
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -15,23 +16,33 @@ from paddle.base import core
 
 from ...core.errors import SpmdError
 from ...sharding.function import Tensors
-
-_HERE = core.ProcessMesh([1], [dist.get_rank()], ["here"])
-_ANY_DISTRIBUTED = core.dtensor_from_local(paddle.zeros([1]), _HERE, [dist.Replicate()])
+from .reshard import Grid, grid_of
 
 
 def tracked_list(tensors: Tensors) -> tuple[list[Any], list[int | None]]:
     """A layer's list, and for each entry its place among ``tensors``.
 
     If ``paddle.grad`` asks for only some inputs of a layer, the layer must return None for the
-    others, and is not told which. Of a list only the first counts. So that is a bare shard,
-    which has no autograd state and is therefore never among the others.
+    others, and is not told which. Of a list only the first counts, so a stand-in goes first.
     """
     places: list[Any] = [n for n, t in enumerate(tensors) if not t.stop_gradient]
     tracked = [tensors[place] for place in places]
     if len(tracked) < 2:
         return tracked, places
-    return [_ANY_DISTRIBUTED._local_value(), *tracked], [None, *places]
+    distributed = next(filter(paddle.Tensor.is_dist, tracked), None)
+    grid = None if distributed is None else grid_of(distributed)
+    return [_stand_in(grid), *tracked], [None, *places]
+
+
+@functools.cache
+def _stand_in(_: Grid | None) -> Any:
+    """A bare shard has no autograd state, so ``paddle.grad`` never leaves it out.
+
+    A layer moves it to the mesh of its other inputs, so each mesh has its own.
+    """
+    here = core.ProcessMesh([1], [dist.get_rank()], ["here"])
+    whole = core.dtensor_from_local(paddle.zeros([1]), here, [dist.Replicate()])
+    return whole._local_value()
 
 
 class DifferentiableLayer(paddle.autograd.PyLayer):  # type: ignore[misc]
