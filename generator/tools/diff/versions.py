@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from ...bodies import SAMPLES_SUFFIX, SHIPPED_RULES, Body, find_bodies
@@ -89,17 +89,22 @@ class Version:
 
     @cached_property
     def _bodies(self) -> dict[str, Body]:
-        diagnostics, bodies = Diagnostics(), {}
+        bodies = {}
         for root in (SHIPPED, OWN):
-            files = [
-                (n, self.files[key])
-                for n, key in self._origins.items()
-                if key[0] == root
-            ]
-            bodies.update(find_bodies(files, diagnostics, shipped=root == SHIPPED))
-        if diagnostics.failed:
-            raise InputError(diagnostics.items)
+            origins = self._origins.items()
+            files = tuple((n, self.files[key]) for n, key in origins if key[0] == root)
+            bodies.update(_bodies_in(files, root == SHIPPED))
         return bodies
+
+
+@lru_cache(maxsize=4)
+def _bodies_in(files: tuple[tuple[str, bytes], ...], shipped: bool) -> dict[str, Body]:
+    """Both sides mostly have the same shipped bodies, which take long to parse."""
+    diagnostics = Diagnostics()
+    bodies = find_bodies(files, diagnostics, shipped=shipped)
+    if diagnostics.failed:
+        raise InputError(diagnostics.items)
+    return bodies
 
 
 def working_version(config: Config) -> Version:
