@@ -46,7 +46,7 @@ def _blockwise(*shape: int, by_rows: bool = True, **flags: bool) -> Call:
 def fp8_quant_blockwise() -> Iterator[Call]:
     yield _blockwise(8, 256, output_scale_transpose=True)
     yield _blockwise(5, 200)
-    yield _blockwise(8, 2, by_rows=False)
+    yield _blockwise(8, 4)
     yield _blockwise(8, 1024, using_ue8m0_scale=True)
     yield _blockwise(256, 128, by_rows=False, input_transpose=True)
     yield _blockwise(128, 256, input_transpose=True, return_transpose_only=True)

@@ -14,6 +14,7 @@ from spmd.simulator.data import Array
 from spmd.simulator.sample import Call
 from spmd.verify import call, floats, kernel_of, samples
 
+from .dropout_samples import dropout_kernel
 from .fused_layers_samples import layer_norm, layer_norm_grad
 
 X, ROW, UNITS = floats(2, 2, 3), floats(3), floats(2)
@@ -21,8 +22,13 @@ UP, DOWN, FLAT = floats(3, 2), floats(2, 3), floats(4, low=0.5)
 SEED = np.array([7], "int32")
 
 
-def _attributes(pre_layer_norm: bool, is_test: bool = False) -> tuple[Any, ...]:
-    dropouts = (0.0, 0.0, *["upscale_in_train"] * 2, is_test, False, False, 0, 0)
+def _attributes(
+    pre_layer_norm: bool,
+    is_test: bool = False,
+    rates: tuple[float, float] = (0.0, 0.0),
+    fixed: tuple[bool, bool] = (False, False),
+) -> tuple[Any, ...]:
+    dropouts = (*rates, *["upscale_in_train"] * 2, is_test, *fixed, 0, 0)
     return pre_layer_norm, 1e-5, 1e-5, "relu", *dropouts, True, -1
 
 
@@ -34,6 +40,12 @@ def fused_feedforward() -> Iterator[Call]:
     plain = (X, None, None, UP, None, DOWN, None, None, None, ROW, ROW)
     yield call(*plain, *_attributes(False))
     yield call(*plain, *_attributes(False, is_test=True))
+    for rates, fixed in [
+        ((0.5, 0.0), (True, False)),
+        ((0.0, 0.5), (False, True)),
+        ((0.5, 0.5), (False, False)),
+    ]:
+        yield call(*plain, *_attributes(False, False, rates, fixed))
 
 
 def _norm(x: Array, scale: Any, bias: Any) -> tuple[Array, Array, Array]:
@@ -47,8 +59,15 @@ def feedforward_kernel(x: Array, *rest: Any) -> Any:
     is_pre, is_test = rest[10], rest[18]
     normed, *first = _norm(x, *norms[:2]) if is_pre else (None, None, None)
     linear = (normed if is_pre else x) @ up
-    hidden = np.maximum(linear + (0 if up_bias is None else up_bias), 0)
-    total = x + hidden @ down + (0 if down_bias is None else down_bias)
+
+    def dropped(values: Array, number: int) -> Any:
+        """After the first layer or the second. Each has its own seed and rate."""
+        seed, rate, is_fixed = rest[number], rest[14 + number], rest[19 + number]
+        mode = "upscale_in_train"
+        return dropout_kernel(values, seed, rate, is_test, mode, 0, is_fixed)[0]
+
+    hidden = dropped(np.maximum(linear + (0 if up_bias is None else up_bias), 0), 0)
+    total = x + dropped(hidden @ down + (0 if down_bias is None else down_bias), 1)
     out, *second = (total, None, None) if is_pre else _norm(total, *norms[2:])
     masks = [None if is_test else np.ones(t.shape, "uint8") for t in (hidden, x)]
     return out, *masks, *first, *second, linear, normed, hidden, total

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from spmd import Mesh, TensorSpec, get_rule
+from spmd.core.operands import leaves
 from spmd.engine import strategies
 from spmd.generated import REGISTRY
 from spmd.simulator.ground_truth import draw_blind
@@ -27,7 +28,7 @@ def shards_something(name):
         case = draw_blind(sample, [0])
         values = case.with_tensors([TensorSpec(a.shape, MESH) for a in case.arrays])
         for strategy in strategies(rule.op.bind(values)):
-            if any(any(placement.dims) for placement in strategy.inputs):
+            if any(any(placement.dims) for placement in leaves(strategy.inputs)):
                 return True
     return False
 

@@ -32,6 +32,7 @@ class Wheel:
     more: dict = field(default_factory=dict)  # arguments that the catalogue's op lacks
     refuses: str | None = None  # matches its message for valid calls that it refuses
     asks_absent: bool = True  # whether it wants outputs that the call does not produce
+    wrong: tuple = ()  # the outputs whose shape it can get wrong
 
 
 UNSET = "MetaTensor is not initialized"  # it reads an optional that is absent
@@ -52,6 +53,7 @@ IN_THE_WHEEL = {
     "moe_unpermute": Wheel(dtypes={"hidden_states_unzipped": BF16}),
     "multiply_triple_grad": Wheel(refuses=UNSET),
     "nanmedian_grad": Wheel(aliases={"out": "out_grad"}),
+    "put_along_axis_grad": Wheel(wrong=("values_grad",)),  # it gives the indices' shape
     "quantize_linear": Wheel(refuses=UNSET),
     "repeat_interleave": Wheel(more={"output_size": -1}),
     "repeat_interleave_grad": Wheel(more={"output_size": -1}),
@@ -136,7 +138,11 @@ def shape_pairs(infer_meta, sample):
         raise
     for output, arrays, shapes in zip(case.signature.outputs, outputs, answer):
         for array, shape in zip(arrays, shapes):
-            if array is not None and shape is not None:
+            if (
+                array is not None
+                and shape is not None
+                and output.name not in wheel.wrong
+            ):
                 yield output.name, array.shape, shape
 
 
