@@ -6,6 +6,7 @@ time is all overhead. Each framework runs in a process of its own.
 
 from __future__ import annotations
 
+import statistics
 import subprocess
 import sys
 import time
@@ -16,7 +17,7 @@ from typing import Any
 from spmd import get_rule
 
 ROOT = Path(__file__).resolve().parent.parent
-ROUNDS, CALLS = 15, 200
+ROUNDS, CALLS = 31, 200
 HEADER = "| Call | The framework's map | `sharded` | Ratio |", "|---|---|---|---|"
 
 Timed = Callable[[], object]
@@ -24,7 +25,7 @@ Pairs = Iterator[tuple[str, Timed, Timed]]  # a label, the framework's call, and
 
 
 def run() -> list[str]:
-    """A Markdown table. A time is the least of several rounds, which take turns."""
+    """A Markdown table. A figure is the median of several rounds, which take turns."""
     lines = list(HEADER)
     for framework in FRAMEWORKS:
         command = [sys.executable, "-m", "benchmarks.sharding", framework]
@@ -112,8 +113,10 @@ def _microseconds(call: Timed) -> float:
 def timed_rows(pairs: Pairs) -> Iterator[str]:
     for label, *calls in pairs:
         rounds = [list(map(_microseconds, calls)) for _ in range(ROUNDS)]
-        base, new = map(min, zip(*rounds))
-        yield f"| {label} | {base:.0f} µs | {new:.0f} µs | {new / base:.2f} |"
+        base, new = map(statistics.median, zip(*rounds))
+        # A round's two times are taken together, so their ratio is steadier than either.
+        ratio = statistics.median(ours / theirs for theirs, ours in rounds)
+        yield f"| {label} | {base:.0f} µs | {new:.0f} µs | {ratio:.2f} |"
 
 
 if __name__ == "__main__":

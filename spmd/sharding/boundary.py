@@ -124,7 +124,7 @@ class Entrance:
         ]
         self._borders = [borders[number] for number in tracked]
         self._seen = [seen[number] for number in tracked]
-        self._homings = [
+        self.homings = [
             adapter.homing_part(how, mesh, border.gradient)
             for how, border in zip(self._seen, self._borders)
         ]
@@ -140,14 +140,14 @@ class Entrance:
             local.append(part)
             wholes.append(whole)
             stand_ins.append((adapter.takes_none(whole), adapter.zeros_like(part)))
-        pullback = functools.partial(self._pullback, stand_ins, unused)
+        pullback = functools.partial(self.pullback, stand_ins, unused)
         for number, part in zip(
             tracked, adapter.crossing(local, pullback, wholes, True)
         ):
             parts[number] = part
         return parts
 
-    def _pullback(
+    def pullback(
         self,
         stand_ins: Sequence[tuple[bool, Callable[[], Any]]],
         unused: Unused | None,
@@ -166,9 +166,7 @@ class Entrance:
                 is_recorded = is_recorded or adapter.needs_gradient(gradient)
             found.append(gradient)
         if not is_recorded:
-            return [
-                g if g is None else home(g) for g, home in zip(found, self._homings)
-            ]
+            return [g if g is None else home(g) for g, home in zip(found, self.homings)]
         opposite = [border.transposed() for border in self._borders]
         left = Exit(adapter, self._mesh, opposite, [s.shape for s in self._seen])(found)
         return [
@@ -220,12 +218,12 @@ class Exit:
             return placed
         if is_tied:
             inputs += sources
-        pullback = functools.partial(self._pullback, tracked, len(inputs))
+        pullback = functools.partial(self.pullback, tracked, len(inputs))
         for number, tensor in zip(tracked, adapter.crossing(outputs, pullback, inputs)):
             placed[number] = tensor
         return placed
 
-    def _pullback(
+    def pullback(
         self, tracked: Sequence[int], count: int, gradients: Tensors
     ) -> Tensors:
         adapter, mesh = self._adapter, self._mesh

@@ -118,19 +118,31 @@ class Eager(Checkable, Collectives, WriteBack):
         if (ran := run(call, step, guard, tensors, inputs)) is None:
             return self.unmerged.run(call, tensors)
         returned, outputs, written = ran
-        differentiable = guard.differentiable(step) if step.tracked else 0
+        placed = self.leave(step, tensors, seen, inputs, outputs, written)
+        return plan.pack_returned(call.signature, returned, placed)
+
+    def leave(
+        self,
+        step: Step,
+        tensors: Tensors,
+        seen: Sequence[Seen],
+        inputs: Tensors,
+        outputs: Tensors,
+        written: dict[int, bool],
+    ) -> list[Any]:
+        """The kernel's outputs as distributed tensors, once its writes are passed on."""
+        differentiable = self.guard().differentiable(step) if step.tracked else 0
         if written:
-            placed = self.leave_written(
+            return self.leave_written(
                 step, tensors, seen, inputs, outputs, written, differentiable
             )
-        else:
-            leave = step.exit or Exit(
-                self, step.mesh, step.outputs, plan.whole_shapes(outputs, tensors)
-            )
-            placed = leave(outputs, inputs, differentiable)
-            if step.tracked:
-                self.tie(tensors, inputs, outputs, placed)
-        return plan.pack_returned(call.signature, returned, placed)
+        exit = step.exit or Exit(
+            self, step.mesh, step.outputs, step.plan.whole_shapes(outputs, tensors)
+        )
+        placed = exit(outputs, inputs, differentiable)
+        if step.tracked:
+            self.tie(tensors, inputs, outputs, placed)
+        return placed
 
     def _run_kernel(
         self,

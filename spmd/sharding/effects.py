@@ -49,8 +49,14 @@ class KernelGuard:
         self.name, self.kernel, self.probes = name, kernel, probes
 
     def run(
-        self, step: Step, inputs: Tensors, kernel: Callable[[], Any], read: Reader
+        self,
+        step: Step,
+        inputs: Tensors,
+        kernel: Callable[[], Any],
+        read: Reader,
+        nodes: Sequence[Any] = (),
     ) -> Ran:
+        """``nodes`` are the inputs' nodes in the autograd graph, if the caller knows them."""
         probes, plan, history = self.probes, step.plan, step.history
         history.calls += 1
         watch = None
@@ -58,7 +64,8 @@ class KernelGuard:
             history.generators = probes.generators(inputs[0])
             watch = _Watch(self, step, inputs) if probes.may_wait() else None
         versions = list(map(probes.version, inputs))
-        nodes = list(map(probes.node, inputs)) if step.tracked else ()
+        if step.tracked and not nodes:
+            nodes = list(map(probes.node, inputs))
         if plan.draws:
             index = draws.shard_index(plan, step.coordinate)
             with draws.seeded(probes, history.generators, plan, step.mesh, index):

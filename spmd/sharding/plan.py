@@ -63,7 +63,7 @@ class Plan:
         self.active = frozenset().union(*map(used_axes, self.inputs + self.outputs))
         self.shapes = [spec.shape for spec in self.outputs]
         self.has_known_shapes = not any(-1 in shape for shape in self.shapes)
-        self._has_one_output = answer.outputs == tuple(self.outputs[:1]) != ()
+        self.has_one_output = answer.outputs == tuple(self.outputs[:1]) != ()
 
     def is_state(self, output: int) -> bool:
         """Whether that output is a buffer of each device's own, which is never moved."""
@@ -120,7 +120,7 @@ class Plan:
 
         A framework trusts the placement that it is handed, so a misfit would go unnoticed.
         """
-        if self._has_one_output and is_local(returned):  # the usual case, quickly
+        if self.has_one_output and is_local(returned):  # the usual case, quickly
             _check_shape(
                 signature, signature.outputs[0].name, returned.shape, shapes[0]
             )
@@ -167,7 +167,7 @@ class Plan:
         self, signature: Signature, returned: Any, tensors: Sequence[Any]
     ) -> Any:
         """As ``pack``, from what the kernel returned."""
-        if self._has_one_output:
+        if self.has_one_output:
             return tensors[0]
         return self.pack(unpack(signature, returned), tensors)
 

@@ -1,6 +1,7 @@
 """What is particular to Paddle. Every rank runs each check."""
 
 import gc
+import itertools
 import types
 
 import numpy as np
@@ -157,3 +158,46 @@ def check_a_second_gradient_is_refused():
     x = placed(X, [0, -1])
     with pytest.raises(Exception, match="dense: in Paddle a sharded op has no second"):
         paddle.grad(linear(x, placed(W, [-1, -1])).sum(), [x], create_graph=True)
+
+
+def check_a_repeated_call_follows_what_changes():
+    def kernel(x, w, transpose_x, transpose_y):
+        return x @ (w.T if transpose_y else w) if uses_w else x[:, :4] * 1
+
+    matmul, square = sharded(get_rule("matmul"), kernel), floats(4, 4)
+    seed, rows = floats(4, 4) + 1, floats(4, 4) - 1
+    # Each call is made three times, so that the later ones take the shortcut.
+    for dims, is_transposed, uses_w in itertools.product(
+        ([0, -1], [-1, -1]), (False, True), (True, False)
+    ):
+        for seed_dims in [0, -1], [0, -1], [-1, 0]:
+            x, w = placed(rows, dims), placed(square, [-1, -1])
+            out = matmul(x, w, False, is_transposed)
+            weight = (square.T if is_transposed else square) if uses_w else np.eye(4)
+            assert_allclose(whole(out), rows @ weight)
+            paddle.autograd.backward([out], [placed(seed, seed_dims)])
+            assert_allclose(whole(x.grad), seed @ weight.T)
+            if uses_w:
+                wanted = rows.T @ seed
+                assert_allclose(whole(w.grad), wanted.T if is_transposed else wanted)
+            else:
+                assert w.grad is None or not whole(w.grad).any()
+    uses_w = True
+    for _ in range(2):
+        (found,) = paddle.grad(matmul(x, w).sum(), [w])
+        assert_allclose(whole(found), rows.T @ np.ones((4, 4)))
+        with paddle.no_grad():
+            assert matmul(x, w).stop_gradient
+
+
+def check_a_repeated_call_may_begin_to_work_in_place():
+    is_in_place = False
+    double = sharded(get_rule("tanh"), lambda x: x.scale_(2) if is_in_place else x * 2)
+    for is_in_place in False, False, True:
+        leaf = placed(X, [0, -1])
+        x = leaf * 1
+        out = double(x)
+        assert (out is x) == is_in_place
+        out.sum().backward()
+        assert_allclose(whole(out), 2 * X)
+        assert_allclose(whole(leaf.grad), np.full(X.shape, 2.0))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,16 +14,19 @@ import paddle
 from ...core.mesh import Coordinate, smallest_piece
 from ...core.spec import Placement, TensorSpec
 from ...engine import Span
+from ...op import CACHE_SIZE
 from ...sharding.boundary import Conversion, Seen
+from ...sharding.calls import OpCall
 from ...sharding.comparison import Values
 from ...sharding.eager import Eager, Writer
 from ...sharding.effects import is_same_memory
-from ...sharding.function import Forward, Pullback, Tensors
+from ...sharding.function import PLAIN_TYPES, Forward, Pullback, Tensors
 from ...sharding.plan import Given, Plan
 from ...sharding.shortfalls import Shortfall
 from . import layers, reshard
 from .probes import PROBES
 from .reshard import Grid
+from .shortcut import Shortcut, describe, has_shortcut
 
 _EMPTY_SHARD = Shortfall(
     "an output would have an empty shard, which Paddle cannot reshard",
@@ -50,6 +54,42 @@ class OnDistTensors(Eager):
 
     probes = PROBES
     xp = paddle
+
+    def __init__(self, *settings: Any) -> None:
+        super().__init__(*settings)
+        self._shortcuts: dict[tuple[Any, ...], Shortcut | None] = {}
+        self._deciding = [
+            is_read or number in self._switches
+            for number, is_read in enumerate(self.is_read)
+        ]
+
+    def call(self, /, *args: Any, **kwargs: Any) -> Any:
+        count = len(self._leading)
+        tensors, attributes = args[:count], (args + self._defaults[len(args) :])[count:]
+        kinds = tuple(map(type, attributes))
+        is_usual = len(args) in self._counts and PLAIN_TYPES.issuperset(kinds)
+        if is_usual and not kwargs and (described := describe(tensors)):
+            key = (*described, kinds, *itertools.compress(attributes, self._deciding))
+            shortcut = self._shortcuts.get(key)
+            if shortcut is None and key not in self._shortcuts:
+                if len(self._shortcuts) >= CACHE_SIZE:
+                    self._shortcuts.clear()
+                self._shortcuts[key] = self._shortcut(tensors, attributes)
+            if shortcut and not self.reporter.is_logging:
+                return shortcut(tensors, attributes)
+        return super().call(*args, **kwargs)
+
+    def _shortcut(self, tensors: Tensors, attributes: Any) -> Shortcut | None:
+        signature = self.op.signature
+        if (
+            self.checks
+            or self._backward
+            or not 0 < len(tensors) == len(signature.tensors)
+        ):
+            return None
+        seen = tuple(map(self.see, tensors))
+        step = self.step(OpCall(signature, self._leading, attributes), tensors, seen)
+        return Shortcut(self, step, tensors, seen) if has_shortcut(step) else None
 
     def is_tensor(self, value: Any) -> bool:
         return isinstance(value, paddle.Tensor)

@@ -59,7 +59,12 @@ class TracedGuard(KernelGuard):
         self._kernels = kernels
 
     def run(
-        self, step: Step, inputs: Tensors, kernel: Callable[[], Any], read: Reader
+        self,
+        step: Step,
+        inputs: Tensors,
+        kernel: Callable[[], Any],
+        read: Reader,
+        nodes: Sequence[Any] = (),
     ) -> Ran:
         versions = list(map(PROBES.version, inputs))
         nodes = list(map(PROBES.node, inputs))
