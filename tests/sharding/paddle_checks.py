@@ -201,3 +201,9 @@ def check_a_repeated_call_may_begin_to_work_in_place():
         out.sum().backward()
         assert_allclose(whole(out), 2 * X)
         assert_allclose(whole(leaf.grad), np.full(X.shape, 2.0))
+
+
+def check_a_repeated_call_gives_integers_no_gradient():
+    rounded = sharded(get_rule("tanh"), lambda x: x.astype("int64"))
+    for _ in range(2):
+        assert rounded(placed(X, [0, -1])).stop_gradient

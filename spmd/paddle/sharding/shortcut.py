@@ -94,7 +94,8 @@ class Shortcut:
         kernel = functools.partial(self._adapter.kernel, *inputs, *attributes)
         _, outputs, written = self._guard.run(step, inputs, kernel, self._read, nodes)
         (output,) = outputs
-        if written or output is None or output.stop_gradient == bool(tracked):
+        needs_gradient = self._adapter.needs_gradient
+        if written or output is None or needs_gradient(output) != bool(tracked):
             return self._adapter.leave(
                 step, tensors, self._seen, inputs, outputs, written
             )[0]
