@@ -134,35 +134,34 @@ class Entrance:
         parts = [take(tensor) for take, tensor in zip(self._takes, tensors)]
         if not tracked:
             return parts
-        local, wholes, stand_ins = [], [], []
+        local, wholes, if_absent = [], [], []
         for number in tracked:
             part, whole = parts[number], tensors[number]
             local.append(part)
             wholes.append(whole)
-            stand_ins.append((adapter.takes_none(whole), adapter.zeros_like(part)))
-        pullback = functools.partial(self.pullback, stand_ins, unused)
-        for number, part in zip(
-            tracked, adapter.crossing(local, pullback, wholes, True)
-        ):
+            if_absent.append((adapter.takes_none(whole), adapter.zeros_like(part)))
+        pullback = functools.partial(self.pullback, if_absent, unused)
+        entered = adapter.crossing(local, pullback, wholes, needs_none=True)
+        for number, part in zip(tracked, entered):
             parts[number] = part
         return parts
 
     def pullback(
         self,
-        stand_ins: Sequence[tuple[bool, Callable[[], Any]]],
+        if_absent: Sequence[tuple[bool, Callable[[], Any]]],
         unused: Unused | None,
         gradients: Tensors,
     ) -> Tensors:
+        """``if_absent`` has, for each input, whether it takes None, and what makes its zeros."""
         adapter = self._adapter
-        absent = [g is None and may for g, (may, _) in zip(gradients, stand_ins)]
+        absent = [g is None and may for g, (may, _) in zip(gradients, if_absent)]
         dropped = unused(absent) if unused else [False] * len(absent)
         found, is_recorded = [], False
         for gradient, (_, zeros), is_dropped, border in zip(
-            gradients, stand_ins, dropped, self._borders
+            gradients, if_absent, dropped, self._borders
         ):
             if not is_dropped:
-                gradient = zeros() if gradient is None else gradient
-                gradient = gradient if border.scale == 1 else gradient * border.scale
+                gradient = _scaled(zeros() if gradient is None else gradient, border)
                 is_recorded = is_recorded or adapter.needs_gradient(gradient)
             found.append(gradient)
         if not is_recorded:
@@ -241,5 +240,9 @@ class Exit:
             ]
         found: list[Any] = [None] * count
         for position, part, border in zip(used, parts, borders):
-            found[position] = part if border.scale == 1 else part * border.scale
+            found[position] = _scaled(part, border)
         return found
+
+
+def _scaled(gradient: Any, border: Border) -> Any:
+    return gradient if border.scale == 1 else gradient * border.scale

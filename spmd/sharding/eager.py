@@ -95,8 +95,6 @@ class Eager(Checkable, Collectives, WriteBack):
     def apply(self, call: OpCall, tensors: Tensors) -> Any:
         if self.checks and not all(map(self.probes.is_local, tensors)):
             self._check(call, tensors)
-        if self._backward is None:
-            return self.run(call, tensors)
         return Sharded.apply(self, call, tensors)
 
     def run(self, call: OpCall, tensors: Tensors) -> Any:

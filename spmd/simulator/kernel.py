@@ -207,10 +207,15 @@ def _is_usable(backend: Backend, device: str) -> bool:
     return False
 
 
-def _declared_framework(kernel: Any) -> Backend | None:
-    """The framework that a kernel belongs to, or that its parameters' annotations name."""
+def _without_partials(kernel: Any) -> Any:
     while isinstance(kernel, functools.partial):
         kernel = kernel.func
+    return kernel
+
+
+def _declared_framework(kernel: Any) -> Backend | None:
+    """The framework that a kernel belongs to, or that its parameters' annotations name."""
+    kernel = _without_partials(kernel)
     module = getattr(kernel, "__module__", "")
     if own := framework_of(kernel) or framework_of_module(module):
         return own
@@ -226,8 +231,7 @@ def _declared_framework(kernel: Any) -> Backend | None:
 
 def _imported_beside(kernel: Any) -> list[Backend]:
     """The backends that the kernel's module has names from."""
-    while isinstance(kernel, functools.partial):
-        kernel = kernel.func
+    kernel = _without_partials(kernel)
     modules = (
         value.__name__ if isinstance(value, ModuleType) else value.__module__
         for value in getattr(inspect.unwrap(kernel), "__globals__", {}).copy().values()

@@ -72,9 +72,8 @@ class Tolerance:
                 return None
             if self.is_lenient and (shares or self._may_overflow):
                 right |= ~(np.isfinite(actual) & np.isfinite(expected))
-            elif (
-                self.is_lenient
-            ):  # an infinity is a mask here, and must lie where it did
+            elif self.is_lenient:
+                # An infinity is a mask here, and must lie where it did.
                 right |= np.isnan(actual) | np.isnan(expected)
             right |= (actual == expected) | (np.isnan(actual) & np.isnan(expected))
         return None if right.all() else np.asarray(~right)

@@ -55,24 +55,17 @@ class Shortcut:
     ) -> None:
         assert step.exit is not None
         self._adapter, self._step, self._seen = adapter, step, seen
-        self._name, self._guard, self._exit = (
-            adapter.op.name,
-            adapter.guard(),
-            step.exit,
-        )
-        plan, signature, is_local = (
-            step.plan,
-            adapter.op.signature,
-            adapter.probes.is_local,
-        )
+        self._name, self._guard = adapter.op.name, adapter.guard()
+        self._exit, plan = step.exit, step.plan
+        signature, is_local = adapter.op.signature, adapter.probes.is_local
         self._read = lambda returned: plan.read_outputs(
             signature, returned, step.local_shapes, is_local
         )
         self._place = adapter.placing(
-            step.mesh, step.outputs[0].placements, step.plan.shapes[0]
+            step.mesh, step.outputs[0].placements, plan.shapes[0]
         )
         self._unused = functools.partial(self._guard.unused_everywhere, step)
-        self._stand_ins = [
+        self._if_absent = [
             (adapter.takes_none(tensors[n]), adapter.zeros_like(_shard_of(tensors[n])))
             for n in step.tracked
         ]
@@ -117,6 +110,6 @@ class Shortcut:
         entrance = self._step.entrance
         for gradient in gradients:
             if gradient is None:
-                return entrance.pullback(self._stand_ins, self._unused, gradients)
+                return entrance.pullback(self._if_absent, self._unused, gradients)
         self._unused([False] * len(gradients))  # another rank may lack one
         return [home(gradient) for home, gradient in zip(entrance.homings, gradients)]
